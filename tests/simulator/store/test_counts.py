@@ -132,15 +132,14 @@ def test_overlapping_parts_count_each_replication_once(tmp_path):
     assert all(np.array_equal(loaded, vars(whole)[name]) for name, loaded in vars(store.load()).items())
 
 
-def test_a_format_1_folder_opens_whole_and_draws(tmp_path):
-    results = simulator.report(shutil.copytree(FORMAT_1, tmp_path / "old"))
-    assert all(
-        len(results.table(name)) == len(pd.read_csv(FORMAT_1 / f"{name}.csv"))
-        for name in COLUMNS
-        if name not in NOT_IN_FORMAT_1
-    )
-    assert tables(results.folder) == tables(FORMAT_1)
-    assert (results.folder / "report.html").exists()
+@pytest.mark.parametrize(("name", "lacking"), [("format-1", NOT_IN_FORMAT_1), ("format-2", ())])
+def test_a_folder_of_an_earlier_format_opens_whole_and_draws(tmp_path, name, lacking):
+    stored = ROOT / "tests/fixtures" / name
+    results = simulator.report(shutil.copytree(stored, tmp_path / "old"))
+    for table in COLUMNS.keys() - set(lacking):
+        assert len(results.table(table)) == len(pd.read_csv(stored / f"{table}.csv"))
+    assert tables(results.folder) == tables(stored)
+    assert "<figure" in (results.folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_format_1_folder_replays_and_takes_a_new_run(tmp_path):

@@ -204,11 +204,13 @@ def test_a_rule_that_cannot_fit_is_refused_by_name(monkeypatch, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_a_format_1_folder_opens_whole_and_draws(tmp_path):
-    stored = ROOT / "tests/fixtures/format-1-fuse"
+@pytest.mark.parametrize(("number", "figures"), [(1, 6), (2, 7)])
+def test_a_folder_of_an_earlier_format_opens_whole_and_draws(tmp_path, number, figures):
+    stored = ROOT / f"tests/fixtures/format-{number}-fuse"
     fusion = simulator.report(shutil.copytree(stored, tmp_path / "old"))
     assert {f"{name}.csv": table.shape for name, table in fusion.tables.items()} == {
-        path.name: pd.read_csv(path).shape for path in stored.glob("*.csv")
+        path.name: pd.read_csv(path).shape for path in stored.glob("*.csv") if path.name != "review.csv"
     }
     page = (tmp_path / "old/report.html").read_text(encoding="utf-8")
-    assert "There gold scored the labels and changed none" in page and page.count("<figure") == 6
+    assert ("There gold scored the labels and changed none" in page) == (number == 1)
+    assert page.count("<figure") == figures

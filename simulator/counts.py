@@ -6,7 +6,7 @@ from typing import ClassVar, TypeVar
 
 import numpy as np
 
-ENGINE_VERSION = 1  # raise it with any change to a vote or a decision: stored runs then no longer replay
+ENGINE_VERSION = 2  # raise it with any change to a vote or a decision, and tell study/replay.py which rules it touches
 COUNTS_VERSION = 2  # raise it with any other change to what is stored here, so that it is not reused
 ABOUT_HALF = 0.45  # the least error of a locked-in state: under 1/2, so that one which ignores the truth counts
 SHARE_UNIT = 2.0**32

@@ -14,7 +14,7 @@ Derived = TypeVar("Derived")
 
 NONE = -1  # no vote, no decision, or nothing to learn from
 ORDER = Stream("order")
-EQUAL_WEIGHTS = np.empty((0, 0, 0))
+EQUAL_WEIGHTS, OWN_CLASS_ONLY = np.empty((0, 0, 0)), np.empty((0, 0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,10 +39,16 @@ class Ballots:
         return Stream("rule", purpose).uniform(self.addresses)
 
     def tally(self, weights: np.ndarray | None = None) -> np.ndarray:
-        """Scores (classes, tasks, replications) under weights of (voters, replications), or equal ones."""
-        if weights is None:
-            return kernels.tally.count_votes(self.votes, self.classes)
-        return kernels.tally.weigh_votes(self.votes, checked("weights", weights, self.votes.shape[::2]), self.classes)
+        """Scores (classes, tasks, replications) under weights of (voters, replications), or equal ones.
+
+        Where signed weights cancel, the scores come out equal, whatever the order of the voters.
+        """
+        return kernels.tally.count_votes(self.votes, self.classes) if weights is None else self.support(weights)
+
+    def support(self, weights: np.ndarray, closeness: np.ndarray = OWN_CLASS_ONLY) -> np.ndarray:
+        """`tally`, where a vote (row) gives each class (column) the part `closeness` of its weight."""
+        weights = checked("weights", weights, self.votes.shape[::2])
+        return kernels.tally.weigh_votes(self.votes, weights, self.classes, closeness)
 
     def winners(self, scores: np.ndarray) -> np.ndarray:
         """Decisions (tasks, replications). Scores within a relative 1e-9 tie, and the shared draw settles it."""
@@ -119,11 +125,13 @@ class CommitteeBallots(Ballots):
         return votes
 
     def tally(self, weights: np.ndarray | None = None) -> np.ndarray:
-        if weights is None:
-            return self.cast.tally()
+        return self.cast.tally() if weights is None else self.support(weights)
+
+    def support(self, weights: np.ndarray, closeness: np.ndarray = OWN_CLASS_ONLY) -> np.ndarray:
         size = len(self.members)  # each task has weights of its own, so it goes as a replication
         singly = Ballots(self.cast.votes.reshape(size, 1, -1), self.tie_draws.reshape(1, -1), self.classes)
-        return singly.tally(self._of_members(weights).reshape(size, -1)).reshape(-1, *self.tie_draws.shape)
+        scores = singly.support(self._of_members(weights).reshape(size, -1), closeness)
+        return scores.reshape(-1, *self.tie_draws.shape)
 
     def heard(self) -> np.ndarray:
         return self.cast.heard()

@@ -50,6 +50,14 @@ def merged(states: np.ndarray, probabilities: np.ndarray, repeats: np.ndarray) -
     return merge_equal(states, probabilities)
 
 
+def _scored(weight: float, tallies: np.ndarray) -> np.ndarray:
+    """A negative weight goes to all other classes, which leaves the leads as they are.
+
+    So no score is negative: weights that cancel look neither like an empty vote, nor like a top score of rounding.
+    """
+    return weight * tallies if weight > 0 else -weight * (tallies.sum(axis=1, keepdims=True) - tallies)
+
+
 def _leads(scores: np.ndarray) -> np.ndarray:
     leads = scores[:, 1:] - scores[:, :1]
     return np.where(np.abs(leads) <= TIE_TOLERANCE * np.abs(scores.max(axis=1, keepdims=True)), 0, leads)
@@ -64,7 +72,7 @@ def _convolved(vote: ClassVote, weights: np.ndarray) -> np.ndarray | None:
         work -= STEP_COST + MERGE_COST * scores.size * len(shares)
         if work < 0:
             return None
-        scores = (scores[:, None] + weight * tallies).reshape(-1, vote.classes)
+        scores = (scores[:, None] + _scored(weight, tallies)).reshape(-1, vote.classes)
         scores, probabilities = merged(scores, np.outer(probabilities, shares).ravel(), vote.repeats)
         left -= abs(weight) * voters
         lead = scores[:, 1:].max(axis=1) - scores[:, 0]
@@ -193,7 +201,7 @@ class _Sampler:
 
     def _scores(self, column: int, tilt: float, draws: int) -> np.ndarray:
         table, logs = self._tilted(column, tilt)
-        scores = np.zeros((draws, table.shape[1]))
+        scores = np.zeros((draws, self.vote.classes))
         for members, weight, row in zip(self._members(logs, draws), self.weights, table, strict=True):
-            scores += weight * self.rng.multinomial(members, row / row.sum(), draws)
-        return scores[:, : self.vote.classes]
+            scores += _scored(weight, self.rng.multinomial(members, row / row.sum(), draws)[:, : self.vote.classes])
+        return scores

@@ -167,10 +167,12 @@ def ask_until_clear(
     for t in range(tasks):
         for r in range(replications):
             word, count, sorting = _mix(addresses[t, r] ^ stream), 0, heaviest_first and weights.size > 0
+            slack = 0.0  # for the rounding that signed weights leave where they cancel
             if weights.size:
                 held, total = weights[:, min(t, weights.shape[1] - 1), r], 0.0
                 for m in range(voters):
                     total += abs(held[m])
+                    slack = TIE_TOLERANCE * voters if held[m] < 0 else slack
                 for m in range(voters):
                     worth[m] = held[m] / total * voters if total > 0 else 1.0
             for m in range(voters):
@@ -178,7 +180,8 @@ def ask_until_clear(
             if sorting:
                 for place in range(voters):
                     _swap_at_random(order, place, word)
-                order[:] = order[np.argsort(-np.abs(worth[order]), kind="mergesort")]
+                sizes = np.abs(worth[order])
+                order[:] = order[np.argsort(-np.rint(sizes / slack) if slack else -sizes, kind="mergesort")]
             for place in range(voters):
                 if not sorting:
                     _swap_at_random(order, place, word)
@@ -190,8 +193,8 @@ def ask_until_clear(
                     named[count], is_named[vote], count = vote, True, count + 1
                 scores[vote] += worth[m]
                 first, second = _first_two(scores, named, count)
-                rivals = min(int(np.ceil(max(second, 0.0) * (1 - TIE_TOLERANCE))), voters)
-                if first - second >= leads_needed[rivals] * (1 - TIE_TOLERANCE):
+                rivals = min(int(np.ceil(max(second - slack, 0.0) * (1 - TIE_TOLERANCE))), voters)
+                if first - second + slack >= leads_needed[rivals] * (1 - TIE_TOLERANCE):
                     break
             for i in range(count):
                 scores[named[i]], is_named[named[i]] = 0.0, False

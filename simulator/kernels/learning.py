@@ -18,6 +18,7 @@ from simulator.kernels.compiling import (
 from simulator.kernels.elementary import vector_log
 
 LARGEST_WHOLE_LOSS = 2**16 - 1
+ROUNDING_OF_A_WEIGHT = 1e-13  # what decay or an odd smoothing may leave of a weight of 0
 
 
 @njit(inline="always")
@@ -93,6 +94,13 @@ def log_odds_weights(
         for r in range(losses.shape[1]):
             agreements = max(counts[np.uint64(row), r] - losses[m, r], 0.0)
             weights[m, r] = vector_log(rivals * (agreements + smoothing) / (losses[m, r] + smoothing))
+
+
+@kernel(writes(float64, 2))
+def clear_rounding(weights: np.ndarray) -> None:
+    for m in range(weights.shape[0]):
+        for r in range(weights.shape[1]):
+            weights[m, r] = 0.0 if abs(weights[m, r]) < ROUNDING_OF_A_WEIGHT else weights[m, r]
 
 
 @kernel(reads(float64, 2), float64, boolean, writes(float64, 2))

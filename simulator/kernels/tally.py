@@ -13,6 +13,7 @@ FEW_CLASSES = 24  # up to here, comparing vectors of votes with every class beat
 VOTERS_AT_ONCE = 10  # added to a counter while it is in a register
 VOTERS_PER_COUNTER = 3000 * VOTERS_AT_ONCE  # it has 16 bits
 TILE = 256  # replications whose scores stay in the first-level cache
+ALL_BUT_THE_SIGN = 2**63 - 1
 
 
 @njit(inline="always")
@@ -50,9 +51,21 @@ def count_votes(votes: np.ndarray, classes: int) -> np.ndarray:
     return with_spare[1:]
 
 
-@kernel(reads(int16, 3), reads(float64, 2), int64)
-def weigh_votes(votes: np.ndarray, weights: np.ndarray, classes: int) -> np.ndarray:
-    """Each class's summed weight. Where no class gets any, the voters count equally."""
+@kernel(reads(int16, 3), reads(float64, 2), int64, reads(float64, 2))
+def weigh_votes(votes: np.ndarray, weights: np.ndarray, classes: int, closeness: np.ndarray) -> np.ndarray:
+    """Each class's summed weight. Unless `closeness` is empty, a vote (row) supports every class (column) by it."""
+    scores = _summed_weights(votes, weights, classes)
+    if closeness.size:
+        scores = _spread_scores(scores, closeness)
+    largest = _largest_if_signed(weights)
+    if largest > 0:
+        _level_ties(scores, votes, weights, TIE_TOLERANCE * len(weights) * largest)
+    return scores
+
+
+@njit(error_model="numpy")
+def _summed_weights(votes: np.ndarray, weights: np.ndarray, classes: int) -> np.ndarray:
+    """Where all who voted have weight 0, they count equally."""
     vectorise()
     voters, tasks, replications = votes.shape
     scores, tile = np.empty((classes, tasks, replications)), np.empty((classes + 1) * TILE)
@@ -73,15 +86,15 @@ def weigh_votes(votes: np.ndarray, weights: np.ndarray, classes: int) -> np.ndar
                     scores[k, t, np.uint64(first + r)] = score = tile[np.uint64((k + 1) * TILE + r)]
                     weighed[np.uint64(first + r)] |= score != 0.0
         for r in range(replications):
-            for m in range(0 if weighed[r] else voters):
-                if votes[m, t, r] >= 0:
-                    scores[votes[m, t, r], t, r] += 1.0
+            if not weighed[r] and _signed_size(votes, weights, t, r) == 0:
+                for m in range(voters):
+                    if votes[m, t, r] >= 0:
+                        scores[votes[m, t, r], t, r] += 1.0
     return scores
 
 
-@kernel(reads(float64, 3), reads(float64, 2))
-def spread_scores(scores: np.ndarray, closeness: np.ndarray) -> np.ndarray:
-    """Lets the score of each voted class (row) support every decision (column) by its closeness."""
+@njit
+def _spread_scores(scores: np.ndarray, closeness: np.ndarray) -> np.ndarray:
     vectorise()
     classes, tasks, replications = scores.shape
     support = np.zeros(scores.shape)
@@ -91,6 +104,51 @@ def spread_scores(scores: np.ndarray, closeness: np.ndarray) -> np.ndarray:
                 for r in range(replications):
                     support[decision, t, r] += closeness[vote, decision] * scores[vote, t, r]
     return support
+
+
+@njit
+def _largest_if_signed(weights: np.ndarray) -> float:
+    """The largest absolute weight, or 0 if none is negative. Compared as integers, floats vectorise."""
+    bits, signs, largest = weights.reshape(weights.size).view(np.int64), 0, 0
+    for i in range(bits.size):
+        signs, largest = signs | bits[i], max(largest, bits[i] & ALL_BUT_THE_SIGN)
+    return np.int64(largest).view(np.float64) if signs < 0 else 0.0
+
+
+@njit(inline="always")
+def _signed_size(votes: np.ndarray, weights: np.ndarray, t: int, r: int) -> float:
+    """The sum of the absolute weights of those who voted, or 0 if none of these is negative."""
+    size, signed = 0.0, False
+    for m in range(len(votes)):
+        if votes[m, t, r] >= 0:
+            size, signed = size + abs(weights[m, r]), signed or weights[m, r] < 0
+    return size if signed else 0.0
+
+
+@njit
+def _level_ties(scores: np.ndarray, votes: np.ndarray, weights: np.ndarray, widest: float) -> None:
+    """Under signed weights, a score near the top one or near 0 becomes just that.
+
+    Weights that cancel leave a trace of rounding, which depends on the voters' order and may be all of the top score.
+    So nearness goes by the sum of absolute weights, which is worked out only where the `widest` slack would matter.
+    """
+    vectorise()
+    classes, tasks, replications = scores.shape
+    for t in range(tasks):
+        top, near = np.full(replications, -np.inf), np.zeros(replications, np.bool_)
+        for k in range(classes):
+            for r in range(replications):
+                top[r] = max(top[r], scores[k, t, r])
+        for k in range(classes):
+            for r in range(replications):
+                gap, height = top[r] - scores[k, t, r], abs(scores[k, t, r])
+                near[r] |= (gap > 0) & (gap <= widest) | (height > 0) & (height <= widest)
+        for r in range(replications):
+            slack = TIE_TOLERANCE * _signed_size(votes, weights, t, r) if near[r] else 0.0
+            if 0 < slack < np.inf:
+                for k in range(classes):
+                    score = top[r] if top[r] - scores[k, t, r] <= slack else scores[k, t, r]
+                    scores[k, t, r] = 0.0 if abs(score) <= slack else score
 
 
 @kernel(reads(float64, 3), reads(float64, 2))

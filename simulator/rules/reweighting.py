@@ -112,9 +112,7 @@ class Reweighting(Rule):
                 return
 
     def _nearest(self, ballots: Ballots, weights: np.ndarray) -> np.ndarray:
-        scores = ballots.tally(weights)
-        if self.distance is not None:
-            scores = kernels.tally.spread_scores(scores, 1 - self.distance)
+        scores = ballots.tally(weights) if self.distance is None else ballots.support(weights, 1 - self.distance)
         return ballots.winners(scores)
 
     def _record(self, losses: np.ndarray, counts: np.ndarray, ballots: Ballots, reference: np.ndarray) -> None:
@@ -202,15 +200,21 @@ def _logarithms_of_whole_losses(smoothing: float) -> np.ndarray:
     return logs[0]
 
 
+def _zero_at_chance(weights: np.ndarray, settings: Any) -> np.ndarray:
+    """Rounding must not decide a vote among voters at chance. Records in whole numbers leave none."""
+    if settings.decay < 1 or settings.smoothing % 1:
+        kernels.learning.clear_rounding(weights)
+    return weights
+
+
 @RULE_KINDS.register("iwmv")
 class Iwmv(Reweighting):
     """Weights by K a - 1, for a voter who agrees at the rate a: negative below chance (iterative weighted majority)."""
 
     def weigh(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        # One numerator, so that a voter at chance gets exactly 0 and not a rounding error with a sign.
         smoothing = self.settings.smoothing
         lead = (self.classes - 1) * counts + (self.classes - 2) * smoothing - self.classes * losses
-        return lead / (counts + 2 * smoothing)
+        return _zero_at_chance(lead / (counts + 2 * smoothing), self.settings)
 
 
 @RULE_KINDS.register("log-odds")
@@ -220,7 +224,7 @@ class LogOdds(Reweighting):
     def weigh(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
         weights = np.empty(losses.shape)
         kernels.learning.log_odds_weights(losses, counts, self.settings.smoothing, self.classes - 1.0, weights)
-        return weights
+        return _zero_at_chance(weights, self.settings)
 
 
 @RULE_KINDS.register("catd")

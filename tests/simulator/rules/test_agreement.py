@@ -1,5 +1,6 @@
 from math import log
 
+import numpy as np
 import pytest
 
 from tests.builders import rule, step
@@ -36,3 +37,14 @@ def test_voters_at_chance_count_equally(kind):
     learner.weights = learner.weigh(learner.losses + 3, learner.counts + 6)
     assert learner.weights.tolist() == [[0]] * 3
     assert step(learner, [1, 0, 1], 2) == [1]
+
+
+@pytest.mark.parametrize("kind", ["iwmv", "log-odds"])
+@pytest.mark.parametrize("settings", [{"decay": 0.7}, {"smoothing": 0.1}])
+def test_a_weight_of_0_but_for_rounding_is_0(kind, settings):
+    """Of three classes, a voter is at chance where (agreements + s) / (losses + s) is a half."""
+    learner = rule(kind, 200, 3, **settings)
+    smoothing, agreements = learner.settings.smoothing, np.linspace(0.1, 50, 200)[:, None]
+    losses = 2 * agreements + smoothing
+    assert not learner.weigh(losses, losses + agreements).any()
+    assert (learner.weigh(losses, losses + agreements + 1e-9) > 0).all()

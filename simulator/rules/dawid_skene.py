@@ -7,10 +7,12 @@ from pydantic import Field
 
 from simulator import kernels
 from simulator.rules.confusion_em import dawid_skene, dawid_skene_bytes
-from simulator.rules.reweighting import LogOdds, RecordSettings
-from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Shape
+from simulator.rules.reweighting import LogOdds
+from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Shape, limit_ratio
 from simulator.settings import Real
-from simulator.votes import Ballots, Decisions, Votes, checked
+from simulator.votes import NONE, Ballots, Decisions, Votes, checked
+
+LEAST_MOVE = 0.01  # of a posterior, for another pass: decisions can pause while EM is still on its way
 
 
 @RULE_KINDS.register("dawid-skene")
@@ -27,7 +29,6 @@ class DawidSkene(LogOdds):
         totals: Their sums over the votes; as with `counts`, one voter's stand for all where all have the same.
     """
 
-    Settings: ClassVar[type[FixedSettings]] = RecordSettings
     votes_by_weight: ClassVar[bool] = False
 
     class TableSettings(FixedSettings):
@@ -43,7 +44,8 @@ class DawidSkene(LogOdds):
 
     @classmethod
     def state_size(cls, shape: Shape) -> int:
-        return shape.voters * (shape.classes * (shape.classes + 1) + 4)
+        copies = 1 if shape.tasks == 1 else 2  # a later pass learns on a copy
+        return copies * shape.voters * (shape.classes * (shape.classes + 1) + 4)
 
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
@@ -54,11 +56,10 @@ class DawidSkene(LogOdds):
         return dawid_skene_bytes(votes, settings)
 
     def decide(self, ballots: Ballots) -> np.ndarray:
-        counts = self.confusion, self.totals, self.class_counts
         weights = checked("weights", self.weights, self.unlimited_weights.shape), self.unlimited_weights
-        scores = kernels.confusion.learnt_scores(ballots.votes, *counts, self.settings.smoothing, *weights)
+        scores = kernels.confusion.learnt_scores(ballots.votes, *self._soft_counts, self.settings.smoothing, *weights)
         self.posterior = kernels.confusion.posterior(scores)
-        return ballots.winners(scores)
+        return self._settled(ballots, ballots.winners(scores))
 
     def log_likelihoods(self) -> tuple[np.ndarray, np.ndarray]:
         """The terms of a class's score: by (voters, vote, class, replications), and by (classes, replications)."""
@@ -68,27 +69,52 @@ class DawidSkene(LogOdds):
         raised = (self.weights - self.unlimited_weights)[:, None, None] * same[..., None]
         return np.moveaxis(logs, 0, -1) + raised, np.log(self.class_counts.T + start[0].sum())
 
+    def learn(self, ballots: Ballots, reference: np.ndarray) -> None:
+        super().learn(ballots, reference)
+        self.unlimited_weights = self.weights.copy()
+
     def learn_from(self, ballots: Ballots, reference: np.ndarray, is_own: np.ndarray | bool) -> None:
         self.learn(ballots, reference)
-        counts = self.confusion, self.totals, self.class_counts
-        if self.settings.decay < 1:
-            for each in counts:
-                each *= self.settings.decay
         posterior = checked("the posterior", self.posterior, (self.classes, *reference.shape))
-        is_own = np.full(reference.shape, is_own)
-        kernels.confusion.add_responsibilities(*counts, ballots.votes, posterior, reference, is_own)
-
-    def weigh(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        self.unlimited_weights = super().weigh(losses, counts)
-        return self.unlimited_weights.copy()
+        self._add(self._soft_counts, ballots, posterior, reference, is_own)
 
     def forget(self, renewed: np.ndarray) -> None:
         super().forget(renewed)
+        self.unlimited_weights = self.weights.copy()
         self.confusion[renewed.T] = self.totals[renewed.T] = 0
 
     def expect_absences(self) -> None:
         super().expect_absences()
         self.totals = np.broadcast_to(self.totals, self.confusion.shape[:3]).copy()
 
-    def _passes(self, shape: Shape) -> int:
-        return 1
+    @property
+    def _soft_counts(self) -> list[np.ndarray]:
+        return [self.confusion, self.totals, self.class_counts]
+
+    def _revised(self, moving: np.ndarray, ballots: Ballots, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One step of EM. The round is learnt by the posterior of its last step."""
+        counts = [each.take(moving, axis=0) for each in self._soft_counts]
+        before, heard = self.posterior.take(moving, axis=-1), ballots.heard()
+        self._add(counts, ballots, before, np.where(heard, earlier, NONE), True)
+        weights = unlimited = np.zeros((len(self.weights), len(moving)))
+        if ratio := self.settings.max_weight_ratio:
+            unlimited = self._trial_weights(moving, ballots, earlier)
+            weights = limit_ratio(unlimited.copy(), ratio)
+        scores = kernels.confusion.learnt_scores(ballots.votes, *counts, self.settings.smoothing, weights, unlimited)
+        self.posterior[..., moving] = after = kernels.confusion.posterior(scores)
+        revised = ballots.winners(scores)
+        return revised, heard & ((revised != earlier) | (abs(after - before).max(axis=0) > LEAST_MOVE))
+
+    def _add(
+        self,
+        counts: list[np.ndarray],
+        ballots: Ballots,
+        posterior: np.ndarray,
+        reference: np.ndarray,
+        is_own: np.ndarray | bool,
+    ) -> None:
+        if self.settings.decay < 1:
+            for each in counts:
+                each *= self.settings.decay
+        is_own = np.full(reference.shape, is_own)
+        kernels.confusion.add_responsibilities(*counts, ballots.votes, posterior, reference, is_own)

@@ -17,14 +17,11 @@ DISTANCES = ("zero-one", "absolute", "squared")
 CATD_TAIL = 0.025
 
 
-class RecordSettings(RuleSettings):
+class ReweightingSettings(RuleSettings):
     rounds_only = RuleSettings.rounds_only | {"decay"}
 
     decay: Probability = 1.0
     smoothing: Annotated[Real, Field(ge=1e-12, le=1e6)] = 1.0
-
-
-class ReweightingSettings(RecordSettings):
     iterations: Passes | None = None
 
 
@@ -72,10 +69,7 @@ class Reweighting(Rule):
         return Decisions(labels, ties, passes, settled, weights)
 
     def decide(self, ballots: Ballots) -> np.ndarray:
-        decisions = self._nearest(ballots, self.weights)
-        if self.passes > 1:
-            self._settle(ballots, decisions)
-        return decisions
+        return self._settled(ballots, self._nearest(ballots, self.weights))
 
     def learn(self, ballots: Ballots, reference: np.ndarray) -> None:
         self._record(self.losses, self.counts, ballots, reference)
@@ -98,18 +92,29 @@ class Reweighting(Rule):
             return 1
         return self.settings.iterations or (1 if shape.tasks == 1 else PASSES_OVER_SEVERAL_TASKS)
 
-    def _settle(self, ballots: Ballots, decisions: np.ndarray) -> None:
-        """Decides again on trial weights, each time from the records before the round, until nothing moves."""
+    def _settled(self, ballots: Ballots, decisions: np.ndarray) -> np.ndarray:
+        """Learns on trial and decides again, each time from the records before the round, until nothing moves."""
+        if self.passes == 1:
+            return decisions
         moving = np.arange(decisions.shape[1])
         for _ in range(self.passes - 1):
-            part, earlier = ballots.of_replications(moving), decisions.take(moving, axis=1)
-            losses, counts = self.losses.take(moving, axis=1), self.counts.take(moving, axis=1)
-            self._record(losses, counts, part, earlier)
-            weights = self._weighed(losses, counts)
-            decisions[:, moving] = revised = self._nearest(part, limit_ratio(weights, self.settings.max_weight_ratio))
-            moving = moving[(revised != earlier).any(axis=0)]
+            earlier = decisions.take(moving, axis=1)
+            decisions[:, moving], moved = self._revised(moving, ballots.of_replications(moving), earlier)
+            moving = moving[moved.any(axis=0)]
             if moving.size == 0:
-                return
+                break
+        return decisions
+
+    def _revised(self, moving: np.ndarray, ballots: Ballots, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The decisions in those replications, had it learnt from the `earlier` ones, and which tasks moved."""
+        weights = self._trial_weights(moving, ballots, earlier)
+        revised = self._nearest(ballots, limit_ratio(weights, self.settings.max_weight_ratio))
+        return revised, revised != earlier
+
+    def _trial_weights(self, moving: np.ndarray, ballots: Ballots, earlier: np.ndarray) -> np.ndarray:
+        losses, counts = self.losses.take(moving, axis=1), self.counts.take(moving, axis=1)
+        self._record(losses, counts, ballots, earlier)
+        return self._weighed(losses, counts)
 
     def _nearest(self, ballots: Ballots, weights: np.ndarray) -> np.ndarray:
         scores = ballots.tally(weights) if self.distance is None else ballots.support(weights, 1 - self.distance)

@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.builders import ballots, cell, play, rule, step
+from simulator.rules.dawid_skene import DawidSkene
+from simulator.votes import Votes
+from tests.builders import CASES, ballots, cell, first_cell, play, rule, step
 
 
 def test_two_rounds_worked_by_hand():
@@ -13,22 +15,57 @@ def test_two_rounds_worked_by_hand():
     assert learner.posterior[:, 0, 0] == pytest.approx(joint / joint.sum())
 
 
-@pytest.mark.parametrize(("decay", "smoothing"), [(1, 1), (0.9, 0.25)])
-def test_the_engine_follows_the_documented_update(decay, smoothing):
-    voters = {"honest": {"count": 7, "gamma": 0.5, "participation": 0.8}, "malicious": {"count": 4}}
-    rules = {"dawid-skene": {"decay": decay, "smoothing": smoothing}}
-    seen = play(cell(voters=voters, rules=rules, rounds=25, replications=5, tasks_per_round=2))
+def posterior(cast, counts, classes, start):
+    matrices = (counts + start) / (counts + start).sum(axis=2, keepdims=True)
+    joint = (classes + start.sum(axis=1)) * np.exp(np.einsum("mtl,mkl->tk", cast, np.log(matrices)))
+    return joint / joint.sum(axis=1, keepdims=True)
+
+
+@pytest.mark.parametrize(
+    ("decay", "smoothing", "iterations", "participation"), [(1, 1, 1, 0.8), (0.9, 0.25, 2, 0.8), (0.9, 0.25, 50, 0.15)]
+)
+def test_the_engine_follows_the_documented_update(decay, smoothing, iterations, participation):
+    voters = {"honest": {"count": 7, "gamma": 0.5}, "malicious": {"count": 4}}
+    voters = {name: group | {"participation": participation} for name, group in voters.items()}
+    rules = {"dawid-skene": {"decay": decay, "smoothing": smoothing, "iterations": iterations}}
+    seen = play(cell(voters=voters, rules=rules, rounds=25, replications=5, tasks_per_round=6))
     start = smoothing * (1 + 3 * np.eye(3))
     for r in range(5):
-        counts, classes = np.zeros((11, 3, 3)), np.zeros(3)
-        for votes, decisions in zip(seen["votes"][..., r], seen["decisions"][:, 1, :, r], strict=True):
-            cast = votes[..., None] == np.arange(3)
-            matrices = (counts + start) / (counts + start).sum(axis=2, keepdims=True)
-            joint = (classes + start.sum(axis=1)) * np.exp(np.einsum("mtl,mkl->tk", cast, np.log(matrices)))
-            assert joint[[0, 1], decisions] == pytest.approx(joint.max(axis=1), rel=1e-7)
-            beliefs = joint / joint.sum(axis=1, keepdims=True)
-            counts = decay * counts + np.einsum("mtl,tk->mkl", cast, beliefs)
-            classes = decay * classes + beliefs.sum(axis=0)
+        totals = np.zeros((11, 3, 3)), np.zeros(3)
+        for votes, draws, decisions in zip(
+            *(seen[name][..., r] for name in ("votes", "tie_draws", "decisions")), strict=True
+        ):
+            heard = (votes >= 0).any(axis=0)
+            cast, learnt, passes = votes[:, heard, None] == np.arange(3), totals, []
+            while len(passes) < iterations and (len(passes) < 2 or abs(passes[-1] - passes[-2]).max() > 0.01):
+                beliefs = posterior(cast, *learnt, start)
+                leaders = [np.flatnonzero(row > row.max() * (1 - 1e-9)) for row in beliefs]
+                labels = [tied[int(draw * len(tied))] for tied, draw in zip(leaders, draws[heard], strict=True)]
+                passes.append(np.c_[beliefs, labels])
+                added = np.einsum("mtl,tk->mkl", cast, beliefs), beliefs.sum(axis=0)
+                learnt = [decay * before + more for before, more in zip(totals, added, strict=True)]
+            assert decisions[1, heard].tolist() == labels
+            totals = learnt
+
+
+def test_one_round_of_many_tasks_is_fitted_as_a_table_is():
+    seen = play(first_cell(CASES / "batch-dawid-skene.toml"))
+    truths, (plurality, _, in_rounds), as_tables = seen["truths"][0].T, seen["decisions"][0].swapaxes(1, 2), []
+    for votes in seen["votes"][0].T:
+        task, voter = np.nonzero(votes >= 0)
+        table = Votes(*(each.astype(np.int32) for each in (task, voter, votes[task, voter])), 1000, 1000, 2)
+        as_tables.append(DawidSkene.fit(table, DawidSkene.TableSettings(kind="dawid-skene")).labels)
+    assert np.mean(in_rounds != as_tables) < 0.001
+    assert np.mean(in_rounds != truths) < np.mean(plurality != truths) / 8
+
+
+def test_a_later_pass_keeps_to_the_weight_ratio():
+    """The first two voters never meet dissent, and outvote three who often do, unless weights are held level."""
+    steady = [task % 2 for task in range(60)]
+    erratic = [[label ^ (task // 2 % 3 == voter) for task, label in enumerate(steady)] for voter in range(3)]
+    votes = [[*steady, 1]] * 2 + [[*row, 0] for row in erratic]
+    free, level = (rule("dawid-skene", 5, 2, 61, **limit) for limit in ({}, {"max_weight_ratio": 1}))
+    assert (step(free, votes, 2)[-1], step(level, votes, 2)[-1]) == (1, 0)
 
 
 def test_taught_by_gold_it_reads_the_truth_from_liars(run):

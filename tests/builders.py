@@ -48,7 +48,7 @@ def play(cell, replications=None):
 def rule(kind, voters, classes, tasks=1, **settings):
     """One replication of a rule, to be fed by hand."""
     kind, settings = cell(classes=classes, rules={"tested": {"kind": kind, **settings}}).rules["tested"]
-    return kind(settings, Shape(voters, classes, tasks, 1, even_records=False))
+    return kind(settings, Shape(voters, classes, tasks, 1))
 
 
 def ballots(votes, classes):

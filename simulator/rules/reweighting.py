@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, ValidationInfo
 
 from simulator import kernels
+from simulator.registry import is_built_in
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule, RuleSettings, Shape, limit_ratio
 from simulator.settings import AnyCase, Matrix, Probability, Real, square_matrix, word_or_matrix
 from simulator.votes import Ballots, Decisions, Votes, checked
@@ -42,12 +43,13 @@ class Reweighting(Rule):
         super().__init__(settings, shape)
         self.classes, self.passes = shape.classes, self._passes(shape)
         self.distance: np.ndarray | None = None
+        self._is_built_in_formula = is_built_in(self._author("weigh"))
         self.losses = np.zeros((shape.voters, shape.replications))
         self.counts = np.zeros((1 if shape.even_records else shape.voters, shape.replications))
         self.weights: np.ndarray = np.ones_like(self.losses)
 
     def weigh(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """The weights that go with those records, shaped like `losses`."""
+        """The weights that go with those records. All three are (voters, replications)."""
         raise NotImplementedError
 
     def rates(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -56,7 +58,7 @@ class Reweighting(Rule):
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
         """Passes over the table until nothing moves, as over a simulated round that holds all the tasks."""
-        rule = cls(settings, Shape(votes.voters, max(votes.classes, 2), votes.tasks, 1, even_records=False))
+        rule = cls(settings, Shape(votes.voters, max(votes.classes, 2), votes.tasks, 1))
         counts, weights = votes.per_voter[:, None].astype(float), np.ones(votes.voters)
         labels, ties, losses = votes.weighted_vote(weights)
         passes, settled = 1, False
@@ -83,6 +85,8 @@ class Reweighting(Rule):
         self.counts = np.broadcast_to(self.counts, self.losses.shape).copy()
 
     def _weighed(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        if len(counts) < len(losses) and not self._is_built_in_formula:  # ours let one row stand for all, for speed
+            counts = counts.repeat(len(losses), axis=0)
         weights = checked("weights", self.weigh(losses, counts), losses.shape)
         return weights.copy() if weights is losses or weights is counts else weights
 

@@ -77,7 +77,7 @@ class Shape:
     """What any rule may know of a block of replications.
 
     Attributes:
-        even_records: Whether all voters always have equally long records.
+        even_records: A promise that all voters always have equally long records, which lets a rule keep less.
         groups: The voter indices of each group.
         group_stakes: The stakes with which each group's members start.
     """
@@ -86,7 +86,7 @@ class Shape:
     classes: int
     tasks: int
     replications: int
-    even_records: bool = True
+    even_records: bool = False
     groups: Mapping[str, slice] = field(default_factory=dict)
     group_stakes: Mapping[str, np.ndarray] = field(default_factory=dict, compare=False)
 

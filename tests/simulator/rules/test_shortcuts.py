@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from simulator import Ballots, Shape
+from simulator import Ballots, Reweighting, Shape
 from simulator.rules.reweighting import TruthDiscovery
-from tests.builders import cell
+from tests.builders import cell, step
 
 VOTERS, CLASSES, REPLICATIONS = 19, 7, 70
 
@@ -35,7 +35,7 @@ class Unhurried(TruthDiscovery):
 
 def with_and_without_shortcuts(tasks, **settings):
     quick = both_ways("truth-discovery", tasks, iterations=1, **settings)[0]
-    return quick, Unhurried(quick.settings, Shape(VOTERS, CLASSES, tasks, REPLICATIONS))
+    return quick, Unhurried(quick.settings, Shape(VOTERS, CLASSES, tasks, REPLICATIONS, even_records=True))
 
 
 @pytest.mark.parametrize("tasks", [1, 3])
@@ -63,7 +63,7 @@ def test_a_subclass_gets_its_own_formula(decay):
             return 1 / (1 + losses)
 
     settings = both_ways("truth-discovery", 1, decay=decay)[0].settings
-    rules = [Inverse(settings, Shape(VOTERS, CLASSES, 1, REPLICATIONS)) for _ in range(2)]
+    rules = [Inverse(settings, Shape(VOTERS, CLASSES, 1, REPLICATIONS, even_records=True)) for _ in range(2)]
     assert np.array_equal(play(rules, 5, 1)[0], 1 / (1 + rules[0].losses))
 
 
@@ -74,3 +74,23 @@ def test_dawid_skenes_shared_totals_give_each_voters_bits():
     shared.expect_absences()
     play(rules, 4, 2, lowest_vote=-1)
     assert np.array_equal(shared.posterior, separate.posterior)
+
+
+@pytest.mark.parametrize("tasks", [1, 3])
+def test_a_formula_that_sums_counts_over_the_voters_need_not_know_that_they_are_even(tasks):
+    class Shrunk(Reweighting):
+        def weigh(self, losses, counts):
+            assert counts.shape == losses.shape
+            usual = (losses.sum(axis=0) + 1) / (counts.sum(axis=0) + 2)
+            return 1 - (losses + 5 * usual) / (counts + 5)
+
+    settings = both_ways("iwmv", tasks)[0].settings
+    rules = [Shrunk(settings, Shape(VOTERS, CLASSES, tasks, REPLICATIONS, even_records=even)) for even in (True, False)]
+    assert np.array_equal(*play(rules, 5, tasks))
+
+
+def test_a_shape_made_by_hand_allows_for_an_absent_first_voter():
+    kind, settings = cell(rules={"iwmv": {}}).rules["iwmv"]
+    rule = kind(settings, Shape(4, 2, 1, 1))
+    step(rule, [-1, 0, 0, 1], 2)
+    assert rule.weights[:, 0] == pytest.approx([0, 1 / 3, 1 / 3, -1 / 3])

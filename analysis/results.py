@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from analysis.columns import COLUMNS, NOT_IN_FORMAT_1, TEXT_COLUMNS, from_format_1
-from analysis.stored import FORMAT, RUN, UnreadableResults, read_chunks, read_run, unreadable
+from analysis.stored import RUN, UnreadableResults, read_chunks, read_run, unreadable
 from analysis.text import flat
 
 BASELINE = "plurality"
@@ -60,7 +60,7 @@ class Results:
                 f"{self.folder} has no row for each replication. Run it again with `record_replications = true`, "
                 "or --set record_replications=true."
             )
-        if self.run["format"] == FORMAT:
+        if self.run["format"] > 1:
             return self._read(name, cells, columns)
         if name in NOT_IN_FORMAT_1:
             empty = {column: pd.Series(dtype=str if column in TEXT_COLUMNS else float) for column in columns}

@@ -11,7 +11,7 @@ from analysis.text import CHUNK_ROWS, unguard
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT = 2
+FORMAT = 3
 RUN = "run.json"
 
 

@@ -19,7 +19,8 @@ def show_replay(replay: Replay) -> None:
     votes, groups = replay.votes, replay.votes["group"].unique()
     by_rule = replay.decisions.groupby("rule", observed=True)
     for rule, decisions in by_rule:
-        say(f"In replication {replay.replication}, {rule} {_errors(decisions)}.", "bold")
+        doubt = " In the run it may have decided otherwise." if rule in replay.doubts else ""
+        say(f"In replication {replay.replication}, {rule} {_errors(decisions)}.{doubt}", "bold")
         if rule != BASELINE or len(by_rule) == 1:
             tasks = decisions[(decisions["task"] == 1) & decisions["round"].isin(_telling_rounds(decisions))]
             cast = votes[(votes["rule"] == rule) & (votes["task"] == 1) & votes["round"].isin(tasks["round"])]

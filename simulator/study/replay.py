@@ -1,6 +1,7 @@
 """One replication of a stored run, played alone: vote by vote and weight by weight."""
 
-from dataclasses import dataclass, replace
+import logging
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,11 @@ from analysis.stored import UnreadableResults
 from analysis.text import write_csv
 from simulator.counts import ENGINE_VERSION
 from simulator.errors import InputError
+from simulator.registry import is_built_in
+from simulator.rules.bayes import Bayes
+from simulator.rules.dawid_skene import DawidSkene
+from simulator.rules.reweighting import Iwmv, LogOdds
+from simulator.rules.rule import RuleChoice
 from simulator.scenario import Cell, Scenario
 from simulator.store.folder import ResultsFolder
 from simulator.study.publishing import basis, plugin_sources
@@ -28,12 +34,14 @@ class Replay:
         decisions: A row for each rule, round and task: `truth`, `decision` (missing if none) and `correct`.
         votes: A row for each of those and each voter: `group`, `voter`, `vote` (missing if none) and the `weight`
             with which the round began.
+        doubts: For each rule that an earlier release may have decided otherwise in the run, why, and what to do.
     """
 
     replication: int
     decisions: pd.DataFrame
     votes: pd.DataFrame
     folder: Path
+    doubts: dict[str, str] = field(default_factory=dict)
 
 
 def replay_stored(out: Path, replication: int, cell_number: int | None, rounds: int | None, draw: bool) -> Replay:
@@ -47,14 +55,16 @@ def replay_stored(out: Path, replication: int, cell_number: int | None, rounds: 
     name = f"replay-cell{cell_number}-{replication}" if len(results.cells) > 1 else f"replay-{replication}"
     folder = ResultsFolder(out / name, "replay")
     folder.claim(FILES)
-    replay = Replay(replication, *_play(cell, replication), folder.path)
-    with folder.publishing(_describe(results)) as staging:
+    replay = Replay(replication, *_play(cell, replication), folder.path, _doubts(results, cell))
+    with folder.publishing(_describe(results) | {"doubts": replay.doubts}) as staging:
         _write(replay, staging, draw)
+    for doubt in replay.doubts.values():
+        logging.getLogger("votefusion").warning(doubt)
     return replay
 
 
 def _stored_cell(results: Results, number: int | None) -> Cell:
-    if results.run["versions"]["engine"] != ENGINE_VERSION:
+    if results.run["versions"]["engine"] not in (1, ENGINE_VERSION):
         raise InputError(f"{results.folder} was made by another release's engine. Run the scenario again first.")
     cells = len(results.cells)
     if not (cells == 1 if number is None else 0 <= number < cells):
@@ -64,6 +74,35 @@ def _stored_cell(results: Results, number: int | None) -> Cell:
         raise InputError(f"{results.folder} was made with {changed[0]}. Give the same file, unchanged, as --plugin.")
     scenario = Scenario(results.run["source"], None, {}, results.run["matrix_files"])
     return next(islice(scenario.cells(), number or 0, None))[1]
+
+
+def _doubts(results: Results, cell: Cell) -> dict[str, str]:
+    versions = results.run["versions"]
+    if versions["engine"] == ENGINE_VERSION:
+        return {}
+    return {
+        name: f"{name} may not decide here as it did in the run, made by votefusion {versions['votefusion']}: "
+        f"{change}. Run the scenario again, or replay it with that release."
+        for name, rule in cell.rules.items()
+        if (change := _change_since_engine_1(cell, rule))
+    }
+
+
+def _change_since_engine_1(cell: Cell, rule: RuleChoice) -> str | None:
+    """Votes are drawn as they were, and weights that are never negative decide as they did."""
+    kinds, groups = {part.kind for part in rule.parts}, cell.population.present.values()
+    reacting = {type(group) for group in groups if group.overrides("react")}
+    if not all(map(is_built_in, kinds | reacting)):
+        return "weights that cancel are now a tie and `weigh` gets every voter's count, which a plug-in may depend on"
+    tables = [part.settings.as_table() for part in rule.parts if part.kind is DawidSkene]
+    if cell.tasks_per_round > 1 and any(table["feedback"] == "own" for table in tables):
+        return "dawid-skene now iterates within a round of several tasks"
+    # The signed weights of these two only describe the voters, unless something acts on them.
+    described = kinds & {Bayes, DawidSkene}
+    is_read = reacting or cell.renewing or rule.forces_errors or (cell.committee and cell.committee.by == "weight")
+    if kinds & {Iwmv, LogOdds} or (described and is_read) or any(table.get("max_weight_ratio") for table in tables):
+        return "signed weights that cancel are now a tie"
+    return None
 
 
 def _shortened(cell: Cell, rounds: int | None) -> Cell:

@@ -31,7 +31,7 @@ def stored(tmp_path_factory):
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-@pytest.mark.parametrize("old", [False, True], ids=["format 2", "format 1"])
+@pytest.mark.parametrize("old", [False, True], ids=["today's format", "format 1"])
 def test_a_damaged_table_is_named_and_not_drawn(stored, tmp_path, old, damage):
     path = shutil.copytree(FORMAT_1 if old else stored.folder, tmp_path / "copy") / "summary.csv"
     path.write_bytes(b"".join(DAMAGE[damage](path.read_bytes().splitlines(keepends=True))))

@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import numpy as np
@@ -145,14 +144,15 @@ def test_a_folder_of_an_earlier_format_opens_whole_and_draws(tmp_path, name, lac
 def test_a_format_1_folder_replays_and_takes_a_new_run(tmp_path):
     old = shutil.copytree(FORMAT_1, tmp_path / "old")
     assert len(simulator.replay(old, 3, cell=1, figure=False).decisions)
-    assert simulator.run(Results(old).run["source"], out=old, report=False).run["format"] == 2
+    assert simulator.run(Results(old).run["source"], out=old, report=False).run["format"] == 3
 
 
-def test_counts_change_only_with_the_engine_version(tmp_path):
+@pytest.mark.parametrize(("name", "rules"), [("format-1", ["strict"]), ("format-2", [])])
+def test_counts_change_only_with_the_engine_version(tmp_path, name, rules):
     """If this fails, either undo the change to the counts or raise ENGINE_VERSION."""
-    stored = json.loads((FORMAT_1 / "run.json").read_text(encoding="utf-8"))
-    if stored["versions"]["engine"] != ENGINE_VERSION:
-        pytest.fail("Store a small results folder of the new engine beside format-1, and compare with that here.")
-    fresh = simulator.run({**stored["scenario"], "rare_errors": "never"}, out=tmp_path / "fresh", report=False)
-    for name, column in (("trajectory", "error"), ("weights", "share"), ("classes", "final_error")):
-        assert fresh.table(name)[column].tolist() == Results(FORMAT_1).table(name)[column].tolist()
+    assert ENGINE_VERSION == 2, "List the stored rules that the new engine leaves alone, here and in study/replay.py."
+    stored, rules = Results(ROOT / "tests/fixtures" / name), ["plurality", "truth-discovery", *rules]
+    fresh = simulator.run({**stored.scenario, "rare_errors": "never"}, out=tmp_path, report=False)
+    for table, column in (("trajectory", "error"), ("weights", "share"), ("classes", "final_error")):
+        now, then = (rows[rows["rule"].isin(rules)][column] for rows in (fresh.table(table), stored.table(table)))
+        assert now.tolist() == then.tolist()

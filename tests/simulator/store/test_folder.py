@@ -118,7 +118,7 @@ def test_an_edit_in_a_format_1_folder_is_known_by_its_time_and_else_kept(tmp_pat
     with pytest.raises(simulator.InputError, match=r"summary\.csv has been edited"):
         simulator.run(stored.scenario, out=folder, report=False)
     os.utime(folder / "summary.csv", (written, written))
-    assert simulator.run(stored.scenario, out=folder, report=False).run["format"] == 2
+    assert simulator.run(stored.scenario, out=folder, report=False).run["format"] == 3
     assert (folder / "kept-1/summary.csv").read_bytes() == edited
     assert len(Results(folder / "kept-1").summary) == 6
 
@@ -179,7 +179,7 @@ def test_half_published_tables_are_not_read_and_a_rerun_fixes_them(tmp_path, mon
 
 def test_a_later_format_is_neither_misread_nor_overwritten(tmp_path):
     simulator.run(scenario(), out=tmp_path, report=False)
-    (tmp_path / "run.json").write_text((tmp_path / "run.json").read_text().replace('"format": 2', '"format": 3'))
+    (tmp_path / "run.json").write_text((tmp_path / "run.json").read_text().replace('"format": 3', '"format": 4'))
     with pytest.raises(simulator.InputError, match="Upgrade votefusion"):
         simulator.report(tmp_path)
     with pytest.raises(simulator.InputError, match="would be overwritten"):

@@ -1,10 +1,14 @@
+import json
+import shutil
+
 import numpy as np
 import pytest
 
 import simulator
+from analysis.results import Results
 from simulator.blocks import block_size, split
 from simulator.model import VotingModel
-from tests.builders import first_cell, scenario
+from tests.builders import MIXED, ROOT, first_cell, scenario
 
 
 def test_a_replay_has_the_decisions_it_had_among_10000_replications(run):
@@ -56,3 +60,35 @@ def test_a_replay_needs_no_file_but_the_results(cli, tmp_path):
 def test_what_the_run_does_not_hold_is_refused(run, arguments, cause):
     with pytest.raises(simulator.InputError, match=cause):
         simulator.replay(run(scenario(sweep={"seed": [1, 2]})).folder, **arguments)
+
+
+@pytest.mark.parametrize(("number", "changed"), [(0, "log-odds"), (1, "dawid-skene")])
+def test_a_run_of_the_first_engine_replays_as_it_went_or_says_why_not(tmp_path, caplog, number, changed):
+    folder, differing = shutil.copytree(ROOT / "tests/fixtures/format-2", tmp_path / "old"), set()
+    stored = Results(folder).replications.loc[number].set_index(["replication", "rule"])["error"]
+    for replication in range(16):
+        replay = simulator.replay(folder, replication, cell=number, figure=False)
+        errors = 1 - replay.decisions.groupby("rule", observed=True)["correct"].mean()
+        differing |= {rule for rule, error in errors.items() if error != pytest.approx(stored[replication, rule])}
+    assert {changed} <= differing <= set(replay.doubts) == {changed, "log-odds", "guarded"}
+    assert all(doubt in caplog.text and "Run the scenario again" in doubt for doubt in replay.doubts.values())
+
+
+def made_by_engine(results, engine):
+    results.run["versions"]["engine"] = engine
+    (results.folder / "run.json").write_text(json.dumps(results.run))
+    return results.folder
+
+
+@pytest.mark.parametrize(
+    ("voters", "doubted"), [({}, {"mine"}), ({"disguised": {"count": 2}}, {"mine", "bayes", "guarded"})]
+)
+def test_plugins_are_doubted_and_so_are_signed_weights_that_voters_react_to(cli, run, voters, doubted):
+    simulator.register_rule("mine")(type("Mine", (simulator.Rule,), {}))
+    rules = {"mine": {}, "bayes": {}, "catd": {}, "guarded": {"candidates": ["dawid-skene"]}}
+    results = run(scenario(rules=rules, voters=MIXED | voters, rare_errors="never"))
+    assert not simulator.replay(results.folder, 0, figure=False).doubts
+    lines = cli("replay", made_by_engine(results, 1), "--replication", 0).out.splitlines()
+    assert {line.split()[3] for line in lines if "may have decided otherwise" in line} == doubted
+    with pytest.raises(simulator.InputError, match="another release's engine"):
+        simulator.replay(made_by_engine(results, 3), 0)

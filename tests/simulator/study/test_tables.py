@@ -88,7 +88,7 @@ def test_every_table_is_led_by_the_swept_keys(run, tmp_path):
 def test_the_resolved_scenario_runs_the_same_cells(run, tmp_path):
     run(voters={"honest": {"count": 5, "gamma": {"from": 0.1, "to": 0.6}}}, sweep={"tasks_per_round": [1, 2]})
     stored = json.loads((tmp_path / "run.json").read_text())
-    assert stored["format"] == 2
+    assert stored["format"] == 3
     assert stored["scenario"]["rules"]["truth-discovery"]["normaliser"] == "sum"
     for form in ("scenario", "source"):
         simulator.run(stored[form], out=tmp_path / form, report=False)

@@ -10,6 +10,7 @@ from simulator import Ballots, Shape, load_scenario
 from simulator.model import VotingModel
 
 ROOT = Path(__file__).resolve().parents[1]
+CASES = ROOT / "tests/cases"
 COMMAND = [sys.executable, str(ROOT / "run.py")]
 
 MIXED = {
@@ -47,7 +48,7 @@ def play(cell, replications=None):
 def rule(kind, voters, classes, tasks=1, **settings):
     """One replication of a rule, to be fed by hand."""
     kind, settings = cell(classes=classes, rules={"tested": {"kind": kind, **settings}}).rules["tested"]
-    return kind(settings, Shape(voters, classes, tasks, 1, even_records=False))
+    return kind(settings, Shape(voters, classes, tasks, 1))
 
 
 def ballots(votes, classes):

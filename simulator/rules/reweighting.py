@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, ValidationInfo
 
 from simulator import kernels
+from simulator.registry import is_built_in
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule, RuleSettings, Shape, limit_ratio
 from simulator.settings import AnyCase, Matrix, Probability, Real, square_matrix, word_or_matrix
 from simulator.votes import Ballots, Decisions, Votes, checked
@@ -17,14 +18,11 @@ DISTANCES = ("zero-one", "absolute", "squared")
 CATD_TAIL = 0.025
 
 
-class RecordSettings(RuleSettings):
+class ReweightingSettings(RuleSettings):
     rounds_only = RuleSettings.rounds_only | {"decay"}
 
     decay: Probability = 1.0
     smoothing: Annotated[Real, Field(ge=1e-12, le=1e6)] = 1.0
-
-
-class ReweightingSettings(RecordSettings):
     iterations: Passes | None = None
 
 
@@ -45,12 +43,13 @@ class Reweighting(Rule):
         super().__init__(settings, shape)
         self.classes, self.passes = shape.classes, self._passes(shape)
         self.distance: np.ndarray | None = None
+        self._is_built_in_formula = is_built_in(self._author("weigh"))
         self.losses = np.zeros((shape.voters, shape.replications))
         self.counts = np.zeros((1 if shape.even_records else shape.voters, shape.replications))
         self.weights: np.ndarray = np.ones_like(self.losses)
 
     def weigh(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        """The weights that go with those records, shaped like `losses`."""
+        """The weights that go with those records. All three are (voters, replications)."""
         raise NotImplementedError
 
     def rates(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
@@ -59,7 +58,7 @@ class Reweighting(Rule):
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
         """Passes over the table until nothing moves, as over a simulated round that holds all the tasks."""
-        rule = cls(settings, Shape(votes.voters, max(votes.classes, 2), votes.tasks, 1, even_records=False))
+        rule = cls(settings, Shape(votes.voters, max(votes.classes, 2), votes.tasks, 1))
         counts, weights = votes.per_voter[:, None].astype(float), np.ones(votes.voters)
         labels, ties, losses = votes.weighted_vote(weights)
         passes, settled = 1, False
@@ -72,10 +71,7 @@ class Reweighting(Rule):
         return Decisions(labels, ties, passes, settled, weights)
 
     def decide(self, ballots: Ballots) -> np.ndarray:
-        decisions = self._nearest(ballots, self.weights)
-        if self.passes > 1:
-            self._settle(ballots, decisions)
-        return decisions
+        return self._settled(ballots, self._nearest(ballots, self.weights))
 
     def learn(self, ballots: Ballots, reference: np.ndarray) -> None:
         self._record(self.losses, self.counts, ballots, reference)
@@ -89,6 +85,8 @@ class Reweighting(Rule):
         self.counts = np.broadcast_to(self.counts, self.losses.shape).copy()
 
     def _weighed(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
+        if len(counts) < len(losses) and not self._is_built_in_formula:  # ours let one row stand for all, for speed
+            counts = counts.repeat(len(losses), axis=0)
         weights = checked("weights", self.weigh(losses, counts), losses.shape)
         return weights.copy() if weights is losses or weights is counts else weights
 
@@ -98,23 +96,32 @@ class Reweighting(Rule):
             return 1
         return self.settings.iterations or (1 if shape.tasks == 1 else PASSES_OVER_SEVERAL_TASKS)
 
-    def _settle(self, ballots: Ballots, decisions: np.ndarray) -> None:
-        """Decides again on trial weights, each time from the records before the round, until nothing moves."""
+    def _settled(self, ballots: Ballots, decisions: np.ndarray) -> np.ndarray:
+        """Learns on trial and decides again, each time from the records before the round, until nothing moves."""
+        if self.passes == 1:
+            return decisions
         moving = np.arange(decisions.shape[1])
         for _ in range(self.passes - 1):
-            part, earlier = ballots.of_replications(moving), decisions.take(moving, axis=1)
-            losses, counts = self.losses.take(moving, axis=1), self.counts.take(moving, axis=1)
-            self._record(losses, counts, part, earlier)
-            weights = self._weighed(losses, counts)
-            decisions[:, moving] = revised = self._nearest(part, limit_ratio(weights, self.settings.max_weight_ratio))
-            moving = moving[(revised != earlier).any(axis=0)]
+            earlier = decisions.take(moving, axis=1)
+            decisions[:, moving], moved = self._revised(moving, ballots.of_replications(moving), earlier)
+            moving = moving[moved.any(axis=0)]
             if moving.size == 0:
-                return
+                break
+        return decisions
+
+    def _revised(self, moving: np.ndarray, ballots: Ballots, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The decisions in those replications, had it learnt from the `earlier` ones, and which tasks moved."""
+        weights = self._trial_weights(moving, ballots, earlier)
+        revised = self._nearest(ballots, limit_ratio(weights, self.settings.max_weight_ratio))
+        return revised, revised != earlier
+
+    def _trial_weights(self, moving: np.ndarray, ballots: Ballots, earlier: np.ndarray) -> np.ndarray:
+        losses, counts = self.losses.take(moving, axis=1), self.counts.take(moving, axis=1)
+        self._record(losses, counts, ballots, earlier)
+        return self._weighed(losses, counts)
 
     def _nearest(self, ballots: Ballots, weights: np.ndarray) -> np.ndarray:
-        scores = ballots.tally(weights)
-        if self.distance is not None:
-            scores = kernels.tally.spread_scores(scores, 1 - self.distance)
+        scores = ballots.tally(weights) if self.distance is None else ballots.support(weights, 1 - self.distance)
         return ballots.winners(scores)
 
     def _record(self, losses: np.ndarray, counts: np.ndarray, ballots: Ballots, reference: np.ndarray) -> None:
@@ -202,15 +209,21 @@ def _logarithms_of_whole_losses(smoothing: float) -> np.ndarray:
     return logs[0]
 
 
+def _zero_at_chance(weights: np.ndarray, settings: Any) -> np.ndarray:
+    """Rounding must not decide a vote among voters at chance. Records in whole numbers leave none."""
+    if settings.decay < 1 or settings.smoothing % 1:
+        kernels.learning.clear_rounding(weights)
+    return weights
+
+
 @RULE_KINDS.register("iwmv")
 class Iwmv(Reweighting):
     """Weights by K a - 1, for a voter who agrees at the rate a: negative below chance (iterative weighted majority)."""
 
     def weigh(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
-        # One numerator, so that a voter at chance gets exactly 0 and not a rounding error with a sign.
         smoothing = self.settings.smoothing
         lead = (self.classes - 1) * counts + (self.classes - 2) * smoothing - self.classes * losses
-        return lead / (counts + 2 * smoothing)
+        return _zero_at_chance(lead / (counts + 2 * smoothing), self.settings)
 
 
 @RULE_KINDS.register("log-odds")
@@ -220,7 +233,7 @@ class LogOdds(Reweighting):
     def weigh(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
         weights = np.empty(losses.shape)
         kernels.learning.log_odds_weights(losses, counts, self.settings.smoothing, self.classes - 1.0, weights)
-        return weights
+        return _zero_at_chance(weights, self.settings)
 
 
 @RULE_KINDS.register("catd")

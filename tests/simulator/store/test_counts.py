@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import numpy as np
@@ -132,28 +131,28 @@ def test_overlapping_parts_count_each_replication_once(tmp_path):
     assert all(np.array_equal(loaded, vars(whole)[name]) for name, loaded in vars(store.load()).items())
 
 
-def test_a_format_1_folder_opens_whole_and_draws(tmp_path):
-    results = simulator.report(shutil.copytree(FORMAT_1, tmp_path / "old"))
-    assert all(
-        len(results.table(name)) == len(pd.read_csv(FORMAT_1 / f"{name}.csv"))
-        for name in COLUMNS
-        if name not in NOT_IN_FORMAT_1
-    )
-    assert tables(results.folder) == tables(FORMAT_1)
-    assert (results.folder / "report.html").exists()
+@pytest.mark.parametrize(("name", "lacking"), [("format-1", NOT_IN_FORMAT_1), ("format-2", ())])
+def test_a_folder_of_an_earlier_format_opens_whole_and_draws(tmp_path, name, lacking):
+    stored = ROOT / "tests/fixtures" / name
+    results = simulator.report(shutil.copytree(stored, tmp_path / "old"))
+    for table in COLUMNS.keys() - set(lacking):
+        assert len(results.table(table)) == len(pd.read_csv(stored / f"{table}.csv"))
+    assert tables(results.folder) == tables(stored)
+    assert "<figure" in (results.folder / "report.html").read_text(encoding="utf-8")
 
 
 def test_a_format_1_folder_replays_and_takes_a_new_run(tmp_path):
     old = shutil.copytree(FORMAT_1, tmp_path / "old")
     assert len(simulator.replay(old, 3, cell=1, figure=False).decisions)
-    assert simulator.run(Results(old).run["source"], out=old, report=False).run["format"] == 2
+    assert simulator.run(Results(old).run["source"], out=old, report=False).run["format"] == 3
 
 
-def test_counts_change_only_with_the_engine_version(tmp_path):
+@pytest.mark.parametrize(("name", "rules"), [("format-1", ["strict"]), ("format-2", [])])
+def test_counts_change_only_with_the_engine_version(tmp_path, name, rules):
     """If this fails, either undo the change to the counts or raise ENGINE_VERSION."""
-    stored = json.loads((FORMAT_1 / "run.json").read_text(encoding="utf-8"))
-    if stored["versions"]["engine"] != ENGINE_VERSION:
-        pytest.fail("Store a small results folder of the new engine beside format-1, and compare with that here.")
-    fresh = simulator.run({**stored["scenario"], "rare_errors": "never"}, out=tmp_path / "fresh", report=False)
-    for name, column in (("trajectory", "error"), ("weights", "share"), ("classes", "final_error")):
-        assert fresh.table(name)[column].tolist() == Results(FORMAT_1).table(name)[column].tolist()
+    assert ENGINE_VERSION == 2, "List the stored rules that the new engine leaves alone, here and in study/replay.py."
+    stored, rules = Results(ROOT / "tests/fixtures" / name), ["plurality", "truth-discovery", *rules]
+    fresh = simulator.run({**stored.scenario, "rare_errors": "never"}, out=tmp_path, report=False)
+    for table, column in (("trajectory", "error"), ("weights", "share"), ("classes", "final_error")):
+        now, then = (rows[rows["rule"].isin(rules)][column] for rows in (fresh.table(table), stored.table(table)))
+        assert now.tolist() == then.tolist()

@@ -20,12 +20,13 @@ class Counts:
         errors: (rules, windows, replications), the tasks not decided rightly.
         undecided: Likewise, those of them that were not decided at all.
         spells: (rules, 3, replications). Of the excess of wrong over right decisions, kept from falling below
-            0: the last round at 0, the peak, and the round of the peak.
+            0: the last round at 0 with the classes counted equally, the peak, and the round of the peak.
         round_moments: (rules, recorded rounds, 2), Σe and Σe² of a replication's errors e in the round.
         class_moments: (rules, windows, classes, 5), Σe, Σn, Σe², Σen and Σn², n being tasks of the class.
         weight_moments: (rules, recorded rounds, groups + 1, 2), Σd and Σd² in 1/SHARE_UNIT. d is a group's share
             of the weight, or last the smallest margin, less what it would be under equal weights.
         locked: (rules, replications), whether each ended locked in.
+        mostly_right: Likewise, whether the mean of its final errors in the classes that came up is under 1/2.
         asked: (rules,), the votes asked for.
     """
 
@@ -38,6 +39,7 @@ class Counts:
     class_moments: np.ndarray
     weight_moments: np.ndarray
     locked: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+    mostly_right: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
     asked: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
 
 

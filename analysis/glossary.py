@@ -19,6 +19,10 @@ RULES = {  # by kind
     "guarded": "Plurality, until checked answers show that a learning rule is better, and again when they do not.",
     "stake": "A vote weighted by stake. With slashing, a dissenter loses part of its stake to those who agreed.",
 }
+OLD_RECOVERY = (  # of formats 1 and 2
+    "A bad spell is a stretch in which errors outnumber right decisions by five rounds' worth of tasks. In results of "
+    "this format, a replication has recovered if its final error is under one half, even if it is locked in."
+)
 TERMS = {
     "Margin δ": (
         "The expected share of the votes for the true class, less that for a rival. With ever more voters M, plurality "
@@ -32,11 +36,12 @@ TERMS = {
     "Lock-in": (
         "The share of replications in which a rule that learns ends up trusting the wrong voters, so that it errs "
         "about half the time or more, and goes on doing so. It dates from the round since which errors have always "
-        "outnumbered right decisions."
+        "outnumbered right decisions. The classes count equally in both, however rare some are."
     ),
     "Bad spell and recovery": (
         "A bad spell is a stretch in which errors outnumber right decisions by five rounds' worth of tasks. A "
-        "replication has recovered if its final error is under one half, from the round after its worst spell."
+        "replication has recovered, from the round after its worst spell, if it is not locked in and its final error "
+        "is under one half with the classes counted equally."
     ),
     "Stable state": "Weights that a rule's own decisions reproduce, and return to after a small disturbance.",
     "Rare-event sampling": (

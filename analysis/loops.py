@@ -11,10 +11,15 @@ from analysis.cells import setting, summary_of
 from analysis.results import Results
 
 MOST_REPLAYED_VOTES = 10**7
-OLD_LOCK_IN = (
+LOCK_IN_OF_FORMAT_1 = (
     "These results are of format 1, in which lock-in meant a final error of at least 1/2 and above plurality's. That "
     "counts stray errors in a short run, and misses lock-in where plurality is always wrong. Run them again to judge "
     "the state in which a rule ends."
+)
+LOCK_IN_OF_FORMAT_2 = (
+    "These results are of format 2, in which lock-in meant ending in a state that errs on about half of all tasks or "
+    "more. With this uneven prior, that misses a rule which always gives the commonest answer. Run them again to count "
+    "the classes equally."
 )
 
 
@@ -24,7 +29,13 @@ def learners(results: Results) -> list[str]:
 
 
 def lock_in_caveat(results: Results) -> str:
-    return OLD_LOCK_IN if results.run["format"] == 1 and learners(results) else ""
+    """What lock-in meant in an earlier format, where that differs."""
+    if results.run["format"] > 2 or not learners(results):
+        return ""
+    if results.run["format"] == 1:
+        return LOCK_IN_OF_FORMAT_1
+    priors = (setting(results, cell, "prior") for cell in results.cells.index)
+    return LOCK_IN_OF_FORMAT_2 if any(len(set(prior) - {0}) > 1 for prior in priors) else ""
 
 
 def stable_states(results: Results, cells: Collection[int]) -> pd.DataFrame:

@@ -112,6 +112,7 @@ def breakdown(
 ) -> "pd.DataFrame":
     """For each rule, the largest `share` of a group up to which its final error stays under `limit`.
 
+    That error is the mean over the classes that can occur, whatever their prior.
     With `out`, the sweep that found it is kept there, with its report.
     """
     _check_where(workers, cluster)

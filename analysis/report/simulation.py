@@ -47,6 +47,8 @@ def write_report(results: Results, folder: Path, spread: Spread = in_turn) -> No
     first = len(found) if short else 1  # the sentences that come before the table
     members = [members_table(results, "voters", "Group"), members_table(results, "rules", "Rule")]
     terms = glossary.TERMS | ({"Lock-in": caveat} if (caveat := lock_in_caveat(results)) else {})
+    if results.run["format"] <= 2:
+        terms["Bad spell and recovery"] = glossary.OLD_RECOVERY
     sections: dict[str, list[Part]] = {
         "": [
             lead,

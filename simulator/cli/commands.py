@@ -121,7 +121,7 @@ def replay(
 def breakdown(
     scenario: ScenarioName,
     group: Annotated[str, typer.Option(metavar="G", help="The group whose share grows.")],
-    limit: Annotated[float, typer.Option(metavar="E", help="The final error to stay under.")] = 0.5,
+    limit: Annotated[float, typer.Option(metavar="E", help="For the final error, classes counted equally.")] = 0.5,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the sweep there, with a report.")] = None,
     assignments: Assignments = None,
     workers: Workers = None,

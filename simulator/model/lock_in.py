@@ -1,7 +1,8 @@
 """Whether a replication ends locked in. Its rule's final state is tried on fresh tasks, and learns nothing from them.
 
 It is locked in if that state errs about half the time or more, and either a wrong answer leads under its weights or
-it errs clearly more than plurality. Poor but honest voters meet the first condition alone.
+it errs clearly more than plurality. Poor but honest voters meet the first condition alone. In these errors the classes
+count equally, or a state that always gives the commonest answer would pass for a good one.
 """
 
 from math import ceil
@@ -21,10 +22,15 @@ TASKS_AT_ONCE = 16
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over the final rounds, whatever an attack's period
 
 
+def least_locked_error(cell: Cell) -> float:
+    """A locked-in state errs on at least this share of all tasks, as its errors may fall in the rarest classes."""
+    return ABOUT_HALF * _evenness(cell)
+
+
 def suspects(cell: Cell, final_errors: np.ndarray, excess: np.ndarray) -> np.ndarray:
     """All but the replications that were clearly mostly right in the final rounds, and are not in a bad spell."""
     final_tasks = cell.final_rounds * cell.tasks_per_round
-    clearly_right = final_errors < ABOUT_HALF * final_tasks - STANDARD_ERRORS * 0.5 * final_tasks**0.5
+    clearly_right = final_errors < least_locked_error(cell) * final_tasks - STANDARD_ERRORS * 0.5 * final_tasks**0.5
     return ~clearly_right | (excess > 1)
 
 
@@ -37,16 +43,18 @@ def locked_in(loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, sus
     wrong_leads = _wrong_answer_leads(cell, loop.weights)
     is_steady = len(cell.population.phases(cell.final_window)) == 1
     rounds = ceil(min(TASKS_AT_ONCE, 2**20 / cell.asked) / cell.tasks_per_round) if is_steady else 1
+    worth = max(1, cell.tasks_per_round * _evenness(cell))  # a round tells as much as so many tasks of even classes
     sums, batch = np.zeros((3, who.size)), 0  # of its errors, their excess over plurality's, and the square of that
     while who.size:
         as_in = cell.final_window[-1 - int(batch * GOLDEN % 1 * cell.final_rounds)]
         if shrinks and (batch == 0 or who.size < held.size):
             loop, held = loop.take(np.searchsorted(held, who)), who
-        own, usual = _errors(loop, pool, replications[held], as_in, rounds, batch)[..., np.searchsorted(held, who)]
-        sums += own.sum(axis=0), own.sum(axis=0) - usual.sum(axis=0), (own != usual).sum(axis=0)
+        tried = _try(loop, pool, replications[held], as_in, rounds, batch)
+        own, usual, weights = tried[..., np.searchsorted(held, who)]
+        sums += (weights * [own, own - usual, own != usual]).sum(axis=1)
         batch += 1
-        tasks = batch * len(own)
-        error, excess, square = sums / tasks
+        tasks = batch * rounds * worth
+        error, excess, square = sums / (batch * len(own))
         scale = np.inf if tasks >= MOST_TASKS else tasks**0.5
         with np.errstate(invalid="ignore"):  # exactly on a threshold at the end, which is not past it
             worse = (excess - CLEARLY_MORE) / np.sqrt(square - excess**2 + 4 / tasks) * scale
@@ -56,6 +64,11 @@ def locked_in(loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, sus
         unsure = abs(evidence) < STANDARD_ERRORS
         who, sums = who[unsure], sums[:, unsure]
     return locked
+
+
+def _evenness(cell: Cell) -> float:
+    """The rarest class's prior, over what it would be if the prior were even."""
+    return float(np.average(cell.class_weights, weights=cell.prior))
 
 
 def _wrong_answer_leads(cell: Cell, weights: np.ndarray) -> np.ndarray | None:
@@ -69,11 +82,17 @@ def _wrong_answer_leads(cell: Cell, weights: np.ndarray) -> np.ndarray | None:
     return np.where(margins.min(axis=0) < -1e-9 * abs(weights).sum(axis=0), np.inf, -np.inf)
 
 
-def _errors(
+def _try(
     loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, as_in: int, rounds: int, batch: int
 ) -> np.ndarray:
-    """Whether the rule errs on each fresh task, and whether plurality does: (2, tasks, replications)."""
+    """Whether the rule errs on each fresh task, whether plurality does, and its weight: (3, tasks, replications).
+
+    A round's first task is of any class alike. The others follow the prior, since a rule may decide a task by the
+    rest of its round. The weighted mean over a round is then unbiased for the mean of the errors in the classes.
+    """
     size, baseline = loop.cell.tasks_per_round, FeedbackLoop(loop.cell, BASELINE, len(replications))
     tasks, ballots = pool.fresh_tasks(replications, as_in, rounds * size, batch)
     own = [loop.decide(loop.ask(ballots.of_tasks(slice(n * size, (n + 1) * size)))) for n in range(rounds)]
-    return np.array([np.concatenate(own), baseline.decide(baseline.ask(ballots))]) != tasks.truths
+    errors = np.array([np.concatenate(own), baseline.decide(baseline.ask(ballots))]) != tasks.truths
+    weights = loop.cell.class_weights[tasks.truths].reshape(rounds, size, -1)
+    return np.array([*errors, (weights / weights.mean(axis=1, keepdims=True)).reshape(tasks.truths.shape)])

@@ -31,12 +31,12 @@ class VoterPool:
     def fresh_tasks(self, replications: np.ndarray, as_in: int, tasks: int, batch: int = 0) -> tuple[Round, Ballots]:
         """Tasks of no round, put to the voters of those replications as they are in round `as_in`.
 
-        Another `batch` has other tasks.
+        Another `batch` has other tasks. They are `balanced`, so that even the rarest class comes up.
         """
         span = range(replications.min(), replications.max() + 1)
         chosen = replications - span.start
         addresses = task_addresses(self.cell.seed, range(-1 - batch, -batch), tasks, span).take(chosen, axis=-1)
-        sheet = VoteSheet(self, range(as_in, as_in + 1), addresses, self.words(span)[chosen])
+        sheet = VoteSheet(self, range(as_in, as_in + 1), addresses, self.words(span)[chosen], balanced=True)
         for turn in self.turns:
             sheet.cast(turn.start, len(turn))
         return sheet.round(as_in)

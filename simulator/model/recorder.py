@@ -9,6 +9,9 @@ from simulator.scenario import Cell
 from simulator.scenario.population import Phase
 from simulator.votes import checked
 
+WEIGHT_UNIT = 2**30  # of a class's weight, so that sums are of integers
+ROUNDING = 1e-9  # a sum of rates that is this near 0 is 0
+
 
 class Recorder:
     def __init__(self, cell: Cell, replications: int) -> None:
@@ -21,6 +24,8 @@ class Recorder:
         self.by_class = np.zeros((rules, 2, len(cell.classes), replications, 2), np.int64)
         self.undecided = np.zeros((rules, 2, replications), np.int64)
         self.spells = np.zeros((rules, 4, replications), np.int64)
+        self.balanced_spells = np.zeros((rules, 2, replications), np.int64)  # the last round at 0, and the excess now
+        self._class_weights = np.ceil(cell.class_weights * WEIGHT_UNIT).astype(np.int64)
         self._tallies = [
             [(self.by_class[i, window], self.undecided[i, window], self.spells[i]) for i in range(rules)]
             for window in (0, 1)
@@ -44,20 +49,33 @@ class Recorder:
         for i, node in enumerate(nodes):
             moments = self.round_moments[i, self.row]
             kernels.scoring.score_decisions(node.decisions, truths, round_number, *tallies[i], moments)
+            if node.loop.learns and not self.cell.has_even_prior:
+                self._follow_balanced_spell(self.balanced_spells[i], round_number, node.decisions, truths)
         self.row += int(round_number == self.recorded_rounds[self.row])
 
     def counts(self) -> Counts:
         windows = _all_and_final(self.by_class)
         errors, tasks = windows[..., 0], windows[..., 1]
         terms = (errors, tasks, errors * errors, errors * tasks, tasks * tasks)
+        spells = self.spells[:, :3].copy()
+        if not self.cell.has_even_prior:
+            spells[:, 0] = self.balanced_spells[:, 0]
+        leads = (tasks[:, 1] - 2 * errors[:, 1]) / np.maximum(tasks[:, 1], 1)  # of right over wrong, in each class
         return Counts(
             errors=errors.sum(axis=2),
             undecided=_all_and_final(self.undecided),
-            spells=self.spells[:, :3],
+            spells=spells,
             round_moments=self.round_moments,
             class_moments=np.stack([term.sum(axis=-1) for term in terms], axis=-1),
             weight_moments=self.weight_moments,
+            mostly_right=leads.sum(axis=1) > ROUNDING,
         )
+
+    def _follow_balanced_spell(self, spell: np.ndarray, number: int, decisions: np.ndarray, truths: np.ndarray) -> None:
+        """Lock-in is dated by it: a rule that always gives the commonest answer is right on most tasks."""
+        (last_at_0, excess), weights = spell, self._class_weights[truths]
+        np.maximum(excess + np.where(decisions == truths, -weights, weights).sum(axis=0), 0, out=excess)
+        last_at_0[excess == 0] = number
 
     def _voters_in(self, round_number: int) -> tuple[np.ndarray, ...]:
         population = self.cell.population

@@ -26,19 +26,24 @@ TRUTH, HARD, TIES, RESTS, PERCEIVES = map(Stream, ("truth", "hard", "ties", "res
 
 
 class VoteSheet:
-    """
+    """If it is `balanced`, the first task of every `tasks_per_round` is of any class alike, whatever the prior.
+
     Attributes:
         words: An address for each replication.
         absent: The indices of voters who have left.
         votes: (rounds, voters, tasks, replications), with no voters where votes are drawn on demand.
     """
 
-    def __init__(self, pool: "VoterPool", rounds: range, addresses: np.ndarray, words: np.ndarray) -> None:
+    def __init__(
+        self, pool: "VoterPool", rounds: range, addresses: np.ndarray, words: np.ndarray, balanced: bool = False
+    ) -> None:
         cell = pool.cell
         self.pool, self.cell, self.rounds, self.words, self.classes = pool, cell, rounds, words, len(cell.classes)
         self.absent: list[int] = []
         self.degrees = _degrees(cell.difficulty, addresses)
         truths = TRUTH.sample(addresses, np.array([cell.prior]))
+        if balanced and not cell.has_even_prior:
+            _spread_over_classes(truths[0, :: cell.tasks_per_round], addresses[0, 0], np.flatnonzero(cell.prior))
         self.tasks = Tasks(rounds, truths, self.degrees > 0, addresses)
         self.tie_draws = TIES.uniform(addresses)
         self._flat_votes = np.empty((len(rounds), len(pool.voting_order), addresses[0].size), np.int16)
@@ -166,6 +171,12 @@ class OnDemand:
 
     def of_tasks(self, chosen: slice) -> Self:
         return replace(self, addresses=self.addresses[chosen].copy(), rows=self.rows[:, chosen].copy())
+
+
+def _spread_over_classes(truths: np.ndarray, addresses: np.ndarray, classes: np.ndarray) -> None:
+    """Gives each class an equal part of the rows of `truths`, give or take one, with a draw for each replication."""
+    places = np.arange(len(truths))[:, None] * len(classes) + (TRUTH.uniform(addresses) * len(classes)).astype(int)
+    truths[:] = classes[places // len(truths)]
 
 
 def _rests(group: VoterGroup, round_number: int) -> bool:

@@ -63,6 +63,17 @@ class Cell:
         return [max(1 - fsum(hard), 0.0), *hard]
 
     @cached_property
+    def class_weights(self) -> np.ndarray:
+        """What a task counts for in each class, if the classes count equally. It is 1 in the rarest that can occur."""
+        prior = np.array(self.prior)
+        return np.divide(prior[prior > 0].min(), prior, out=np.zeros(len(prior)), where=prior > 0)
+
+    @cached_property
+    def has_even_prior(self) -> bool:
+        """Whether the classes that can occur are equally likely."""
+        return len(set(self.prior) - {0}) == 1
+
+    @cached_property
     def population(self) -> Population:
         return Population(self.classes, self.prior, self.groups, self.counts, self.difficulty)
 

@@ -10,9 +10,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from analysis.statistics import Interval
 from simulator.errors import InputError
 from simulator.scenario import Cell, load_scenario
+from simulator.study.estimates import from_theory
 from simulator.study.running import final_errors
+from simulator.study.summary import Outcome
+from simulator.study.theory import Prediction
 
 FIRST_STEPS = 20
 STEPS_WITHIN_A_GAP = 4
@@ -23,7 +27,7 @@ COLUMNS = {"share": "final_error", "share_low": "final_high", "share_high": "fin
 
 
 class Breakdown:
-    """The other groups keep their proportions, and all shares get the same draws.
+    """The other groups keep their proportions, and all shares get the same draws. The classes count equally.
 
     Without stakes, the group's count moves, and the number of voters stays. With them, its stake moves and every
     count stays, so that the answer can be compared between one holder and many.
@@ -50,7 +54,7 @@ class Breakdown:
         while True:
             counts = [count for count in sorted(tried) if self._is_valid(count)]
             sweep = self._scenario(counts)
-            found = zip(counts, final_errors(load_scenario(sweep), out, workers, cluster), strict=True)
+            found = zip(counts, final_errors(load_scenario(sweep), out, workers, cluster, _judged_error), strict=True)
             rows = [(count, rule, *map(float, error)) for count, cell in found for rule, error in cell.items()]
             errors = pd.DataFrame(rows, columns=["count", "rule", "final_error", "final_low", "final_high"])
             by_rule = dict(iter(errors.groupby("rule", sort=False)))
@@ -116,3 +120,33 @@ class Breakdown:
     @staticmethod
     def _spaced(first: int, last: int, steps: int) -> set[int]:
         return {round(count) for count in np.linspace(first, last, steps + 1)}
+
+
+def _judged_error(outcome: Outcome) -> Interval:
+    """It is at least 1/2 where most replications lock in.
+
+    A rule that nearly always gives the same one of two answers errs a little under 1/2, and has not survived.
+    """
+    mostly_locked = np.array(outcome.best.locked.at(-1)) > 0.5
+    return Interval(*np.maximum(_balanced_error(outcome), 0.5 * mostly_locked))
+
+
+def _balanced_error(outcome: Outcome) -> Interval:
+    """The mean of the final errors in the classes that can occur.
+
+    Each end is the mean of the classes' ends, which holds however their errors depend on each other.
+    """
+    cell, prior = outcome.cell, np.array(outcome.cell.prior)
+    if cell.has_even_prior:
+        return outcome.final
+    occurs = prior > 0
+    value, low, high = (end[occurs] for end in outcome.best.classes.at(1))
+    most = np.minimum(outcome.final.high / prior[occurs], 1)  # it stands in for a class that never came up
+    mean = Interval(*np.mean([np.fmin(value, most), np.fmax(low, 0), np.fmin(high, most)], axis=1))
+    if cell.rare_errors == "auto" and not cell.rules[outcome.rule].learns:
+        # The rules that the theory knows ignore the prior, so this is their error under an even one.
+        even = replace(cell, prior=(occurs / occurs.sum()).tolist())
+        known = from_theory(even, Prediction(even), outcome.rule, outcome.best)
+        if known and np.ptp(known.windows.at(1)) <= np.ptp(mean):
+            return known.windows.at(1)
+    return mean

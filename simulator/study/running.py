@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
 
 from analysis.columns import COLUMNS
@@ -20,7 +21,7 @@ from simulator.store.folder import ResultsFolder, wording_disk_faults
 from simulator.study.progress import progress_bar
 from simulator.study.publishing import basis, claim_folder, describe, draw_report, table_names
 from simulator.study.rare_errors import Sampling, stored_numbers
-from simulator.study.summary import outcomes_of
+from simulator.study.summary import Outcome, outcomes_of
 from simulator.study.tables import tabulate
 from simulator.study.theory import Prediction
 
@@ -81,11 +82,17 @@ def prepare(scenario: Scenario, out: Path, report: bool) -> None:
         import_module("analysis.report")
 
 
-def final_errors(scenario: Scenario, out: Path, workers: int | None, cluster: str | None) -> list[dict[str, Interval]]:
-    """For each cell, each rule's final error as summary.csv would give it. The work is kept in `out`."""
+def final_errors(
+    scenario: Scenario,
+    out: Path,
+    workers: int | None,
+    cluster: str | None,
+    measure: Callable[[Outcome], Interval] = attrgetter("final"),
+) -> list[dict[str, Interval]]:
+    """For each cell, each rule's final error, by default as summary.csv would give it. The work is kept in `out`."""
     with simulated(scenario, survey(scenario), out, workers, cluster):
         cells = (outcomes_of(cell, *stored_numbers(out, cell), Prediction(cell, out)) for _, cell in scenario.cells())
-        return [{outcome.rule: outcome.final for outcome in outcomes} for outcomes in cells]
+        return [{outcome.rule: measure(outcome) for outcome in outcomes} for outcomes in cells]
 
 
 def _pool(size: Survey, votes: int, workers: int | None, cluster: str | None) -> AbstractContextManager[Pool]:

@@ -102,7 +102,8 @@ class Outcome:
     def _timing(self) -> list[Interval]:
         _, peak, peak_round = self.counts.spells[self.place]
         had_spell = peak >= BAD_SPELL_ROUNDS * self.cell.tasks_per_round
-        recovered = had_spell & (2 * self.errors[1] < self.tasks[1]) & (peak_round < self.cell.rounds)
+        ended_well = self.counts.mostly_right[self.place] & ~self.locked
+        recovered = had_spell & ended_well & (peak_round < self.cell.rounds)
         return [
             statistics.median(self.lock_in_round[self.locked]),
             statistics.binomial(had_spell.sum(), self.cell.replications),

@@ -8,6 +8,7 @@ import pytest
 
 import simulator
 from analysis import loops
+from analysis.findings import findings
 from analysis.report.outcomes import comparisons_table, replay_table, summary_table, timing_table, undecided_table
 from analysis.report.predictions import phases_table, states_table, theory_table
 from analysis.results import Results
@@ -16,6 +17,7 @@ from simulator.cli.show_replay import show_replay
 from simulator.cli.show_results import show_results
 from simulator.study.replay import MOST_ROWS
 from tests.analysis.figures.drawn import rows_of, run, texts
+from tests.builders import scenario
 
 
 def by_rule(table):
@@ -100,6 +102,16 @@ def test_each_stable_state_has_its_probability(turned):
     ended = rows_of(turned.stable_states, "log-odds")
     assert [row[2] for row in rows] == [rarity(share) for share in ended["probability"]]
     assert max(rows, key=lambda row: float(row[2].rstrip("%")))[1].lstrip("≈ ") > "0.9"
+
+
+@pytest.mark.parametrize(
+    ("stored", "prior", "told"), [(2, [0.7, 0.3, 0], True), (2, [0.5, 0.5, 0], False), (3, [0.7, 0.3, 0], False)]
+)
+def test_an_earlier_meaning_of_lock_in_is_told_where_it_differs(tmp_path, stored, prior, told):
+    results = simulator.run(scenario(prior=prior, rare_errors="never"), out=tmp_path, workers=1, report=False)
+    findings(results)  # reads the tables, which are of today's format
+    results.run["format"] = stored
+    assert ("commonest answer" in findings(results)[-1]) == told
 
 
 def test_rules_are_compared_in_pairs_from_best_to_worst(turned):

@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from simulator.model import simulate
-from tests.builders import cell, first_cell, scenario
+from simulator.model import VotingModel, lock_in, simulate
+from tests.builders import CASES, cell, first_cell, scenario
 
 MAX = {"kind": "truth-discovery", "normaliser": "max"}
 
 
-def lock_in(tested, replications=400):
+def locked_share(tested, replications=400):
     return simulate(tested, range(replications)).locked[1].mean()
 
 
@@ -30,7 +30,7 @@ def test_more_liars_never_lower_it(classes, attack):
     def voters(liars):
         return {"honest": {"count": 20 - liars, "gamma": 0.5}, "malicious": {"count": liars, **attack}}
 
-    shares = [lock_in(cell(classes=classes, rounds=100, voters=voters(n)), 200) for n in (0, 4, 8, 12, 16, 20)]
+    shares = [locked_share(cell(classes=classes, rounds=100, voters=voters(n)), 200) for n in (0, 4, 8, 12, 16, 20)]
     assert shares[0] == 0 and shares[-1] > 0.95
     assert (np.diff(shares) > -4 * np.sqrt(2 * 0.02 / 200)).all()  # a state that errs half the time is missed by 2%
 
@@ -41,8 +41,52 @@ def test_a_short_run_is_judged_by_its_state_and_not_by_its_last_task():
     assert counts.errors[1, 1].mean() > 0.15 and counts.locked[1].mean() < 0.005
 
 
-def test_a_replication_is_judged_the_same_in_any_block():
-    tested = first_cell("near-the-edge", {"rounds": 20})
+def test_a_rule_that_always_gives_the_commonest_answer_is_locked_in_and_has_not_recovered(run):
+    results = run(CASES / "captured-not-locked.toml")
+    row = results.summary.set_index("rule").loc["log-odds"]
+    assert results.classes.query("rule == 'log-odds'")["final_error"].tolist() == pytest.approx([0, 1, 1], abs=0.02)
+    assert row["lock_in"] > 0.98 and row["bad_spell"] > 0.5 and row["recovered"] < 0.02
+    assert row["lock_in_round"] < 50  # and not the last round, though most of its decisions are right
+
+
+@pytest.mark.parametrize(("tasks", "missed"), [(1, 0), (20, 0.02)])  # only single tasks are shared out exactly
+def test_a_capture_is_found_where_the_rare_class_never_came_up(tasks, missed):
+    """The liars are the majority, so every state answers "0" always, and errs 1/2 exactly."""
+    voters = {"honest": {"count": 2}, "malicious": {"count": 5, "attack": "target", "target": 0}}
+    counts = simulate(cell(classes=2, prior=[0.99, 0.01], voters=voters, tasks_per_round=tasks), range(300))
+    assert (counts.errors[1, 1] == 0).mean() > 0.5 and counts.locked[1].mean() >= 1 - missed
+
+
+def test_an_uneven_prior_alone_locks_nothing_in():
+    assert locked_share(cell(classes=3, prior=[0.99, 0.01, 0], voters={"honest": {"count": 7}}, rounds=100)) == 0
+
+
+def test_the_trial_counts_the_classes_equally_in_rounds_of_several_tasks():
+    matrix = [[0.9, 0.1, 0], [0.5, 0.5, 0], [0.9, 0, 0.1]]
+    alone = cell(prior=[0.9, 0.09, 0.01], tasks_per_round=7, voters={"honest": {"count": 1, "matrix": matrix}})
+    model = VotingModel(alone, range(2000))
+    own, _, weights = lock_in._try(model.nodes[1].loop, model.pool, np.arange(2000), 1, 2, 0)
+    errors = (own * weights).mean(axis=0)
+    assert abs(errors.mean() - (0.1 + 0.5 + 0.9) / 3) < 4 * errors.std() / np.sqrt(2000)
+
+
+def test_a_state_that_errs_half_the_time_has_not_recovered_by_luck(run):
+    voters = {"honest": {"count": 2}, "malicious": {"count": 5, "attack": "target", "target": 0}}
+    results = run(scenario(classes=2, voters=voters, rounds=100, replications=200))
+    row, spread = results.summary.iloc[1], results.spread.query("rule != 'plurality' and final_error < 0.5")
+    assert spread["count"].sum() > 50 and row["lock_in"] > 0.95
+    assert row["recovered"] * row["bad_spell"] <= 1 - row["lock_in"] + 1e-12
+
+
+def test_plurality_has_not_recovered_where_it_always_gives_the_commonest_answer(run):
+    voters = {"malicious": {"count": 1, "attack": "target", "target": 0}}
+    row = run(scenario(prior=[0.6, 0.2, 0.2], voters=voters, rounds=300)).summary.iloc[0]
+    assert row["final_error"] < 0.45 and row["bad_spell"] > 0.5 and row["recovered"] == 0
+
+
+@pytest.mark.parametrize("changes", [{}, {"prior": [0.6, 0.2, 0.1, 0.07, 0.03], "tasks_per_round": 3}])
+def test_a_replication_is_judged_the_same_in_any_block(changes):
+    tested = first_cell("near-the-edge", {"rounds": 20, **changes})
     whole, parts = (simulate(tested, range(70), block).locked for block in (70, 3))
     assert 0 < whole[2].mean() < 1 and np.array_equal(whole, parts)
 

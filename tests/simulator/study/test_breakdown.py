@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binom
 
 import simulator
-from tests.builders import scenario
+from tests.builders import CASES, scenario
 
 BRIEFLY = ["--set", "rounds=1", "--set", "replications=20", "--set", "rare_errors=never"]
 
@@ -28,6 +28,29 @@ def test_its_range_covers_the_count_from_the_binomial_tail():
         oracle(0.8, replications=4000, rules={"plurality": {}}), "malicious", limit=0.1, workers=1
     ).iloc[0]
     assert found["share_low"] <= last / 101 <= found["share_high"] <= found["share_low"] + 0.025
+
+
+def test_a_rule_that_always_gives_the_commonest_answer_has_not_survived():
+    counts = simulator.breakdown(CASES / "captured-not-locked.toml", "liars", workers=1).set_index("rule")["count"]
+    assert counts["plurality"] == 5 and counts["log-odds"] < 4  # six of 11 decide alone, and four capture log-odds
+
+
+def test_a_capture_that_errs_just_under_a_half_is_not_survived():
+    changes = {"classes": 2, "rounds": 100, "prior": [0.99, 0.01]}
+    found = simulator.breakdown(CASES / "captured-not-locked.toml", "liars", overrides=changes, workers=1)
+    assert (found.query("rule != 'plurality'")["share_high"] < 4 / 11).all()
+
+
+def test_a_small_limit_is_set_against_the_exact_mean_over_the_classes():
+    honest = {"count": 40, "matrix": [[0.99, 0.01], [0.1, 0.9]]}
+    voters = {"honest": honest, "malicious": {"count": 1, "attack": "target", "target": 0}}
+    tested = scenario(classes=2, prior=[0.999, 0.001], voters=voters, rounds=1, rules={"stake": {}})
+    liars = np.arange(21)
+    common, rare = binom.sf(20, 41 - liars, 0.01), binom.cdf(20, 41 - liars, 0.9)
+    last = liars[(common + rare) / 2 < 1e-6].max()
+    assert last < liars[0.999 * common + 0.001 * rare < 1e-6].max()
+    found = simulator.breakdown(tested, "malicious", limit=1e-6, workers=1)
+    assert (found[["share", "share_low", "share_high"]] == last / 41).all(axis=None)
 
 
 def test_a_limit_that_is_never_met_gives_no_share(cli):

@@ -10,8 +10,8 @@ from analysis.population import normalised
 
 from .quantities import Parts
 
-TIE_TOLERANCE = 1e-6  # relative; scores are single precision
-FAINT = 1e-15  # a weight that tells only where no voter of any weight has voted
+TIE_TOLERANCE = 1e-6  # of the absolute weight that voted; scores are single precision
+FAINT = 1e-15  # a weight that tells only where all who voted have weight 0
 Weigh = Callable[[np.ndarray], np.ndarray]
 
 # A dictator's rate falls like 1 / tasks. With no floor, its weight would outgrow any crowd, and dictators that no
@@ -70,15 +70,16 @@ class VoteSample:
     @cached_property
     def turnout(self) -> np.ndarray:
         """(M,) the share of these tasks that each voter takes part in."""
-        return (self.votes @ self._single_probabilities).sum(axis=1, dtype=float)
+        return (self._present @ self._single_probabilities).astype(float)
 
     def decide(self, weights: np.ndarray, distance: np.ndarray | None) -> np.ndarray:
         """(S, K, N) probability of each decision under each of the weights (M, S); tied classes share it."""
-        scores = (_scaled(weights).T @ self._flat).reshape(-1, *self.votes.shape[1:])
+        scaled = _scaled(weights).T
+        scores = (scaled @ self._flat).reshape(-1, *self.votes.shape[1:])
         if distance is not None:
             scores = (1 - distance.T).astype(np.float32) @ scores
-        top = scores.max(axis=1, keepdims=True)
-        np.greater_equal(scores, top - TIE_TOLERANCE * np.abs(top), out=scores)
+        bar = scores.max(axis=1) - TIE_TOLERANCE * (np.abs(scaled) @ self._present)
+        np.greater_equal(scores, bar[:, None], out=scores)
         scores /= scores.sum(axis=1, keepdims=True)
         return scores
 
@@ -90,13 +91,13 @@ class VoteSample:
 
     def errors(self, decisions: np.ndarray) -> np.ndarray:
         """(S,) probability of a wrong decision, or of none because nobody voted."""
-        share = decisions[:, self.truths, np.arange(self.size)].astype(float) * self._attended
+        share = decisions[:, self.truths, np.arange(self.size)].astype(float) * self._present.any(axis=0)
         right = (share > 0) / np.rint(1 / np.where(share > 0, share, 1))  # one in so many, in double precision
         return np.minimum((1 - right) @ self.probabilities, 1)
 
     @cached_property
-    def _attended(self) -> np.ndarray:
-        return (np.ones(len(self.votes), np.float32) @ self._flat).reshape(-1, self.size).any(axis=0)
+    def _present(self) -> np.ndarray:
+        return self.votes.sum(axis=1)
 
     @cached_property
     def _single_probabilities(self) -> np.ndarray:
@@ -118,7 +119,7 @@ def _options(loop: "Loop") -> int:
 def _scaled(weights: np.ndarray) -> np.ndarray:
     """The largest weight becomes 1, so that equal weights add up without rounding and tie."""
     scaled = weights / np.abs(weights).max(axis=0)
-    return np.where((scaled == 0) & (scaled >= 0).all(axis=0), FAINT, scaled).astype(np.float32)
+    return np.where(scaled == 0, FAINT, scaled).astype(np.float32)
 
 
 class Loop:
@@ -160,11 +161,15 @@ class Loop:
         return self.feedback == "none" or self.gold == 1
 
     def weights(self, rates: np.ndarray, reverse_nudges: bool = False) -> np.ndarray:
-        """The rule's weights, or equal ones where all are 0 or it never learns."""
+        """The rule's weights. If it never learns, the rates stay at the 1/2 that they start with."""
         if self.feedback == "none" and self.gold == 0:
-            return np.ones_like(rates)
+            return self.formula(np.full_like(rates, 0.5))
         nudged = rates * (1 - NUDGE * (1 - self._nudges if reverse_nudges else self._nudges))
-        weights = np.asarray(self.weigh((nudged + SMOOTHING) / (1 + 2 * SMOOTHING)), dtype=float)
+        return self.formula((nudged + SMOOTHING) / (1 + 2 * SMOOTHING))
+
+    def formula(self, rates: np.ndarray) -> np.ndarray:
+        """The weights for exactly those rates, or equal ones where all are 0."""
+        weights = np.asarray(self.weigh(rates), dtype=float)
         if weights.shape != rates.shape or not np.isfinite(weights).all():
             raise ValueError(f"weigh must return finite weights in the shape of its rates, {rates.shape}")
         return np.where(weights.any(axis=0), weights, 1.0)

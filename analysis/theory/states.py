@@ -1,6 +1,7 @@
 """The stable states of a weighted vote that learns, each with its error.
 
-Every start is followed on a small sample of tasks, and the distinct ends again on a larger one.
+Every start is followed on a small sample of tasks, and the distinct ends again on a larger one. Where that fails with
+the starts that have negative weights, it is done without them.
 """
 
 from collections.abc import Sequence
@@ -9,12 +10,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from analysis.population import Crowd
+from analysis.population import Crowd, fingerprint
 from analysis.statistics import binomial
 
 from .answer import Answer
 from .class_vote import PANEL_BUDGET
-from .loop import Loop, VoteSample, Weigh, can_enumerate
+from .loop import SMOOTHING, Loop, VoteSample, Weigh, can_enumerate
 from .procedure import Procedure, outcomes
 from .quantities import Parts, checked_parts
 
@@ -36,6 +37,8 @@ RARE_BUDGET = 2e5  # steps for that, for each voter, class and case
 MOST_MOVED = 0.15  # the share of the weight that may change hands when the rates are estimated again
 CLEAR_LEAD = 1.001  # of a dictator over all others together, so that no rounding makes it a tie
 
+Start = tuple[str, np.ndarray]  # its description, and each voter's weight
+
 
 @dataclass(frozen=True)
 class StableState:
@@ -46,7 +49,8 @@ class StableState:
         low, high: a 95% interval for it, widened for the uncertainty in the weights; None where it is exact.
         method: how the error was found.
         shares: each group's summed weight over the sum of all absolute weights, so negative for negative weights.
-        reached_from: the starts that lead here: "equal weights", "NAME dominating" or "one of NAME dominating".
+        reached_from: the starts that lead here: "equal weights", "NAME dominating" or "one of NAME dominating". Where
+            weights can be negative, also "all reversed", "NAME reversed" or "one of NAME reversed".
         weights: one for each voter, as `weigh` gave them.
     """
 
@@ -77,7 +81,7 @@ class _Withheld(Exception):
 
 @dataclass(frozen=True, eq=False)
 class _End:
-    """Where some starts led. `profile` holds each group's share of the weight, and then the top voter's."""
+    """Where some starts led. `profile` holds each group's share of the weight, then the two extreme voters'."""
 
     rates: np.ndarray
     error: float
@@ -113,11 +117,25 @@ def stable_states(
     labels = first.groups.tolist() if groups is None else groups
     _check(crowds, labels, gold, feedback)
     matrix = _checked_distance(distance, first.classes)
-    if first.voters * first.classes * max(FEWEST_TASKS, len(crowds) * first.classes) > MOST_ENTRIES:
-        return StableStates(reason="too costly: too many voters and classes")
-    loop = Loop(list(zip(probabilities.tolist(), crowds, strict=True)), labels, weigh, matrix, gold, feedback)
+    parts = list(zip(probabilities.tolist(), crowds, strict=True))
+    if refusal := too_costly(parts):
+        return StableStates(reason=refusal)
+    loop = Loop(parts, labels, weigh, matrix, gold, feedback)
+    starts = _starts(loop)
+    found, positive = _found(loop, starts), [(origin, weights) for origin, weights in starts if weights.min() >= 0]
+    return _found(loop, positive) if found.reason and len(positive) < len(starts) else found
+
+
+def too_costly(parts: Parts) -> str | None:
+    """The reason, if these voters are too many to begin with."""
+    crowd = parts[0][1]
+    entries = crowd.voters * crowd.classes * max(FEWEST_TASKS, len(parts) * crowd.classes)
+    return "too costly: too many voters and classes" if entries > MOST_ENTRIES else None
+
+
+def _found(loop: Loop, starts: list[Start]) -> StableStates:
     try:
-        ends, tasks = _search(loop)
+        ends, tasks = _search(loop, starts)
         states = [_state(loop, end, tasks) for end in ends]
     except _Withheld as reason:
         return StableStates(reason=str(reason))
@@ -128,7 +146,7 @@ def _state(loop: Loop, end: _End, tasks: VoteSample) -> StableState:
     weights = loop.weights(end.rates[:, None])
     answer = _state_error(loop, weights, tasks)
     assert answer.value is not None
-    shares = dict(zip(loop.names, end.profile[:-1].tolist(), strict=True))
+    shares = dict(zip(loop.names, end.profile[:-2].tolist(), strict=True))
     origins = tuple(dict.fromkeys(end.origins))
     return StableState(
         answer.value, answer.low, answer.high, answer.method, shares, origins, tuple(weights[:, 0].tolist())
@@ -155,11 +173,11 @@ def _checked_distance(distance: ArrayLike | None, classes: int) -> np.ndarray | 
     return matrix
 
 
-def _search(loop: Loop) -> tuple[list[_End], VoteSample]:
+def _search(loop: Loop, starts: list[Start]) -> tuple[list[_End], VoteSample]:
     """The distinct ends, and tasks to score them on that played no part in finding them, unless exact."""
-    origins, holders = zip(*_starts(loop)[: None if loop.is_closed else 1], strict=True)
+    origins, weights = zip(*starts, strict=True)
     rough, fine, fresh = _tables(loop, len(origins))
-    rates = loop.rates(_start_weights(list(holders), loop.voters), rough)
+    rates = loop.rates(np.column_stack(weights).astype(float), rough)
     rates, _ = loop.settle(rates, rough, _steps(rough, len(origins), ROUGH_STEPS))
     ends = _distinct(loop, rates, rough, [[origin] for origin in origins])
     rates = np.column_stack([end.rates for end in ends])
@@ -193,7 +211,7 @@ def _distinct(loop: Loop, rates: np.ndarray, tasks: VoteSample, origins: list[li
     ends: list[_End] = []
     for at, error in enumerate(tasks.errors(tasks.decide(weights, loop.distance)).tolist()):
         own = weights[:, at]
-        profile = np.append(loop.shares(own), own.max() / np.abs(own).sum())
+        profile = np.append(loop.shares(own), np.array([own.max(initial=0), own.min(initial=0)]) / np.abs(own).sum())
         end = _End(rates[:, at], error, profile, list(origins[at]))
         if twin := next((other for other in ends if _alike(end, other)), None):
             twin.origins.extend(end.origins)
@@ -206,28 +224,29 @@ def _alike(first: _End, second: _End) -> bool:
     return abs(first.error - second.error) <= SAME_ERROR and np.abs(first.profile - second.profile).max() <= SAME_SHARE
 
 
-def _starts(loop: Loop) -> list[tuple[str, np.ndarray]]:
-    """For each start, its description and the voters who share all of the weight."""
-    found = [(EQUAL, np.arange(loop.voters))]
-    voting = loop.turnout > 0
+def _starts(loop: Loop) -> list[Start]:
+    """Those who dominate hold all the weight. So do those who are reversed, and it is negative."""
+    everyone = np.arange(loop.voters)
+    if not loop.is_closed:
+        return [(EQUAL, everyone >= 0)]
+    # The formula shows whom it tells apart, as by stake, and whether it can give a negative weight.
+    probes = loop.formula(np.where(everyone[:, None] == [0, loop.voters - 1], 1 - SMOOTHING, 0.25))
+    sorts = np.column_stack([loop.rows, fingerprint(np.abs(probes.max(axis=1)))])
+    holders = []
     for group, name in enumerate(loop.names):
-        members = np.flatnonzero((loop.groups == group) & voting)
+        members = np.flatnonzero((loop.groups == group) & (loop.turnout > 0))
         if 0 < len(members) < loop.voters:
-            found.append((f"{name} dominating", members))
+            holders.append((name, np.isin(everyone, members)))
         if len(members) > 1:
-            found += [(f"one of {name} dominating", voter) for voter in _unlike(members, loop)[:, None]]
-    return found
+            holders += [(f"one of {name}", everyone == voter) for voter in _unlike(members, sorts)]
+    starts = [(EQUAL, everyone >= 0), *((f"{name} dominating", held) for name, held in holders)]
+    if probes.min() < 0:
+        starts += [(f"{name} reversed", -1 * held) for name, held in [("all", everyone >= 0), *holders]]
+    return starts
 
 
-def _start_weights(holders: list[np.ndarray], voters: int) -> np.ndarray:
-    weights = np.zeros((voters, len(holders)))
-    for start, members in enumerate(holders):
-        weights[members, start] = 1
-    return weights
-
-
-def _unlike(members: np.ndarray, loop: Loop) -> np.ndarray:
-    distinct = members[np.unique(loop.rows[members], return_index=True)[1]]
+def _unlike(members: np.ndarray, sorts: np.ndarray) -> np.ndarray:
+    distinct = members[np.unique(sorts[members], axis=0, return_index=True)[1]]
     return distinct[np.linspace(0, len(distinct) - 1, min(len(distinct), MOST_DICTATORS)).round().astype(int)]
 
 

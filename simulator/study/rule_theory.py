@@ -9,15 +9,16 @@ import numpy as np
 
 from analysis import theory
 from analysis.theory import Answer, Parts
-from simulator.registry import source_of
-from simulator.rules import RuleSettings, Shape
+from analysis.theory.states import too_costly
+from simulator.registry import Blame, is_built_in, source_of
+from simulator.rules import RuleSettings
 from simulator.rules.reweighting import Reweighting
 from simulator.rules.rule import limit_ratio
 from simulator.scenario.cell import Cell, RuleChoice
 from simulator.store.theory import TheoryCache
 from simulator.study import procedures
 
-LONG_RECORD = 1e12  # votes, beside which any smoothing is lost
+LONG_RECORD = 1e12  # tasks, beside which any smoothing is lost
 
 Row = dict[str, Any]
 
@@ -30,20 +31,27 @@ def rule_rows(cell: Cell, parts: Parts, phases: int, cache: TheoryCache) -> Iter
             question = "fixed rule", procedures.describe(cell, rule)
             rows = cache.get(parts, question, partial(procedures.fixed_rule_rows, cell, rule, parts))
         elif isinstance(rule.settings, RuleSettings):
-            rows = [{"quantity": "stable_state", **row} for row in _state_rows(cell, rule, parts, phases, cache)]
+            rows = [{"quantity": "stable_state", **row} for row in _state_rows(cell, name, parts, phases, cache)]
         yield from ({**row, "rule": name} for row in rows)
 
 
-def _state_rows(cell: Cell, rule: RuleChoice, parts: Parts, phases: int, cache: TheoryCache) -> list[Row]:
+def _state_rows(cell: Cell, name: str, parts: Parts, phases: int, cache: TheoryCache) -> list[Row]:
+    rule = cell.rules[name]
     if reason := _obstacle(cell, rule, phases):
         return [Answer(reason).row()]
-    question = "stable states", rule.settings.as_table(), source_of(rule.kind)
-    return cache.get(parts, question, partial(_stable_states, rule, parts))
+    # Only a plug-in's formula reads its `Shape`, so the others' answers serve whole sweeps over stakes.
+    groups = [(label, cell.counts[label], group.as_table().get("stake")) for label, group in cell.groups.items()]
+    shape = None if is_built_in(rule.kind) else (groups, cell.tasks_per_round)
+    question = "stable states", rule.settings.as_table(), source_of(rule.kind), shape
+    return cache.get(parts, question, partial(_stable_states, cell, name, parts))
 
 
 def _obstacle(cell: Cell, rule: RuleChoice, phases: int) -> str | None:
     if not (issubclass(rule.kind, Reweighting) and rule.kind.votes_by_weight):
         return "needs a weighted vote whose weights follow from rates of agreement"
+    plug_ins = (base for base in rule.kind.__mro__ if not is_built_in(base))
+    if any(vars(base).keys() & {"decide", "learn", "learn_from"} for base in plug_ins):
+        return "needs a rule that is all in its formula, and this one decides or learns in a way of its own"
     if cell.population.dependence:
         return f"needs independent voters, and {cell.population.dependence}"
     if any(group.whitewashes for group in cell.population.present.values()):
@@ -59,16 +67,27 @@ def _obstacle(cell: Cell, rule: RuleChoice, phases: int) -> str | None:
     return "needs decay = 1, as weights that forget never settle" if rule.settings.as_table()["decay"] < 1 else None
 
 
-def _stable_states(choice: RuleChoice, parts: Parts) -> list[Row]:
-    rule = choice.kind(choice.settings, Shape(1, parts[0][1].classes, 1, 1))
-    assert isinstance(rule, Reweighting)
+def _stable_states(cell: Cell, name: str, parts: Parts) -> list[Row]:
+    (kind, settings), blocs = cell.rules[name], cell.population.layout
+    assert isinstance(settings, RuleSettings)
+    tasks = LONG_RECORD if settings.feedback != "none" or settings.gold else 0.0
+
+    def started(replications: int) -> Reweighting:
+        rule = kind.start(settings, cell.shape(replications), cell.population)
+        assert isinstance(rule, Reweighting)
+        return rule
 
     def weigh(rates: np.ndarray) -> np.ndarray:
-        weights = rule.weigh(np.ascontiguousarray(rates * LONG_RECORD), np.full((1, rates.shape[1]), LONG_RECORD))
-        return limit_ratio(weights, rule.settings.max_weight_ratio)
+        """Each start is a replication to the rule, which may hold arrays that are shaped by their number."""
+        counts = np.outer(np.repeat(tasks * blocs.participation, blocs.counts), np.ones(rates.shape[1]))
+        weights = started(rates.shape[1]).weigh(np.ascontiguousarray(rates * counts), counts)
+        return limit_ratio(np.array(weights, float), settings.max_weight_ratio)
 
-    loop = {"gold": rule.settings.gold, "feedback": rule.settings.feedback}
-    found = theory.stable_states(parts, weigh, distance=rule.distance, **loop)
+    if reason := too_costly(parts):  # before the rule is built, as the theory takes more voters than memory does
+        return [Answer(reason).row()]
+    with Blame(f"rules.{name}", kind):
+        distance = started(1).distance
+        found = theory.stable_states(parts, weigh, distance=distance, gold=settings.gold, feedback=settings.feedback)
     if found.reason:
         return [Answer(found.reason).row()]
     return [_state_row(state, alone=len(found.states) == 1) for state in found.states]

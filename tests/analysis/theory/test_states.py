@@ -1,10 +1,13 @@
+from itertools import permutations
 from math import log
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 from analysis.feedback import stable_states
 from analysis.theory import Crowd
+from analysis.theory.loop import VoteSample
 from tests.analysis.theory.runs import by_max, by_sum, capped, iwmv, log_odds, simulate
 
 
@@ -13,6 +16,7 @@ def accurate(accuracy, classes=2):
 
 
 UNEQUAL = Crowd([accurate(0.9), accurate(0.7), accurate(0.6)], [1, 1, 1])
+FIVE = Crowd([accurate(0.65)], [5], groups=["five"])
 
 
 def test_without_feedback_the_only_state_is_plurality():
@@ -30,6 +34,26 @@ def test_under_max_any_voter_can_hold_power_as_a_dictator():
     states = stable_states(UNEQUAL, by_max, groups=["good", "fair", "poor"]).states
     assert [state.error for state in states] == pytest.approx([0.1, 0.3, 0.4])
     assert states[2].reached_from == ("poor dominating",) and states[2].shares["poor"] > 0.9
+
+
+def test_where_weights_can_be_negative_a_reversed_voter_can_hold_power():
+    errors = {state.reached_from: state.error for state in stable_states(FIVE, log_odds(2)).states}
+    plurality = binom.cdf(2, 5, 0.65)
+    assert errors == {
+        ("equal weights",): pytest.approx(plurality),
+        ("one of five dominating",): pytest.approx(0.35),
+        ("one of five reversed",): pytest.approx(0.65),
+        ("all reversed",): pytest.approx(1 - plurality),
+    }
+
+
+@pytest.mark.parametrize("weights", list(permutations([0.1, 0.2, -0.3, 0.0])))
+def test_weights_that_cancel_tie_and_only_voters_without_any_count_equally(weights):
+    weights = np.array(weights)[:, None]
+    voting = np.hstack([np.ones_like(weights), weights == 0])  # for class 0: all, and then the weightless one alone
+    votes = np.stack([voting, 0 * voting], axis=1).astype(np.float32)
+    decisions = VoteSample(votes, np.zeros(2, int), np.full(2, 0.5), True).decide(weights, None)
+    assert decisions[0, 0].tolist() == [0.5, 1]
 
 
 LIAR = np.roll(accurate(0.8, 3), 1, axis=1)

@@ -22,9 +22,9 @@ from analysis.cells import (
 from analysis.columns import COLUMNS, RARE
 from analysis.effects import effects, headline, tally
 from analysis.labels import printable
-from analysis.loops import lock_in_caveat
+from analysis.loops import lock_in_caveat, strays
 from analysis.results import BASELINE, Results
-from analysis.wording import UNKNOWN_REGIME, counted, from_log, listed, number, rule_name
+from analysis.wording import UNKNOWN_REGIME, counted, from_log, listed, number, percent, rule_name
 
 RULES_TOLD_ONE_BY_ONE, MOST_CLAUSES, MOST_NAMED_CLASSES = 3, 6, 3
 REGIMES = {1: "δ > 0 in every class", 0: "the smallest δ is 0", -1: "δ < 0 in some class", 2: UNKNOWN_REGIME}
@@ -37,7 +37,7 @@ def findings(results: Results) -> list[str]:
     settings["δ"] = rule_rows(results, BASELINE)["delta_min"]
     lead = headline(results.summary, results.comparisons, rule_kinds(results), settings)
     caveats = *results.scenario.get("warnings", []), *_overlong_schedules(results), lock_in_caveat(results)
-    return [printable(sentence) for sentence in (lead, *_outcomes(results), *caveats) if sentence]
+    return [printable(sentence) for sentence in (lead, *_outcomes(results), _unsettled(results), *caveats) if sentence]
 
 
 def findings_of(
@@ -146,6 +146,17 @@ def _range_alone(results: Results, cells: pd.Index) -> str:
         )
         kind = "simulated"
     return f"plurality's {kind} error " + (f"was {high}" if low == high else f"ran from {high} down to {low}")
+
+
+def _unsettled(results: Results) -> str:
+    """The rule and cell of which the stable states tell least."""
+    rows = strays(results, results.cells.index)
+    if rows.empty:
+        return ""
+    worst = rows.iloc[rows["probability"].argmax()]
+    where = f" with {cell_label(results, worst.name)}" if results.keys else ""
+    told = f"Under {rule_name(worst['rule'])}{where}, {percent(worst['probability'])} of replications"
+    return f"{told} ended near none of its predicted stable states."
 
 
 def _overlong_schedules(results: Results) -> Iterator[str]:

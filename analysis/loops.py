@@ -7,10 +7,11 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.cells import setting, summary_of
+from analysis.cells import setting, summary_of, table_of
 from analysis.results import Results
 
 MOST_REPLAYED_VOTES = 10**7
+FEW_STRAYS = 0.01  # of the replications: no more than that near no stable state is left to the tables
 LOCK_IN_OF_FORMAT_1 = (
     "These results are of format 1, in which lock-in meant a final error of at least 1/2 and above plurality's. That "
     "counts stray errors in a short run, and misses lock-in where plurality is always wrong. Run them again to judge "
@@ -42,6 +43,12 @@ def stable_states(results: Results, cells: Collection[int]) -> pd.DataFrame:
     """Those rows of the theory, withheld ones too."""
     theory = results.theory
     return theory[theory.index.isin(cells) & (theory["quantity"] == "stable_state")]
+
+
+def strays(results: Results, cells: Collection[int]) -> pd.DataFrame:
+    """The rows of stable_states.csv for the replications that ended near no state, where they are clearly not few."""
+    rows = table_of(results, "stable_states", tuple(cells))
+    return rows[rows["error"].isna() & (rows["probability_low"] > FEW_STRAYS)]
 
 
 def has_more_spells(row: Any, baseline: Any) -> bool:

@@ -26,7 +26,7 @@ from analysis.figures.panels import Panels
 from analysis.figures.references import draw_above_errors, draw_exact, lanes_height
 from analysis.figures.style import MUTED, Pen
 from analysis.figures.view import View, figure_call
-from analysis.loops import stable_states
+from analysis.loops import stable_states, strays
 from analysis.results import BASELINE
 from analysis.wording import counted, rarity
 
@@ -51,6 +51,8 @@ def error_spread(view: View) -> Panels:
         for rule, share in zip(summary["rule"], summary["lock_in"], strict=True):
             # In numbers, since areas on a log axis cannot be compared by eye.
             panels.note(slot.ax, f"{view.pens[rule].label}: {rarity(share)} locked in" if share > 0 else "")
+        for row in slot.rows(strays(results, view.cells)).itertuples():
+            panels.note(slot.ax, f"{view.pens[str(row.rule)].label}: {rarity(row.probability)} near no stable state")
         draw_above_errors(panels, slot.ax, slot.rows(states), view.pens)
     _fit_counts(view, panels.axes, lanes_height(panels, max(slot.rows(states)["rule"].nunique() for slot in slots)))
     panels.footnote("An undecided task counts as an error." if view.summary(view.rules())["undecided"].any() else "")

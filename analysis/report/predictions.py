@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from analysis.cells import cell_label, table_of, telling_cells
 from analysis.figures.references import is_vacuous
 from analysis.loops import stable_states
@@ -41,15 +39,20 @@ def states_table(results: Results) -> Table:
     cells = tuple(telling_cells(results))
     states, reached = stable_states(results, cells), table_of(results, "stable_states", cells)
     rows: dict[int, list[list[Entry | str]]] = {}
-    for cell, row in zip(states.index, states.to_dict("records"), strict=True):
-        error = _prediction(row["quantity"], row | {"method": row["method"].partition(";")[0]})
-        same = (reached.index == cell) & (reached["rule"] == row["rule"])
-        ended = reached[same & np.isclose(reached["error"].astype(float), row["value"], atol=0)].to_dict("records")
-        probability = share(ended[0], "probability") if ended else "–"
-        rows.setdefault(cell, []).append([rule_name(row["rule"]), error, probability, row["reached_from"]])
+    for (cell, rule), own in states.groupby(["cell", "rule"], sort=False):
+        ended = reached[(reached.index == cell) & (reached["rule"] == rule)]
+        at_states = ended.dropna(subset="error").drop_duplicates("error").to_dict("records")
+        shares = {row["error"]: share(row, "probability") for row in at_states}
+        for row in own.to_dict("records"):
+            error = _prediction(row["quantity"], row | {"method": row["method"].partition(";")[0]})
+            probability = shares.pop(row["value"], "counted above" if len(ended) else "–")  # states of one error
+            rows.setdefault(cell, []).append([rule_name(rule), error, probability, row["reached_from"]])
+        for row in ended[ended["error"].isna()].to_dict("records"):
+            rows[cell].append([rule_name(rule), "near none of these", share(row, "probability"), ""])
+    near = "near there" if reached["error"].isna().any() else "nearest there, however far off"  # up to format 2
     note = (
         "Where each rule's weights are predicted to settle, among the voters of the final rounds, and the share of "
-        "replications that ended nearest there. Chance, a bad start or a sleeper's good record can lead to another "
+        f"replications that ended {near}. Chance, a bad start or a sleeper's good record can lead to another "
         "state than that of equal weights."
     )
     headers = ["Rule", "Error", "Probability", "Reached from"]

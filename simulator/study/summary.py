@@ -4,11 +4,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from scipy.special import xlog1py, xlogy
+from scipy.special import bdtr, bdtrc, xlog1py, xlogy
 
 from analysis import statistics
 from analysis.columns import REPLICATIONS
 from analysis.statistics import Interval
+from analysis.theory.states import SAME_ERROR
 from simulator.counts import Counts, Masses
 from simulator.scenario import Cell
 from simulator.study import estimates
@@ -17,6 +18,7 @@ from simulator.study.theory import Prediction
 BAD_SPELL_ROUNDS = 5  # wrong decisions outran right ones by this many rounds' worth
 NAMED_REPLICATIONS = 5
 CLEAR_ODDS = 20  # by which a replication's final errors tell one stable state from another
+STRAY_CHANCE = 1e-4  # final errors that a state gives less often than this, or beyond, are not near it
 
 
 class Outcome:
@@ -82,22 +84,25 @@ class Outcome:
         for r, (locked, since) in enumerate(zip(self.locked.tolist(), self.lock_in_round.tolist(), strict=True)):
             yield self.rule, r, *errors[r], int(locked) if learns else None, since if locked else None
 
-    def stable_states(self, errors: list[float]) -> Iterator[tuple[Any, ...]]:
-        """A replication goes to the state under which its final errors are likeliest.
+    def stable_states(self, states: dict[float, tuple[float, float]]) -> Iterator[tuple[Any, ...]]:
+        """Of the states that a replication ended near, it goes to that under which its final errors are likeliest.
 
-        The interval runs from those that clearly belong to a state, up to all that might.
+        `states` has each error with its limits. The interval runs from the replications that clearly belong to a
+        state, up to all that might. A last row, with no error, has those that ended near none.
         """
-        if not errors:
+        if not states:
             return
-        seen, times = np.unique(self.errors[1], return_counts=True)
-        rates = np.clip(errors, 1e-300, 1 - 1e-16)[:, None]
-        fits = xlogy(seen, rates) + xlog1py(self.tasks[1] - seen, -rates)
+        (seen, times), tasks = np.unique(self.errors[1], return_counts=True), self.tasks[1]
+        low, high = np.clip(np.add(list(states.values()), [-SAME_ERROR, SAME_ERROR]), 0, 1).T[..., None]
+        near = np.minimum(bdtrc(seen - 1, tasks, high), bdtr(seen, tasks, low)) > STRAY_CHANCE
+        rates = np.clip(list(states), 1e-300, 1 - 1e-16)[:, None]
+        fits = np.where(near, xlogy(seen, rates) + xlog1py(tasks - seen, -rates), -np.inf)
         possible = fits > fits.max(axis=0) - np.log(CLEAR_ODDS)
-        likeliest = fits.argmax(axis=0) == np.arange(len(errors))[:, None]
+        likeliest = near & (fits.argmax(axis=0) == np.arange(len(states))[:, None])
         members = (likeliest, possible & (possible.sum(axis=0) == 1), possible)
-        shares = (statistics.binomial(each @ times, self.cell.replications) for each in members)
-        columns = (share[end].tolist() for end, share in enumerate(shares))
-        yield from ((self.rule, *row) for row in zip(errors, *columns, strict=True))
+        counts = (np.vstack([each, ~near.any(axis=0)]) @ times for each in members)
+        columns = (statistics.binomial(each, self.cell.replications)[end].tolist() for end, each in enumerate(counts))
+        yield from ((self.rule, *row) for row in zip([*states, None], *columns, strict=True))
 
     def _timing(self) -> list[Interval]:
         _, peak, peak_round = self.counts.spells[self.place]

@@ -71,10 +71,11 @@ class Prediction:
         overall, *by_class = (row for row in found.overall + found.by_class if row["quantity"] == "exact")
         return overall, by_class
 
-    def stable_errors(self, rule: str) -> list[float]:
-        """The errors of a rule's stable states, in rising order; none where they are withheld."""
+    def stable_errors(self, rule: str) -> dict[float, tuple[float, float]]:
+        """The distinct errors of a rule's stable states in rising order, with their limits; none if withheld."""
         rows = (row for row in self._rule_rows if (row["quantity"], row["rule"]) == ("stable_state", rule))
-        return [row["value"] for row in rows if row["value"] is not None]
+        known = ((row["value"], row["low"], row["high"]) for row in rows if row["value"] is not None)
+        return {error: (error, error) if low is None else (low, high) for error, low, high in known}
 
     @cached_property
     def margins(self) -> np.ndarray:

@@ -38,7 +38,7 @@ def test_the_theory_keeps_phases_and_states_to_their_own_tables(turned):
     states = by_rule(states_table(turned))
     assert list(states) == ["log-odds", "dawid-skene"]
     assert states["dawid-skene"]["Error"] == "withheld"
-    assert "liars dominating" in states["log-odds"]["Reached from"]
+    assert any("liars dominating" in row[-1] for row in texts(states_table(turned)))
 
 
 def test_lock_in_dates_from_the_turn_and_is_not_told_of_a_quorum(turned):
@@ -101,6 +101,7 @@ def test_each_stable_state_has_its_probability(turned):
     rows = [row for row in texts(states_table(turned)) if row[0] == "log-odds"]
     ended = rows_of(turned.stable_states, "log-odds")
     assert [row[2] for row in rows] == [rarity(share) for share in ended["probability"]]
+    assert rows[-1][1] == "near none of these"
     assert max(rows, key=lambda row: float(row[2].rstrip("%")))[1].lstrip("≈ ") > "0.9"
 
 

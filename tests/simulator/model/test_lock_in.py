@@ -109,7 +109,7 @@ def test_a_rule_that_does_not_learn_has_none(run):
 def test_replications_are_shared_out_among_the_stable_states(run):
     results = run("near-the-edge", replications=1000, rules={"max": MAX})
     states, lock_in = results.stable_states, results.summary["lock_in"].iloc[1]
-    assert states["probability"].sum() == pytest.approx(1)
+    assert states["probability"].sum() == pytest.approx(1) and states["error"].isna().sum() == 1
     assert states.query("error > 0.5")["probability"].sum() == pytest.approx(lock_in, abs=0.005)
     assert (states["probability_low"] <= states["probability"]).all()
     assert (states["probability"] <= states["probability_high"]).all()

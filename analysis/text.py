@@ -38,6 +38,15 @@ def csv_text(rows: Iterable[Iterable[Any]], lead: Sequence[Any] = ()) -> str:
     return _lines([*first, *map(_field, row)] for row in rows)
 
 
+def csv_pairs(names: Sequence[str], values: np.ndarray, lead: Sequence[Any] = ()) -> str:
+    """`csv_text` of (row, column, value) off a square's diagonal. There may be a million, so each name is done once."""
+    starts, columns = ([csv_text([[name, ""]], first)[:-1] for name in names] for first in (lead, ()))
+    distinct, places = np.unique(values, return_inverse=True)
+    ends = np.array([f"{_field(value)}\n" for value in distinct.tolist()], object)[places.reshape(values.shape)]
+    lines = np.array(starts, object)[:, None] + np.array(columns, object) + ends
+    return "".join(lines[~np.eye(len(names), dtype=bool)])
+
+
 def write_csv(table: "pd.DataFrame", path: Path) -> None:
     """A header and the rows, as `csv_text` gives them, without the index."""
     with path.open("w", encoding="utf-8", newline="") as file:

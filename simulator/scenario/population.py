@@ -39,6 +39,7 @@ class Population:
         self.phased = {name: group for name, group in self.present.items() if group.has_phases}
         self.scheduled = {name: group for name, group in self.present.items() if group.is_scheduled}
         self._leads: dict[Phase, np.ndarray] = {}
+        self._latest: dict[tuple[str, int], tuple[float, np.ndarray]] = {}
 
     def resting_in(self, round_number: int) -> Phase:
         """The round's phase. Each strength on a schedule makes a phase of its own."""
@@ -51,7 +52,7 @@ class Population:
     def strength_in(self, round_number: int) -> float | None:
         """The mean strength of the attackers who are on a schedule, 0 for those at rest; None if there are none."""
         phase, counts = self.resting_in(round_number), [self.counts[name] for name in self.scheduled]
-        strengths = [_strength(name, phase) for name in self.scheduled]
+        strengths = [strength_of(name, phase) for name in self.scheduled]
         return round(float(np.average(strengths, weights=counts)), SCHEDULE_DIGITS) if counts else None
 
     def phases(self, rounds: range) -> dict[Phase, float]:
@@ -121,9 +122,16 @@ class Population:
         group = self.present[name]
         return self.counts[name] == 1 and not group.overrides("vote") and not group.overrides("react")
 
+    def _intentions(self, name: str, hard: int, strength: float) -> np.ndarray:
+        """They take K³ steps, so those of a group's latest strength are kept."""
+        if (name, hard) not in self._latest or self._latest[name, hard][0] != strength:
+            matrices = self.groups[name].intentions(self.classes, self.counts[name], hard, 1 - strength)
+            self._latest[name, hard] = strength, matrices
+        return self._latest[name, hard][1]
+
     def _marginals(self, name: str, hard: int, phase: Phase) -> np.ndarray | None:
         group, count = self.groups[name], self.counts[name]
-        own = group.intentions(self.classes, count, hard, 1 - _strength(name, phase))
+        own = self._intentions(name, hard, strength_of(name, phase))
         matrices = group.marginals(own, count, lambda other: (self.groups[other], self._marginals(other, hard, phase)))
         return None if matrices is None else group.received(matrices)
 
@@ -132,7 +140,7 @@ class Population:
         for name, group in self.present.items():
             matrices = self._marginals(name, hard, phase)
             if matrices is None:
-                matrices = group.matrices(self.classes, self.counts[name], hard, 1 - _strength(name, phase))
+                matrices = group.received(self._intentions(name, hard, strength_of(name, phase)))
             each = (self.counts[name] // len(matrices), group.participation, name)
             columns.append((matrices, *(np.full(len(matrices), value) for value in each)))
         matrices, counts, participation, groups = map(np.concatenate, zip(*columns, strict=True))
@@ -146,7 +154,7 @@ class Population:
         return leads[np.unique(as_bytes, return_index=True)[1]]
 
 
-def _strength(name: str, phase: Phase) -> float:
+def strength_of(name: str, phase: Phase) -> float:
     """The probability that the group applies its `report` in that phase."""
     scheduled = dict(entry for entry in phase if isinstance(entry, tuple))
     return 0.0 if name in phase else scheduled.get(name, 1.0)

@@ -9,7 +9,7 @@ import numpy as np
 
 from analysis import statistics
 from analysis.columns import COLUMNS
-from analysis.text import csv_text, flat
+from analysis.text import csv_pairs, csv_text, flat
 from simulator.counts import SHARE_UNIT, Counts, Masses
 from simulator.scenario import Cell
 from simulator.study.estimates import rule_row
@@ -23,7 +23,7 @@ def tabulate(
     point: dict[str, Any], cell: Cell, counts: Counts, masses: Mapping[str, Masses], folder: Path | None
 ) -> dict[str, str]:
     """The cell's rows of every table, as CSV text led by the swept values. The theory is kept in `folder`."""
-    prediction, names = Prediction(cell, folder), cell.classes
+    prediction = Prediction(cell, folder)
     outcomes, theory = outcomes_of(cell, counts, masses, prediction), prediction.rows()
     phases = len(cell.phases)
     tables: dict[str, Rows] = {
@@ -38,14 +38,12 @@ def tabulate(
         "locked_in": chain.from_iterable(each.locked_in() for each in outcomes),
         "stable_states": chain.from_iterable(e.stable_states(prediction.stable_errors(e.rule)) for e in outcomes),
         "replications": chain.from_iterable(each.replications() for each in outcomes if cell.record_replications),
-        "margins": (
-            (names[k], names[j], float(prediction.margins[k, j])) for k, j in permutations(range(len(names)), 2)
-        ),
         "theory": _in_order("theory", theory),
         "theory_by_class": _in_order("theory_by_class", prediction.rows_by_class()),
     }
     lead = [str(flat(value)) for value in point.values()]
-    return {name: csv_text(rows, lead) for name, rows in tables.items()}
+    texts = {name: csv_text(rows, lead) for name, rows in tables.items()}
+    return texts | {"margins": csv_pairs(cell.classes, prediction.margins, lead)}
 
 
 def _margin(outcome: Outcome, prediction: Prediction) -> float | None:

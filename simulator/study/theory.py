@@ -15,7 +15,7 @@ from analysis.theory.quantities import TIE_RULES, reasons, tabulate
 from simulator.scenario import Cell, Scenario
 from simulator.scenario.population import Phase
 from simulator.store.theory import TheoryCache
-from simulator.study import procedures, sensors
+from simulator.study import procedures, schedules, sensors
 from simulator.study.rule_theory import Row, rule_rows
 
 MOST_PHASES = 16
@@ -35,6 +35,7 @@ class Prediction:
         self.final_phases = self.population.phases(range(cell.rounds - cell.final_rounds + 1, cell.rounds + 1))
         self._cache = TheoryCache(results_folder)
         self._evaluated: dict[Hashable, theory.Evaluation] = {}
+        self._mixtures: dict[Phase, schedules.Errors | None] = {}
 
     @cached_property
     def final_parts(self) -> theory.Parts:
@@ -62,6 +63,9 @@ class Prediction:
 
     def exact(self, phase: Phase | None = None) -> tuple[Row, list[Row]]:
         """Plurality's `exact` row, overall and for each class, in one phase or else in the final rounds."""
+        if phase is not None and (errors_in := self._mixture(phase)):
+            overall, *by_class = ({"value": error, "low": None, "high": None} for error in errors_in(phase).tolist())
+            return overall, by_class
         if phase is None:
             found = self._evaluate(self.final_phases)
         elif self.population.scheduled:
@@ -107,6 +111,12 @@ class Prediction:
         sides = (False, True) if sensors.uncertain(self.cell) else ()
         return [Prediction(sensors.at_limit(self.cell, worse), self.results_folder) for worse in sides]
 
+    def _mixture(self, phase: Phase) -> schedules.Errors | None:
+        resting: Phase = frozenset(name for name in phase if isinstance(name, str))
+        if self.population.scheduled and not self._limits and resting not in self._mixtures:
+            self._mixtures[resting] = schedules.mixture(self.cell, resting, partial(self._of_parts, names=ERRORS))
+        return self._mixtures.get(resting)
+
     def _parts(self, phases: dict[Phase, float]) -> theory.Parts:
         return [
             (share * kind, crowd) for phase, share in phases.items() for kind, crowd in self.population.parts(phase)
@@ -129,7 +139,10 @@ class Prediction:
             return tabulate(
                 reasons(len(self.cell.classes), f"needs independent voters, and {self.population.dependence}")
             )
-        parts, question = self._parts(phases), ("plurality", names, procedures.describe(self.cell))
+        return self._of_parts(self._parts(phases), names)
+
+    def _of_parts(self, parts: theory.Parts, names: tuple[str, ...]) -> theory.Evaluation:
+        question = "plurality", names, procedures.describe(self.cell)
         work = partial(procedures.plurality_evaluation, self.cell, parts, names, TOO_MANY_PHASES)
         found = theory.Evaluation(**self._cache.get(parts, question, lambda: vars(work())))
         for row in found.overall + found.by_class if self.population.is_drawn else ():

@@ -10,7 +10,7 @@ from simulator import Ballots, Shape, load_scenario
 from simulator.model import VotingModel
 
 ROOT = Path(__file__).resolve().parents[1]
-CASES = ROOT / "tests" / "cases"
+CASES = ROOT / "tests/cases"
 COMMAND = [sys.executable, str(ROOT / "run.py")]
 
 MIXED = {

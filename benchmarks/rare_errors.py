@@ -1,6 +1,7 @@
 """Rare-event sampling: do default runs cover the truth, and what does it gain and cost?
 
-python -m benchmarks.rare_errors coverage [SEEDS] [REPLICATIONS]
+python -m benchmarks.rare_errors small [SCENARIOS] [FIRST]   # against exact sums
+python -m benchmarks.rare_errors large [SCENARIOS] [FIRST]   # against plain replications
 python -m benchmarks.rare_errors speed
 """
 
@@ -8,40 +9,20 @@ import sys
 import time
 from tempfile import TemporaryDirectory
 
-import numpy as np
 import pandas as pd
-from scipy import stats
+from loky import ProcessPoolExecutor
 
 import simulator
 from analysis import statistics
 from simulator.model import simulate
 from simulator.rare.ensembles import sample
+from simulator.runner.pools import ONE_THREAD
 from simulator.store import theory
+from tests.simulator.rare.coverage import judged, large_case, small_case
 
+SEEDS, MOST_STEPS, MOST_VOTES = range(1, 5), 10**6, 10**10
 MAX = {"kind": "truth-discovery", "normaliser": "max"}
 SIX_HUNDRED = {"voters.experts.count": 120, "voters.crowd.count": 420, "voters.liars.count": 60}
-
-
-def with_liars(honest, malicious, rules):
-    voters = {"honest": {"count": honest, "accuracy": 0.95}, "malicious": {"count": malicious, "accuracy": 0.95}}
-    return {"classes": 2, "voters": voters, "rules": rules}
-
-
-def second_round(voters, accuracy):
-    """Truth discovery's exact error in round 2, for two classes and an odd number of like voters."""
-    error = 0.0
-    for right in range(voters + 1):
-        agreed = max(right, voters - right)  # they have a rate of 1/3, and the others 2/3
-        sizes, total = (agreed, voters - agreed), 2 * voters - agreed
-        first, second = (np.arange(size + 1) for size in sizes)
-        lead = np.add.outer((2 * first - sizes[0]) * np.log(total), (2 * second - sizes[1]) * np.log(total / 2))
-        wrong = stats.binom.pmf(first, sizes[0], accuracy) @ (lead < 0) @ stats.binom.pmf(second, sizes[1], accuracy)
-        error += stats.binom.pmf(right, voters, accuracy) * wrong
-    return error
-
-
-def two_rounds(voters, accuracy):
-    return {"classes": 2, "rounds": 2, "voters": {"honest": {"count": voters, "accuracy": accuracy}}}
 
 
 def cell_of(source, overrides=None):
@@ -53,38 +34,22 @@ def run(source, report=False, **overrides):
         return simulator.run(source, out=out, overrides=overrides, workers=1, report=report).summary
 
 
-def by_plain_replications(source, replications):
-    """Each learning rule's final error, on a seed that no run below uses."""
-    cell, chunk = cell_of(source, {"seed": 10**6}), 200_000
-    starts = range(0, replications, chunk)
-    errors = np.array([simulate(cell, range(start, start + chunk)).errors[:, 1].mean(axis=1) for start in starts])
-    truths = dict(zip(cell.rules, errors.T / cell.final_rounds, strict=True))
-    del truths["plurality"]
-    for rule, each in truths.items():
-        print(f"{rule}: {each.mean():.4g} ± {stats.sem(each):.2g} from {len(starts) * chunk:,} replications")
-    return {rule: each.mean() for rule, each in truths.items()}
+def small(seed):
+    return judged(small_case(seed, MOST_STEPS), SEEDS)
 
 
-def judged(source, truths, seeds):
-    """For each rule, the share of runs whose interval covers the truth, and whose finding has the wrong sign."""
-    exact = simulator.check(source).query("quantity == 'exact'")["value"].iloc[0]
-    rows = pd.concat(run(source, seed=seed) for seed in seeds).query("rule != 'plurality'")
-    truth = rows["rule"].map(truths)
-    scores = {
-        "covers": (rows["final_low"] <= truth) & (truth <= rows["final_high"]),
-        "wrong_sign": np.where(truth > exact, rows["difference_high"] < 0, rows["difference_low"] > 0),
-        "right_sign": np.where(truth > exact, rows["difference_low"] > 0, rows["difference_high"] < 0),
-        "mean_over_truth": rows["final_error"] / truth,
-        "half_width": (rows["final_high"] - rows["final_low"]) / 2 / truth,
-    }
-    return rows[["rule"]].assign(**scores).groupby("rule").mean()
+def large(seed):
+    return judged(large_case(seed, MOST_VOTES), SEEDS)
 
 
-def coverage(seeds=200, replications=10**7):
-    nine, seven = with_liars(9, 1, {"log-odds": {}, "iwmv": {}}), with_liars(7, 2, {"max": MAX})
-    print(judged(two_rounds(79, 0.8), {"truth-discovery": second_round(79, 0.8)}, range(seeds)), flush=True)
-    for source, share in ((seven, 5), (nine, 1)):  # the first locks in more often, so it needs fewer
-        print(judged(source, by_plain_replications(source, replications // share), range(seeds)), flush=True)
+def coverage(judge, scenarios, first=0):
+    """Shares of the runs, by rule. `reach` is an interval's half-width, and `ratio` the estimate, over the truth."""
+    with ProcessPoolExecutor(env=ONE_THREAD) as pool:
+        runs = pd.concat(pool.map(judge, range(first, first + scenarios)))
+    runs = pd.concat([runs, runs.assign(rule="all")])
+    columns = {name: "median" if name in ("reach", "ratio") else "mean" for name in runs.columns.drop("rule")}
+    table = runs.groupby("rule", sort=False).agg(columns).assign(runs=runs["rule"].value_counts())
+    print(table.round(3).to_string())
 
 
 def seconds(call):
@@ -119,4 +84,9 @@ def speed():
 
 
 if __name__ == "__main__":
-    {"coverage": coverage, "speed": speed}[sys.argv[1]](*map(int, sys.argv[2:]))
+    numbers = list(map(int, sys.argv[2:]))
+    if sys.argv[1] == "speed":
+        speed()
+    else:
+        judge, scenarios = {"small": (small, 180), "large": (large, 32)}[sys.argv[1]]
+        coverage(judge, *numbers or [scenarios])

@@ -8,7 +8,7 @@ import numpy as np
 
 ENGINE_VERSION = 2  # raise it with any change to a vote or a decision, and tell study/replay.py which rules it touches
 COUNTS_VERSION = 2  # raise it with any other change to what is stored here, so that it is not reused
-ABOUT_HALF = 0.45  # the least error of a locked-in state: under 1/2, so that one which ignores the truth counts
+ABOUT_HALF = 0.45  # a locked-in state's least mean error over the classes: one that ignores the truth counts
 SHARE_UNIT = 2.0**32
 
 
@@ -54,6 +54,7 @@ class Masses:
         class_errors: (windows, classes, ensembles), that a task is of the class and not decided rightly.
         undecided: (windows, ensembles).
         locked: (recorded rounds, ensembles), of having locked in by that round.
+        saw_state: (ensembles,), whether the rule's weights showed its state, so that walkers could be told apart.
     """
 
     added: ClassVar[tuple[str, ...]] = ()
@@ -62,6 +63,7 @@ class Masses:
     class_errors: np.ndarray
     undecided: np.ndarray
     locked: np.ndarray
+    saw_state: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
 
 
 Part = TypeVar("Part", Counts, Masses)

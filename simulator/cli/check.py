@@ -55,6 +55,7 @@ def _extent(extent: Survey) -> str:
 
 
 def _show_cell(lead: str, cell: Cell) -> None:
+    from simulator.study.rare_errors import long_waits
     from simulator.study.theory import Prediction
 
     prediction = Prediction(cell)
@@ -73,6 +74,9 @@ def _show_cell(lead: str, cell: Cell) -> None:
                 f"Against any voters who cannot foresee the checks, {name} makes on average at most {whole} "
                 f"more errors than plurality in a whole run, and at most {stretch} more in any stretch of it."
             )
+    if cell.voters <= MAX_SIMULATED_VOTERS:
+        for sentence in long_waits(cell):
+            say(sentence, "yellow")
 
 
 def _row(row: dict[str, Any]) -> list[str]:

@@ -1,49 +1,97 @@
-"""Splitting and merging the walkers of a weighted ensemble, for `simulator.rare`."""
+"""Splitting and merging the walkers of a weighted ensemble, for `simulator.rare`.
+
+A child's *place* is its risk now, its risk later, and how often it has erred. Its bin is a cell of a grid over those.
+"""
 
 import numpy as np
-from numba import float64
+from numba import float64, njit
 
 from simulator.kernels.compiling import kernel, reads
 
 NEGLIGIBLE = 1e-15  # of the expected error: a lighter child could not add to it if it were always wrong
 LEAST_MASS = 1e-250
+NARROWEST, COARSER, WALKERS_PER_BIN = 1.0, 1.4, 4  # the grid is the finest that leaves so many for each bin
+SHARES = (0.3, 0.1, 0.25, 0.35)  # of the walkers go to the bins evenly, by mass, and by expected errors now and later
+FADING = 0.3  # a bin with less mass than the expected error has an even share that is smaller by this power of that
 
 
-@kernel(reads(float64, 2), reads(float64, 2), reads(float64, 2), float64, reads(float64, 1))
-def resample(
-    risks: np.ndarray, masses: np.ndarray, draws: np.ndarray, narrowest: float, shares: np.ndarray
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Keeps as many of each ensemble's (row's) children as there are `draws`, and the mass of each bin of risk.
+@njit
+def _sort_into_bins(places: np.ndarray, order: np.ndarray, width: float, most: int, bins: np.ndarray) -> int:
+    """Gives the number of bins, and stops at over `most`. `order` sorts the children by their risk now."""
+    cells = np.empty((most + 1, 3))
+    count = first_alike = 0
+    for child in order:
+        cell = cells[count]
+        for axis in range(3):
+            cell[axis] = np.floor(places[child, axis] / width)
+        if cell[0] != cells[first_alike, 0]:
+            first_alike = count
+        found = first_alike
+        while cells[found, 1] != cell[1] or cells[found, 2] != cell[2]:
+            found += 1
+        bins[child] = found
+        if found == count:
+            count += 1
+        if count > most:
+            break
+    return count
 
-    Gives their places, masses and bins. Each bin keeps one. The rest go by `shares`: evenly, by mass, and by
-    expected error.
+
+@njit
+def _ends(held: np.ndarray, walkers: int) -> np.ndarray:
+    """Where each bin's walkers end. `held` is (bins, 3): the mass, and the expected errors now and later."""
+    count, totals = len(held), held.sum(axis=0)
+    even = np.minimum(held[:, 0] / min(totals[1], totals[2]), 1.0) ** FADING
+    ends, claimed, all_even = np.empty(count, np.int64), 0.0, even.sum()
+    for b in range(count):
+        claimed += SHARES[0] * even[b] / all_even
+        for kind in range(3):
+            claimed += SHARES[kind + 1] * held[b, kind] / totals[kind]
+        ends[b] = b + 1 + min(round(claimed * (walkers - count)), walkers - count)
+    ends[-1] = walkers
+    return ends
+
+
+@kernel(reads(float64, 3), reads(float64, 2), reads(float64, 2))
+def resample(places: np.ndarray, masses: np.ndarray, draws: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Keeps as many of each ensemble's (row's) children as there are `draws`, and gives them with their new masses.
+
+    Each bin keeps its mass and at least one child. Within it they are drawn systematically, by mass.
     """
     ensembles, walkers = draws.shape
-    places, bins = np.empty((ensembles, walkers), np.int64), np.empty((ensembles, walkers), np.int64)
-    kept, first, claims = np.empty((ensembles, walkers)), np.empty(walkers + 1, np.int64), np.empty((2, walkers))
+    chosen, kept = np.empty((ensembles, walkers), np.int64), np.empty((ensembles, walkers))
+    bins, carried = np.empty(masses.shape[1], np.int64), np.empty((masses.shape[1], 3))
     for e in range(ensembles):
-        risk, mass = risks[e], masses[e]
-        order = np.argsort(risk, kind="mergesort")
-        worst = (np.log(mass) + np.minimum(risk, 0.0)).max()  # the largest expected error
-        order = order[mass[order] > max(NEGLIGIBLE * np.exp(worst), LEAST_MASS)]
-        width = max(narrowest, (risk[order[-1]] - risk[order[0]]) / (walkers // 3))
-        count = 0
-        for n, child in enumerate(order):
-            if n == 0 or np.floor(risk[child] / width) != np.floor(risk[order[n - 1]] / width):
-                first[count], claims[:, count], count = n, 0.0, count + 1
-            claims[0, count - 1] += mass[child]
-            claims[1, count - 1] += np.exp(np.log(mass[child]) + min(risk[child], 0.0) - worst)
-        first[count], place, claimed, errors = order.size, 0, 0.0, claims[1, :count].sum()
+        place, mass = places[e], masses[e]
+        for i in range(mass.size):
+            carried[i, 0] = mass[i]
+            for when in range(2):
+                carried[i, 1 + when] = mass[i] * max(np.exp(min(place[i, when], 0.0)), LEAST_MASS)
+        order = np.flatnonzero(mass > max(NEGLIGIBLE * min(carried[:, 1].max(), carried[:, 2].max()), LEAST_MASS))
+        order = order[np.argsort(place[:, 0][order], kind="mergesort")]
+
+        most = walkers // WALKERS_PER_BIN
+        count, width = most + 1, NARROWEST
+        while count > most:
+            count = _sort_into_bins(place, order, width, most, bins)
+            width *= COARSER
+        held = np.zeros((count, 3))
+        for child in order:
+            for kind in range(3):
+                held[bins[child], kind] += carried[child, kind]
+
+        ends, free, ahead = _ends(held, walkers), np.empty(count, np.int64), np.empty(count)
         for b in range(count):
-            claimed += shares[0] / count + shares[1] * claims[0, b] + shares[2] * claims[1, b] / errors
-            stop = walkers if b + 1 == count else b + 1 + min(round(claimed * (walkers - count)), walkers - count)
-            each, n = claims[0, b] / (stop - place), first[b]
-            ahead = mass[order[n]] - draws[e, b] * each
-            for i in range(place, stop):
-                while ahead <= 0 and n + 1 < first[b + 1]:
-                    n += 1
-                    ahead += mass[order[n]]
-                places[e, i], kept[e, i], bins[e, i] = order[n], each, b
-                ahead -= each
-            place = stop
-    return places, kept, bins
+            free[b] = ends[b - 1] if b else 0
+            kept[e, free[b] : ends[b]] = held[b, 0] / (ends[b] - free[b])
+            ahead[b] = -draws[e, b] * kept[e, free[b]]
+        for child in order:
+            b = bins[child]
+            ahead[b] += mass[child]
+            while free[b] < ends[b]:
+                chosen[e, free[b]] = child  # the bin's last child keeps a place that rounding leaves open
+                if ahead[b] <= 0:
+                    break
+                ahead[b] -= kept[e, free[b]]
+                free[b] += 1
+    return chosen, kept

@@ -12,11 +12,11 @@ from simulator.kernels.compiling import kernel, reads, vectorise, writes
 from simulator.kernels.elementary import exponential, vector_log
 
 LANES = 64
-MOST_STEPS = 40
 CLOSE_ENOUGH = 0.05  # to the least Λ; any θ is valid, and this one costs a tenth more variance
 STEEPEST = 30.0
 FACTORS_PER_LOGARITHM = 16  # each lies within e^±STEEPEST
 DEEPEST = 4.5
+LARGEST_EXPONENT = 680.0
 
 
 @njit(inline="always")
@@ -87,6 +87,7 @@ def _cumulant(
     reads(float64, 2),
     reads(float64, 2),
     int64,
+    int64,
     writes(float64, 2),
 )
 def solve(
@@ -96,11 +97,13 @@ def solve(
     probabilities: np.ndarray,
     odds: np.ndarray,
     committee: int,
+    most_steps: int,
     found: np.ndarray,
 ) -> None:
     """Newton's method for the θ ≥ 0 with the least Λ, kept in a bracket, and with θ × gap at most STEEPEST.
 
     `found` is (4, walkers): a guess at θ, which is renewed; θ; Λ(θ); and, where the rival leads, by how far (z²/2).
+    With one step, θ is the guess.
     """
     vectorise()
     work, low, high, moving = np.zeros((9, LANES)), np.empty(LANES), np.empty(LANES), np.empty(LANES, np.bool_)
@@ -116,7 +119,7 @@ def solve(
         for i in range(lanes):
             low[i], high[i], moving[i] = -1.0, STEEPEST / (high[i] * largest_factor), True
             theta[i] = min(found[0, first + i], high[i])
-        for step in range(MOST_STEPS):
+        for step in range(most_steps):
             _cumulant(sizes, factors, probabilities, odds, committee, first, lanes, work)
             for i in range(lanes):
                 if not moving[i]:
@@ -127,7 +130,7 @@ def solve(
                 if not low[i] < guess <= high[i]:
                     guess = (max(low[i], 0.0) + high[i]) / 2
                 to_gain = min(shortfall, abs(slope) * (high[i] - max(low[i], 0.0)))
-                moving[i] = to_gain > CLOSE_ENOUGH and step + 1 < MOST_STEPS
+                moving[i] = to_gain > CLOSE_ENOUGH and step + 1 < most_steps
                 found[0, first + i], found[1, first + i] = guess, theta[i]
                 found[2, first + i] = work[1, i] + theta[i] * offset[first + i]
                 found[3, first + i] = min(shortfall, DEEPEST) if theta[i] == 0 and slope > 0 else 0.0
@@ -138,25 +141,24 @@ def solve(
 
 @kernel(reads(uint64, 1), reads(int64, 1), reads(float64, 3), reads(int64, 1))
 def draw(addresses: np.ndarray, situations: np.ndarray, rows: np.ndarray, blocs: np.ndarray) -> np.ndarray:
-    """Votes (voters, tasks) from `rows` (blocs, situations, classes and last no vote). Situation -1 is skipped."""
+    """Votes (voters, tasks) from `rows` (blocs, situations, classes and last no vote)."""
     votes, classes = np.empty((blocs.size, addresses.size), np.int16), rows.shape[2] - 1
-    wanted = np.flatnonzero(situations >= 0)
-    own, limits, left = addresses[wanted], np.empty((classes, wanted.size)), np.empty(wanted.size)
-    drawn = np.empty(wanted.size, np.int16)
+    limits, left = np.empty((classes, addresses.size)), np.empty(addresses.size)
     for m in range(blocs.size):
         if m == 0 or blocs[m] != blocs[m - 1]:
-            for i in range(wanted.size):
-                row, below = rows[blocs[m], situations[wanted[i]]], 0.0
+            for i in range(addresses.size):
+                row, below = rows[blocs[m], situations[i]], 0.0
                 for vote in range(classes):
                     below += row[vote]
                     limits[vote, i] = below if row[classes] > 0 or vote + 1 < classes else 1.0
-        for i in range(wanted.size):
-            left[i], drawn[i] = nth_uniform(own[i], m), 0
+        drawn = votes[m]
+        for i in range(addresses.size):
+            left[i], drawn[i] = nth_uniform(addresses[i], m), 0
         for vote in range(classes):
-            for i in range(wanted.size):
+            for i in range(addresses.size):
                 drawn[i] += left[i] >= limits[vote, i]
-        for i in range(wanted.size):
-            votes[m, wanted[i]] = drawn[i] if drawn[i] < classes else -1
+        for i in range(addresses.size):
+            drawn[i] = drawn[i] if drawn[i] < classes else -1
     return votes
 
 
@@ -211,47 +213,69 @@ def draw_tilted(
     return votes, totals
 
 
-@kernel(reads(int16, 3), reads(float64, 2), int64)
-def summed_weights(votes: np.ndarray, weights: np.ndarray, classes: int) -> np.ndarray:
-    """Each class's weight, (classes, tasks, children). The children are the walkers, twice over."""
-    sums, walkers = np.zeros((classes + 1, *votes.shape[1:])), weights.shape[1]
+@kernel(reads(int16, 2), reads(float64, 2), reads(int64, 1), int64)
+def summed_weights(votes: np.ndarray, weights: np.ndarray, walkers: np.ndarray, classes: int) -> np.ndarray:
+    """Each class's weight, (tasks, classes), by the weights of each task's walker."""
+    sums = np.zeros((walkers.size, classes))
     for m in range(votes.shape[0]):
-        for t in range(votes.shape[1]):
-            for first in (0, walkers):
-                for i in range(walkers):
-                    sums[np.uint16(votes[m, t, first + i] + 1), t, np.uint64(first + i)] += weights[m, i]
-    return sums[1:]
+        for i in range(walkers.size):
+            vote = votes[m, i]
+            sums[i, np.uint16(max(vote, 0))] += weights[m, np.uint64(walkers[i])] if vote >= 0 else 0.0
+    return sums
+
+
+@kernel(reads(int64, 2), reads(int64, 1), reads(float64, 2), reads(float64, 2))
+def committee_cumulants(members: np.ndarray, walkers: np.ndarray, odds: np.ndarray, boosts: np.ndarray) -> np.ndarray:
+    """For each task, what takes the place of Λ when each member is drawn from those who are left.
+
+    The tilt multiplies a voter's odds by its boost. They are summed from the rest up, so that nothing cancels.
+    """
+    cumulants, is_member = np.zeros(walkers.size), np.zeros(odds.shape[0], np.bool_)
+    for i, walker in enumerate(walkers):
+        usual = tilted = 0.0
+        for m in members[:, i]:
+            is_member[m] = True
+        for m in range(odds.shape[0]):
+            usual += 0.0 if is_member[m] else odds[m, walker]
+            tilted += 0.0 if is_member[m] else odds[m, walker] * boosts[m, walker]
+        for m in members[::-1, i]:
+            is_member[m] = False
+            usual += odds[m, walker]
+            tilted += odds[m, walker] * boosts[m, walker]
+            cumulants[i] += vector_log(tilted / usual)
+    return cumulants
 
 
 @kernel(
-    *(reads(float64, 3), reads(int64, 2), reads(int64, 1), reads(int64, 2)),
-    *(reads(float64, 2), reads(float64, 2), reads(float64, 3)),
+    *(reads(float64, 2), reads(int64, 1), reads(int64, 1), reads(int64, 2), reads(int64, 1)),
+    *(reads(float64, 3), reads(float64, 3), reads(float64, 3), reads(int64, 1)),
 )
 def likelihood_ratios(
     totals: np.ndarray,
     situation: np.ndarray,
     truths: np.ndarray,
     families: np.ndarray,
+    walkers: np.ndarray,
     picks: np.ndarray,
     theta: np.ndarray,
     cumulants: np.ndarray,
+    places: np.ndarray,
 ) -> np.ndarray:
-    """For each child, the mean over its tasks of Σ pick × exp(θS - Λ) over the rivals.
+    """For each task, Σ pick × exp(θS - Λ) over the rivals and strengths.
 
-    `picks` and `theta` are (families, walkers); `cumulants` is (families, tasks or 1, children or walkers).
+    `picks` and `theta` are (strengths, families, walkers). `cumulants` has each task's at its entry of `places`.
     """
-    (tasks, children), walkers = situation.shape, theta.shape[1]
-    ratios, exponents, shares = np.zeros(children), np.empty(children), np.empty(children)
-    for t in range(tasks):
-        for column in range(totals.shape[0]):
-            for child in range(children):
-                family, parent = families[situation[t, child], column], child - walkers * (child >= walkers)
-                lead = totals[column, t, child] - totals[truths[situation[t, child]], t, child]
-                cumulant = cumulants[
-                    family, min(t, cumulants.shape[1] - 1), child if cumulants.shape[2] > walkers else parent
-                ]
-                exponents[child] = min(theta[family, parent] * lead - cumulant, 690.0)
-                shares[child] = picks[family, parent] / tasks if family >= 0 else 0.0
-            for child in range(children):
-                ratios[child] += shares[child] * exponential(exponents[child])
+    ratios = np.zeros(walkers.size)
+    for i, walker in enumerate(walkers):
+        last_family, last_lead, term = -1, 0.0, 0.0
+        for column in range(totals.shape[1]):
+            family, lead = families[situation[i], column], totals[i, column] - totals[i, truths[situation[i]]]
+            if family < 0:
+                continue
+            if family != last_family or lead != last_lead:  # of many classes, most have no vote
+                last_family, last_lead, term = family, lead, 0.0
+                for s in range(theta.shape[0]):
+                    exponent = theta[s, family, walker] * lead - cumulants[s, family, places[i]]
+                    term += picks[s, family, walker] * exponential(min(exponent, LARGEST_EXPONENT))
+            ratios[i] += term
     return ratios

@@ -22,15 +22,11 @@ TASKS_AT_ONCE = 16
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over the final rounds, whatever an attack's period
 
 
-def least_locked_error(cell: Cell) -> float:
-    """A locked-in state errs on at least this share of all tasks, as its errors may fall in the rarest classes."""
-    return ABOUT_HALF * _evenness(cell)
-
-
 def suspects(cell: Cell, final_errors: np.ndarray, excess: np.ndarray) -> np.ndarray:
     """All but the replications that were clearly mostly right in the final rounds, and are not in a bad spell."""
     final_tasks = cell.final_rounds * cell.tasks_per_round
-    clearly_right = final_errors < least_locked_error(cell) * final_tasks - STANDARD_ERRORS * 0.5 * final_tasks**0.5
+    fewest = ABOUT_HALF * cell.evenness * final_tasks  # a locked-in state's errors may fall in the rarest class
+    clearly_right = final_errors < fewest - STANDARD_ERRORS * 0.5 * final_tasks**0.5
     return ~clearly_right | (excess > 1)
 
 
@@ -43,7 +39,7 @@ def locked_in(loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, sus
     wrong_leads = _wrong_answer_leads(cell, loop.weights)
     is_steady = len(cell.population.phases(cell.final_window)) == 1
     rounds = ceil(min(TASKS_AT_ONCE, 2**20 / cell.asked) / cell.tasks_per_round) if is_steady else 1
-    worth = max(1, cell.tasks_per_round * _evenness(cell))  # a round tells as much as so many tasks of even classes
+    worth = max(1, cell.tasks_per_round * cell.evenness)  # a round tells as much as so many tasks of even classes
     sums, batch = np.zeros((3, who.size)), 0  # of its errors, their excess over plurality's, and the square of that
     while who.size:
         as_in = cell.final_window[-1 - int(batch * GOLDEN % 1 * cell.final_rounds)]
@@ -64,11 +60,6 @@ def locked_in(loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, sus
         unsure = abs(evidence) < STANDARD_ERRORS
         who, sums = who[unsure], sums[:, unsure]
     return locked
-
-
-def _evenness(cell: Cell) -> float:
-    """The rarest class's prior, over what it would be if the prior were even."""
-    return float(np.average(cell.class_weights, weights=cell.prior))
 
 
 def _wrong_answer_leads(cell: Cell, weights: np.ndarray) -> np.ndarray | None:

@@ -1,15 +1,25 @@
-"""Where rare-event sampling applies, and what it costs."""
+"""Where rare-event sampling applies, how it spreads its work over the rounds, and what that costs.
+
+Costs are rough, and in the time of so many simulated votes.
+"""
+
+from functools import cached_property
+
+import numpy as np
 
 from simulator.rare.scores import scores_of
 from simulator.rare.situations import Situations
 from simulator.scenario import Cell
 
-WALKERS = 40  # in an ensemble
-EARLY_FACTORS = (8, 8, 4, 4, 2, 2, 2, 2)  # more of them in the first rounds, where one error can start a lock-in
+FEWEST_WALKERS, MOST_WALKERS = 32, 1000  # in an ensemble
+CHEAP_ENSEMBLE = 5 * 10**6  # up to this cost it gets more walkers: a small panel has few states, and each may matter
+EARLY_FACTORS = (8, 8, 4, 4, 2, 2, 2, 2)  # more walkers in the first rounds, where one error can start a lock-in
+MOST_PAIRS_OF_TASKS = 16
 ALIKE_ROUNDS = 16  # stand for all, where nothing changes from round to round
-MOST_PAIRS = 2 * 10**7  # of a situation and a rival, times the blocs
-CACHED_NUMBERS = 2**17
-MOST_NUMBERS = 2**27
+TASK_COST, WALKER_COST, COMMITTEE_FACTOR = 60, 100, 5  # beside what grows with the voters
+MOST_RIVALS = 2 * 10**7  # summed over the situations, times the blocs
+FEWEST_IN_A_BLOCK = 128  # walkers, to outweigh Python's share of a round
+CACHED_NUMBERS, NUMBERS_IN_A_BLOCK, MOST_NUMBERS = 2**19, 2**24, 2**27
 
 
 def applies(cell: Cell, rule: str) -> bool:
@@ -26,42 +36,72 @@ def applies(cell: Cell, rule: str) -> bool:
     if any(part.stop or not part.kind.decide.__module__.startswith("simulator.") for part in cell.rules[rule].parts):
         return False
     parts = population.parts(population.resting_in(1))
-    pairs = len(parts) * classes ** (2 + len(colluding)) * len(population.layout.counts)
-    return pairs <= MOST_PAIRS and _numbers(cell, rule) * max(EARLY_FACTORS) <= MOST_NUMBERS
+    rivals = len(parts) * classes ** (2 + len(colluding)) * len(population.layout.counts)
+    return rivals <= MOST_RIVALS and Effort(cell, rule).numbers.max() * FEWEST_WALKERS <= MOST_NUMBERS
 
 
-def sampled_rounds(cell: Cell, rule: str) -> int:
-    choice = cell.rules[rule]
-    changes = choice.learns or choice.forces_errors
-    is_steady = not changes and len(cell.phases) == 1
-    return min(cell.rounds, ALIKE_ROUNDS) if is_steady else cell.rounds
+class Effort:
+    """Of one ensemble. Arrays have an entry for each of the rounds that are sampled.
+
+    Attributes:
+        tasks: In a round. Those of a rule that does not learn are independent, so one stands for all.
+        pairs: Of a usual and a tilted task, for each task of the round.
+    """
+
+    def __init__(self, cell: Cell, rule: str) -> None:
+        self.cell, self.choice = cell, cell.rules[rule]
+        learns = self.choice.learns
+        changes = learns or self.choice.forces_errors or len(cell.phases) > 1
+        self.rounds = cell.rounds if changes else min(cell.rounds, ALIKE_ROUNDS)
+        self.tasks = cell.tasks_per_round if learns else 1
+        self._factors = np.ones(self.rounds, int)
+        if learns:
+            self._factors[: len(EARLY_FACTORS)] = EARLY_FACTORS[: self.rounds]
+        # The more a round counts in the rule's record, the more of its tasks can err together to overturn it.
+        table = self.choice.settings.as_table() if learns else {}
+        forgotten = max(1 - _number(table, "decay", 1), _number(table, "slash", 0))
+        part_of_record = np.maximum(1 / np.arange(1, self.rounds + 1), forgotten)
+        self.pairs = np.clip(self.tasks * part_of_record // 2, 1, MOST_PAIRS_OF_TASKS).astype(int)
+
+    @cached_property
+    def walkers(self) -> np.ndarray:
+        cheap = CHEAP_ENSEMBLE // self._cost_of_a_walker if self.choice.learns else 0
+        return self._factors * min(max(cheap, FEWEST_WALKERS), MOST_WALKERS)
+
+    @property
+    def cost(self) -> int:
+        return int(self.walkers[0] // self._factors[0]) * self._cost_of_a_walker
+
+    @property
+    def ensembles_per_block(self) -> int:
+        """By the last round, as most rounds are like it, unless the first would then take too much memory."""
+        held = self.numbers * (self.walkers // self._factors)
+        efficient = max(CACHED_NUMBERS // held[-1], FEWEST_IN_A_BLOCK // self.walkers[-1])
+        return int(max(1, min(efficient, NUMBERS_IN_A_BLOCK // held.max())))
+
+    @cached_property
+    def numbers(self) -> np.ndarray:
+        """That it holds, roughly, for each walker that a late round has."""
+        kind, shape = self.choice.kind, self.cell.shape(1)
+        state = kind.state_size(shape) if kind.votes_by_weight else 2 * shape.voters * shape.classes**2
+        votes = self.tasks * (shape.voters * (2 + self.pairs) + shape.classes)
+        return self._factors * (2 * max(state, shape.voters) + votes)
+
+    @cached_property
+    def _cost_of_a_walker(self) -> int:
+        """Over all rounds, with its extra ones in the first."""
+        cell, outcomes = self.cell, 0
+        if self.choice.learns:
+            situations = Situations(cell, cell.population.resting_in(cell.rounds))
+            played = self.choice.kind.start(self.choice.settings, cell.shape(1), cell.population)
+            for _, scores in scores_of(played, situations.parts):
+                families = len(situations.pairs(scores.columns, scores.is_plain).probability)
+                outcomes += families * (2 if scores.is_plain else len(cell.classes))
+        solving = cell.voters * (4 + 2 * outcomes * min(len(cell.phases), 2)) + WALKER_COST
+        drawing = self.tasks * self.pairs * (cell.voters * (3 + len(cell.classes) // 5) + TASK_COST)
+        return int(self._factors @ (solving + drawing)) * (COMMITTEE_FACTOR if cell.committee else 1)
 
 
-def walkers_in(cell: Cell, rule: str, round_number: int) -> int:
-    is_early = round_number <= len(EARLY_FACTORS) and cell.rules[rule].learns
-    return WALKERS * (EARLY_FACTORS[round_number - 1] if is_early else 1)
-
-
-def ensembles_per_block(cell: Cell, rule: str) -> int:
-    return max(1, CACHED_NUMBERS // _numbers(cell, rule))
-
-
-def cost(cell: Cell, rule: str) -> int:
-    """Of one ensemble, in the time of so many simulated votes, roughly."""
-    choice, situations = cell.rules[rule], Situations(cell, cell.population.resting_in(cell.rounds))
-    played = choice.kind.start(choice.settings, cell.shape(1), cell.population)
-    solving = 0
-    for scores in scores_of(played, situations.parts, 1) if choice.learns or cell.committee else ():
-        families = len(situations.pairs(scores.columns, scores.is_plain).probability)
-        solving += families * (2 if scores.is_plain else len(cell.classes)) * (10 if cell.committee else 1)
-    drawing = cell.tasks_per_round * (2 + len(cell.classes) // 5)
-    rounds = sampled_rounds(cell, rule)
-    extra = sum(walkers_in(cell, rule, number) - WALKERS for number in range(1, min(rounds, len(EARLY_FACTORS)) + 1))
-    return 2 * (WALKERS * rounds + extra) * cell.voters * (drawing + solving)
-
-
-def _numbers(cell: Cell, rule: str) -> int:
-    """That one ensemble holds, roughly."""
-    kind, shape = cell.rules[rule].kind, cell.shape(1)
-    state = kind.state_size(shape) if kind.votes_by_weight else 2 * shape.voters * shape.classes**2
-    return 2 * WALKERS * (max(state, shape.voters) + shape.tasks * (shape.voters // 4 + shape.classes))
+def _number(table: dict, key: str, otherwise: float) -> float:
+    """A plug-in may have a key of its own by that name."""
+    return table[key] if isinstance(table.get(key), float) else otherwise

@@ -1,6 +1,6 @@
-"""A rule's present state as a sum over the voters: a score for each class, of which the highest wins.
+"""A rule's present state as sums over the voters: a score for each class, of which the highest wins.
 
-Votes are tilted along these sums. One that only resembles the rule is still valid, but misses some of its errors.
+Votes are tilted along these sums, and walkers are told apart by the risk that the sums give them.
 """
 
 from dataclasses import dataclass, replace
@@ -34,12 +34,15 @@ class VoteGaps(NamedTuple):
 
 
 class ClassScores(Protocol):
-    """Walkers are the last axis.
+    """Walkers are the last axis. Scores that all walkers share have one.
 
     Attributes:
         columns: The classes, and after them any other way to lose, such as missing a quorum.
         is_plain: Whether each vote adds its weight to its own class alone.
     """
+
+    @property
+    def walkers(self) -> int: ...
 
     @property
     def columns(self) -> int: ...
@@ -50,13 +53,13 @@ class ClassScores(Protocol):
     def take(self, chosen: np.ndarray) -> Self: ...
 
     def outcomes(self, truth: np.ndarray, rival: np.ndarray) -> np.ndarray:
-        """The votes that move the rival's score against the truth's, (outcomes, walkers)."""
+        """The votes that move the rival's score against the truth's, (outcomes, pairs)."""
 
-    def gaps(self, truth: np.ndarray, rival: np.ndarray) -> VoteGaps:
-        """For one pair, or a pair for each walker."""
+    def gaps(self, truth: np.ndarray, rival: np.ndarray, walkers: np.ndarray | None = None) -> VoteGaps:
+        """For one pair and all walkers, or a pair for each of those walkers."""
 
-    def totals(self, votes: np.ndarray) -> np.ndarray:
-        """The scores (columns, tasks, children) for the votes of the walkers' children."""
+    def totals(self, votes: np.ndarray, walkers: np.ndarray) -> np.ndarray:
+        """The scores (tasks, columns) for votes of (voters, tasks), each task being put to one of the walkers."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +69,10 @@ class WeightedScores:
     weights: np.ndarray
     classes: int
     support: np.ndarray | None = None
+
+    @property
+    def walkers(self) -> int:
+        return self.weights.shape[1]
 
     @property
     def columns(self) -> int:
@@ -81,15 +88,16 @@ class WeightedScores:
     def outcomes(self, truth: np.ndarray, rival: np.ndarray) -> np.ndarray:
         return np.array([rival, truth]) if self.support is None else _every_vote(self.classes, truth)
 
-    def gaps(self, truth: np.ndarray, rival: np.ndarray) -> VoteGaps:
+    def gaps(self, truth: np.ndarray, rival: np.ndarray, walkers: np.ndarray | None = None) -> VoteGaps:
         parts = np.array([[1.0], [-1.0]]) if self.support is None else self.support[:, rival] - self.support[:, truth]
-        return VoteGaps(self.weights[:, None], parts, np.zeros(self.weights.shape[1]))
+        weights = self.weights if walkers is None else self.weights.take(walkers, axis=1)
+        return VoteGaps(weights[:, None], parts, np.zeros(weights.shape[1]))
 
-    def totals(self, votes: np.ndarray) -> np.ndarray:
-        sums = kernels.tilting.summed_weights(votes, self.weights, self.classes)
+    def totals(self, votes: np.ndarray, walkers: np.ndarray) -> np.ndarray:
+        sums = kernels.tilting.summed_weights(votes, self.weights, walkers, self.classes)
         if self.support is None:
             return sums
-        return reduce(np.add, (parts[:, None, None] * weight for parts, weight in zip(self.support, sums, strict=True)))
+        return reduce(np.add, (sums[:, [vote]] * parts for vote, parts in enumerate(self.support)))
 
 
 @dataclass(frozen=True)
@@ -98,6 +106,10 @@ class PosteriorScores:
 
     logs: np.ndarray
     log_prior: np.ndarray
+
+    @property
+    def walkers(self) -> int:
+        return self.logs.shape[-1]
 
     @property
     def columns(self) -> int:
@@ -113,34 +125,45 @@ class PosteriorScores:
     def outcomes(self, truth: np.ndarray, rival: np.ndarray) -> np.ndarray:
         return _every_vote(self.columns, truth)
 
-    def gaps(self, truth: np.ndarray, rival: np.ndarray) -> VoteGaps:
-        every = np.arange(self.logs.shape[-1])
-        own, other = ((k[0], slice(None)) if len(k) == 1 else (k, every) for k in (truth, rival))
+    def gaps(self, truth: np.ndarray, rival: np.ndarray, walkers: np.ndarray | None = None) -> VoteGaps:
+        own, other = ((k[0], slice(None)) if walkers is None else (k, walkers) for k in (truth, rival))
         gaps = np.subtract(self.logs[:, :, *other], self.logs[:, :, *own], order="C")
         return VoteGaps(gaps, np.ones((self.columns, 1)), self.log_prior[other] - self.log_prior[own])
 
-    def totals(self, votes: np.ndarray) -> np.ndarray:
-        parents = np.arange(votes.shape[-1]) % self.logs.shape[-1]
-        totals = self.log_prior.T[parents] + np.zeros((votes.shape[1], 1, 1))
+    def totals(self, votes: np.ndarray, walkers: np.ndarray) -> np.ndarray:
+        totals = self.log_prior.T[walkers]
         for logs, cast in zip(self.logs, votes, strict=True):
-            totals += np.where(cast[..., None] >= 0, logs[cast, :, parents], 0.0)
-        return np.moveaxis(totals, -1, 0)
+            totals += np.where(cast[:, None] >= 0, logs[cast, :, walkers], 0.0)
+        return totals
 
 
-def scores_of(rule: Rule, parts: list[tuple[float, Crowd]], walkers: int) -> list[ClassScores]:
-    """Every sum that can make the rule err or mislead it: its own, and those of the rules that it listens to."""
+def head_count(crowd: Crowd) -> WeightedScores:
+    return WeightedScores(np.ones((crowd.voters, 1)), crowd.classes)
+
+
+def scores_of(rule: Rule, parts: list[tuple[float, Crowd]]) -> list[tuple[np.ndarray | float, ClassScores]]:
+    """The sums by which the rule decides, each after the share of the tasks that it decides for each walker.
+
+    Any share that is left goes to the head count.
+    """
     crowd = parts[0][1]
-    equal = WeightedScores(np.ones((crowd.voters, walkers)), crowd.classes)
-    led_by_plurality: list[ClassScores] = [equal] if getattr(rule.settings, "feedback", None) == "plurality" else []
     if isinstance(rule, Bayes):
-        return [_known(part, walkers) for _, part in parts]
+        return [(share, _known(part)) for share, part in parts]
     if isinstance(rule, DawidSkene):
-        return [PosteriorScores(*rule.log_likelihoods()), *led_by_plurality]
+        return [(1.0, PosteriorScores(*map(np.ascontiguousarray, rule.log_likelihoods())))]
     if isinstance(rule, Guarded):
-        own = (each for candidate in rule.candidates for each in scores_of(candidate, parts, walkers)[:1])
-        return [equal, *own]
-    weights = equal.weights if rule.weights is None else np.ascontiguousarray(rule.weights, float)
-    return [WeightedScores(weights, crowd.classes, _support(rule, crowd)), *led_by_plurality]
+        followed = rule.wealth / (1 + rule.wealth.cumsum(axis=0)[-1])
+        return [
+            (times * share, scores)
+            for times, candidate in zip(followed, rule.candidates, strict=True)
+            for share, scores in scores_of(candidate, parts)
+        ]
+    if rule.weights is None:
+        return [(1.0, replace(head_count(crowd), support=_support(rule, crowd)))]
+    weights = np.ascontiguousarray(rule.weights, float)
+    if not (has_weight := weights.any(axis=0)).all():  # as the tally does, count such votes equally
+        weights = np.where(has_weight, weights, 1.0)
+    return [(1.0, WeightedScores(weights, crowd.classes, _support(rule, crowd)))]
 
 
 def _support(rule: Rule, crowd: Crowd) -> np.ndarray | None:
@@ -149,13 +172,10 @@ def _support(rule: Rule, crowd: Crowd) -> np.ndarray | None:
     return 1 - rule.distance if isinstance(rule, Reweighting) and rule.distance is not None else None
 
 
-def _known(crowd: Crowd, walkers: int) -> PosteriorScores:
+def _known(crowd: Crowd) -> PosteriorScores:
     with np.errstate(divide="ignore"):
         logs, log_prior = (np.maximum(np.log(each), LEAST_LOGARITHM) for each in (crowd.matrices, crowd.prior))
-    by_voter = logs.transpose(0, 2, 1).repeat(crowd.counts, axis=0)
-    return PosteriorScores(
-        *(np.broadcast_to(each[..., None], (*each.shape, walkers)) for each in (by_voter, log_prior))
-    )
+    return PosteriorScores(logs.transpose(0, 2, 1).repeat(crowd.counts, axis=0)[..., None], log_prior[:, None])
 
 
 def _every_vote(classes: int, truth: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from simulator.blocks import block_size, split
-from simulator.rare import effort
+from simulator.rare.effort import Effort
 from simulator.runner.pools import Pool
 from simulator.scenario import Cell, Scenario
 from simulator.store.counts import CountStore, EnsembleStore, Store, pack
@@ -33,11 +33,12 @@ def simulate_missing(scenario: Scenario, folder: Path, pool: Pool, advance: Call
 def sample_missing(
     stores: Iterable[tuple[Cell, str, EnsembleStore]], pool: Pool, cells: int, advance: Callable[[int], None]
 ) -> None:
-    workers = ceil(pool.workers / cells)
-    jobs = (
-        job for cell, rule, store in stores for job in _jobs(store, effort.cost(cell, rule), 1, workers, cell, rule)
-    )
-    _run(pool, _sample, jobs, advance)
+    def jobs() -> Iterator[Job]:
+        for cell, rule, store in stores:
+            effort = Effort(cell, rule)
+            yield from _jobs(store, effort.cost, effort.ensembles_per_block, ceil(pool.workers / cells), cell, rule)
+
+    _run(pool, _sample, jobs(), advance)
 
 
 def _votes(cell: Cell) -> int:

@@ -69,6 +69,11 @@ class Cell:
         return np.divide(prior[prior > 0].min(), prior, out=np.zeros(len(prior)), where=prior > 0)
 
     @cached_property
+    def evenness(self) -> float:
+        """The rarest class's prior, over what it would be if the prior were even."""
+        return float(np.average(self.class_weights, weights=self.prior))
+
+    @cached_property
     def has_even_prior(self) -> bool:
         """Whether the classes that can occur are equally likely."""
         return len(set(self.prior) - {0}) == 1

@@ -16,7 +16,8 @@ COMMON_ERROR = 0.05  # from here on tilting gains nothing, and more replications
 ENOUGH_ERRORS = 100  # independent ones give an error to a fifth
 NEGLIGIBLE = 0.05  # of the error: what a lock-in that no replication showed may add to it
 LEAST_SAMPLED = 1e-200  # further down, masses underflow
-FAIRLY_KNOWN = 3  # the most that a sampled lock-in's upper limit may be, over its value, to be trusted
+FAIRLY_KNOWN = 2  # a sampled value whose upper limit is further above it rests on a few lucky ensembles
+CLEARLY_ABOVE = 3  # times the sampled upper limit: replications that err at least that often went where it did not
 
 
 class RuleEstimate(NamedTuple):
@@ -88,10 +89,16 @@ def from_ensembles(cell: Cell, masses: Masses, replicated: RuleEstimate) -> Rule
     rounds, undecided, locked = map(statistics.mean_rate, (masses.round_errors, masses.undecided, masses.locked))
     is_sampled = (rounds.value > LEAST_SAMPLED) & (rounds.value * cell.replications < ENOUGH_ERRORS)
     is_seen = classes.value.min(axis=0) > LEAST_SAMPLED
-    most = np.minimum(max(windows.high[1], rounds.high[-1]) / ABOUT_HALF, 1)  # as a locked-in state errs that often
-    otherwise = replicated.locked._replace(
-        high=np.minimum(replicated.locked.high, np.maximum(most, replicated.locked.value))
-    )
+    if not _is_vouched_for(masses, windows.at(1), replicated.windows.at(1)):
+        sampled, plain = (windows, rounds, classes), (replicated.windows, replicated.rounds, replicated.classes)
+        windows, rounds, classes = map(_reaching, sampled, plain)
+        locked = _reaching(locked, replicated.locked)
+    elif locked.high[-1] < FAIRLY_KNOWN * locked.value[-1]:
+        locked = locked._replace(high=np.where(locked.value > 0, locked.high, locked.high[-1]))
+    else:  # a locked-in state errs often, so the error limits it
+        most = np.fmax(max(windows.high[1], rounds.high[-1]) / (ABOUT_HALF * cell.evenness), locked.high[-1])
+        high = np.minimum(replicated.locked.high, np.maximum(most, replicated.locked.value))
+        locked = replicated.locked._replace(high=high)
     return RuleEstimate(
         RARE,
         windows,
@@ -100,10 +107,19 @@ def from_ensembles(cell: Cell, masses: Masses, replicated: RuleEstimate) -> Rule
         np.where(is_sampled, RARE, REPLICATIONS),
         _where(is_seen, classes, replicated.classes),
         np.where(is_seen, RARE, REPLICATIONS),
-        locked._replace(high=np.where(locked.value > 0, locked.high, locked.high[-1]))
-        if locked.high[-1] < FAIRLY_KNOWN * locked.value[-1]
-        else otherwise,
+        locked,
     )
+
+
+def _is_vouched_for(masses: Masses, sampled: Interval, replicated: Interval) -> bool:
+    """Whether the ensembles could follow the rule's state, agree with each other, and went where replications go."""
+    agree = sampled.high <= FAIRLY_KNOWN * sampled.value
+    return bool(masses.saw_state.all() and agree and replicated.low <= CLEARLY_ABOVE * sampled.high)
+
+
+def _reaching(sampled: Interval, replicated: Interval) -> Interval:
+    """Up to the replications' limit, which allows for a lock-in that nobody saw."""
+    return sampled._replace(high=np.fmax(sampled.high, replicated.high))
 
 
 def from_theory(cell: Cell, prediction: Prediction, rule: str, otherwise: RuleEstimate) -> RuleEstimate | None:

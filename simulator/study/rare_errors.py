@@ -1,25 +1,29 @@
 """Which rules of a cell need rare-event sampling, and how much. It follows from stored numbers alone."""
 
+import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from analysis import statistics
+from analysis.wording import listed
 from simulator.counts import Counts, Masses
-from simulator.rare import effort
+from simulator.rare.effort import Effort, applies
 from simulator.runner.jobs import sample_missing
 from simulator.runner.pools import Pool
 from simulator.scenario import Cell, Scenario
 from simulator.store.counts import CountStore, EnsembleStore
-from simulator.study.estimates import is_rare
+from simulator.study.estimates import FAIRLY_KNOWN, is_rare
 
 FEWEST_ENSEMBLES, MOST_ENSEMBLES = 8, 512
 REPLICATIONS_PER_ENSEMBLE = 250
 PRECISION = 0.25  # the ensembles double until the final error's interval reaches no further above it, ...
-SMALLEST_PRECISE = 1e-15  # ... if that error is at least this, ...
-AFFORDABLE_VOTES = 4 * 10**9  # ... and they cost no more than simulating so many votes, ...
+SMALLEST_PRECISE = 1e-15  # ... or under this error, until it is fairly known, ...
+AFFORDABLE_VOTES = 4 * 10**9  # ... while they cost no more than simulating so many votes, ...
 AFFORDABLE_RUNS = 20  # ... or so many times the replications
+VOTES_PER_SECOND = 25 * 10**7  # on one core, roughly
+LONG_WAIT = 5  # seconds, from which the user is told what they are for
 FEWEST_AFFORDABLE = 2  # where not even these are, only rare_errors = "always" samples
 
 
@@ -37,6 +41,9 @@ class Sampling:
 
     def run(self, pool: Pool, advance: Callable[[int], None]) -> None:
         """Runs one wave, and plans the next."""
+        if wait := _wait(self.votes // pool.workers):
+            rules = listed(list(dict.fromkeys(rule for stores in self.waiting.values() for rule in stores)))
+            logging.getLogger("votefusion").warning("Sampling the rare errors of %s takes %s", rules, wait)
         sample_missing(self._stores(), pool, len(self.waiting), advance)
         done = self.waiting
         self._plan(lambda number, _cell: list(done.get(number, ())))
@@ -53,7 +60,7 @@ class Sampling:
                 store = _wanted(self.folder, cell, rule)
                 if missing := sum(map(len, store.missing())):
                     self.waiting.setdefault(number, {})[rule] = store
-                    self.votes += missing * effort.cost(cell, rule)
+                    self.votes += missing * Effort(cell, rule).cost
 
 
 def stored_numbers(folder: Path, cell: Cell) -> tuple[Counts, dict[str, Masses]]:
@@ -62,23 +69,35 @@ def stored_numbers(folder: Path, cell: Cell) -> tuple[Counts, dict[str, Masses]]
     return counts, {rule: _wanted(folder, cell, rule).load() for rule in _rare_rules(cell, lambda: counts)}
 
 
+def long_waits(cell: Cell) -> Iterator[str]:
+    """Before a run, a sentence for each rule whose sampling would be slow."""
+    for rule in cell.rules:
+        if _may_sample(cell, rule) and (wait := _wait(_fewest_and_most(cell, rule)[0] * Effort(cell, rule).cost)):
+            yield f"If the errors of {rule} are too rare for the replications, sampling them on one core takes {wait}"
+
+
+def _wait(votes: int) -> str:
+    seconds = votes / VOTES_PER_SECOND
+    return f'roughly {seconds:,.0f} s or more. rare_errors = "never" skips that.' if seconds >= LONG_WAIT else ""
+
+
+def _may_sample(cell: Cell, rule: str) -> bool:
+    if cell.rare_errors == "never" or not applies(cell, rule):
+        return False
+    return cell.rare_errors == "always" or _affordable(cell, rule) >= FEWEST_AFFORDABLE
+
+
 def _rare_rules(cell: Cell, load_counts: Callable[[], Counts]) -> list[str]:
-    if cell.rare_errors == "never":
-        return []
-    if cell.rare_errors == "always":
-        return [rule for rule in cell.rules if effort.applies(cell, rule)]
-    counts = load_counts()
-    return [
-        rule
-        for place, rule in enumerate(cell.rules)
-        if is_rare(cell, counts, place) and effort.applies(cell, rule) and _affordable(cell, rule) >= FEWEST_AFFORDABLE
-    ]
+    rules = list(cell.rules)
+    if cell.rare_errors == "auto":
+        counts = load_counts()
+        rules = [rule for place, rule in enumerate(rules) if is_rare(cell, counts, place)]
+    return [rule for rule in rules if _may_sample(cell, rule)]
 
 
 def _wanted(folder: Path, cell: Cell, rule: str) -> EnsembleStore:
     """The store at the first number of ensembles that is either enough or not all there."""
-    most = max(min(_affordable(cell, rule), MOST_ENSEMBLES), FEWEST_ENSEMBLES)
-    ensembles = min(max(cell.replications // REPLICATIONS_PER_ENSEMBLE, FEWEST_ENSEMBLES), most)
+    ensembles, most = _fewest_and_most(cell, rule)
     while True:
         store = EnsembleStore(folder, cell, rule, ensembles)
         if 2 * ensembles > most or store.missing() or _is_enough(store.load()):
@@ -86,10 +105,16 @@ def _wanted(folder: Path, cell: Cell, rule: str) -> EnsembleStore:
         ensembles *= 2
 
 
+def _fewest_and_most(cell: Cell, rule: str) -> tuple[int, int]:
+    most = max(min(_affordable(cell, rule), MOST_ENSEMBLES), FEWEST_ENSEMBLES)
+    return min(max(cell.replications // REPLICATIONS_PER_ENSEMBLE, FEWEST_ENSEMBLES), most), most
+
+
 def _affordable(cell: Cell, rule: str) -> int:
-    return max(AFFORDABLE_VOTES, AFFORDABLE_RUNS * cell.votes) // effort.cost(cell, rule)
+    return max(AFFORDABLE_VOTES, AFFORDABLE_RUNS * cell.votes) // Effort(cell, rule).cost
 
 
 def _is_enough(masses: Masses) -> bool:
     final = statistics.mean_rate(masses.class_errors[1].sum(axis=0))
-    return bool(np.isnan(final.high) or final.high <= max((1 + PRECISION) * final.value, SMALLEST_PRECISE))
+    reach = 1 + PRECISION if final.high > SMALLEST_PRECISE else FAIRLY_KNOWN
+    return bool(np.isnan(final.high) or final.high <= reach * final.value)

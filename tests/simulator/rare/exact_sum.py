@@ -6,7 +6,7 @@ Of the product it uses only the reading of the scenario, which gives the voters'
 
 from functools import cache
 from itertools import combinations, permutations, product
-from math import lcm
+from math import factorial, lcm
 from typing import NamedTuple
 
 import numpy as np
@@ -156,6 +156,7 @@ class ExactSum:
         """(states, committees): members are drawn one after another, each in proportion to its odds."""
         if not self.cell.committee:
             return np.ones((len(states), 1))
+        self.spend(len(self.committees) * factorial(self.cell.asked) * (20 + len(states) // 10))
         odds = self.rule.committee_odds(states, self.cell.committee.by)
         found = np.zeros((len(states), len(self.committees)))
         for place, members in enumerate(self.committees):
@@ -191,13 +192,13 @@ class ExactSum:
             return 0.0
         baseline = ExactSum(self.cell, "plurality")
         usual = baseline.balanced_errors(baseline.rule.start()[None])[0]
-        likeliest = np.argsort(-mass)[:2000]
+        likeliest = np.argsort(-mass)[:1000]
         errors = self.balanced_errors(states[likeliest])
         return float(mass[likeliest] @ ((errors > SURELY_LOCKED - 0.01) & (errors > usual + 0.2)))
 
     def balanced_errors(self, states):
-        errors, prior, self.steps_left = np.zeros(len(states)), np.array(self.cell.prior), np.inf
-        for who, step, wrong, _ in self.steps(states, np.ones(len(states)), self.cell.rounds, 1e-4):
+        errors, prior = np.zeros(len(states)), np.array(self.cell.prior)
+        for who, step, wrong, _ in self.steps(states, np.ones(len(states)), self.cell.rounds, 1e-3):
             errors += np.bincount(who, step * (wrong[:, prior > 0] / prior[prior > 0]).mean(axis=1), len(states))
         return errors
 

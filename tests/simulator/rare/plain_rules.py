@@ -42,7 +42,9 @@ class Tasks:
         level = scores >= scores.max(axis=-1, keepdims=True) - 1e-9 * size
         count, heard = level.sum(axis=-1), self.cast.any(axis=-1)
         self.tied[self.cases] |= ((count > 1) & heard).any(axis=-1)
-        return np.where(heard, (level.cumsum(axis=-1) <= (self.draws * count).astype(int)[..., None]).sum(axis=-1), NONE)
+        return np.where(
+            heard, (level.cumsum(axis=-1) <= (self.draws * count).astype(int)[..., None]).sum(axis=-1), NONE
+        )
 
     def tally(self, weights):
         """The scores, and the sum of the absolute weights in them. Where nobody has any, votes count equally."""
@@ -150,6 +152,7 @@ class Reweighting(PlainRule):
     """The fields are a voter's loss and its number of votes."""
 
     fields = 2
+    least_move = np.inf  # of a posterior, for another pass
 
     def __init__(self, table, cell):
         super().__init__(table, cell)
@@ -183,10 +186,11 @@ class Reweighting(PlainRule):
         decisions, making = self.one_pass(states, tasks)
         moving = np.arange(len(states))
         for _ in range(self.passes() - 1):
-            part, earlier = tasks.of(moving), decisions[moving]
-            trial = self.learn(states[moving], part, earlier, np.ones(earlier.shape, bool), making[moving])
+            part, earlier, before = tasks.of(moving), decisions[moving], making[moving]
+            trial = self.learn(states[moving], part, earlier, np.ones(earlier.shape, bool), before)
             decisions[moving], making[moving] = self.one_pass(trial, part)
-            moving = moving[(decisions[moving] != earlier).any(axis=1)]
+            drifts = (abs(making[moving] - before).max(axis=-1) > self.least_move) & (earlier != NONE)
+            moving = moving[((decisions[moving] != earlier) | drifts).any(axis=1)]
             if not moving.size:
                 break
         return decisions, making
@@ -199,6 +203,8 @@ class Reweighting(PlainRule):
 
 class DawidSkene(Reweighting):
     """After the loss and the votes come the counts of the classes, and the voter's own by (vote, truth)."""
+
+    least_move = 0.01
 
     @property
     def fields(self):

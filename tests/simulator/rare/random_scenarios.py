@@ -2,10 +2,6 @@
 
 import numpy as np
 
-from simulator import InputError
-from tests.builders import first_cell
-from tests.simulator.rare.exact_sum import TooManySteps, exact
-
 RULES = {
     "sum": {"kind": "truth-discovery"},
     "max": {"kind": "truth-discovery", "normaliser": "max"},
@@ -17,7 +13,6 @@ RULES = {
     "guarded": {"kind": "guarded"},
     "fixed": {},
 }
-RAREST, COMMONEST = 1e-12, 1e-3
 
 
 class Dice:
@@ -80,13 +75,16 @@ def scenario(dice, name, sizes, slips, rounds, tasks):
     top = {"classes": classes, "rounds": rounds, "tasks_per_round": tasks}
     top |= dice.sometimes(0.2, prior=dice.rng.dirichlet(np.full(classes, 2)).tolist())
     top |= dice.sometimes(0.12, hard_tasks=dice.between(1e-3, 0.3))
-    top |= dice.sometimes(0.1, committee={"size": sum(sizes) - dice.whole(1, 2), "by": dice.one_of("lot", "stake", "weight")})
+    top |= dice.sometimes(
+        0.1, committee={"size": sum(sizes) - dice.whole(1, 2), "by": dice.one_of("lot", "stake", "weight")}
+    )
     voters = {}
     for group, kind, count in zip("abc", ("honest", "honest", "malicious"), sizes, strict=True):
         own = slip if group == "a" else min(slip * dice.between(0.2, 30), 0.45)
         table = {"kind": kind, "count": count, **perception(dice, classes, own)}
         table |= dice.sometimes(0.1, participation=dice.one_of(0.5, 0.9, 0.999))
-        table |= dice.sometimes(0.7 * ("hard_tasks" in top), hard_accuracy=1 - min(own * dice.between(2, 50), 0.4))
+        if "hard_tasks" in top:
+            table |= dice.sometimes(1 if group == "a" else 0.5, hard_accuracy=1 - min(own * dice.between(2, 50), 0.45))
         table |= dice.sometimes(0.5 if name == "stake" else 0.1, stake=dice.one_of(0.5, 2, {"zipf": 0.5}))
         if isinstance(table.get("accuracy"), float) and group != "a":
             table |= dice.sometimes(0.2, collude=True)
@@ -109,16 +107,3 @@ def large_scenario(dice, name):
     others, liars = dice.one_of(0, dice.whole(1, voters // 3)), dice.whole(0, int(0.4 * voters))
     rounds = dice.whole(2, 6)
     return scenario(dice, name, (voters - others - liars, others, liars), (0.03, 0.35), rounds, tasks)
-
-
-def with_exact_error(seed, most_steps):
-    """The seed's first small scenario that can be summed in so many steps, and whose error is rare. Rules take turns."""
-    name, dice = list(RULES)[seed % len(RULES)], Dice(seed)
-    while True:
-        source = small_scenario(dice, name)
-        try:
-            found = exact(first_cell(source), "tested", most_steps, least=RAREST, most=COMMONEST)
-        except (TooManySteps, InputError):
-            continue
-        if RAREST <= found.final_error <= COMMONEST:
-            return name, source, found

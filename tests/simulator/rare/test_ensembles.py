@@ -8,8 +8,12 @@ from scipy import stats
 
 import simulator
 from simulator.model import simulate
+from simulator.model.feedback import FeedbackLoop
+from simulator.randomness import task_addresses
 from simulator.rare import effort
+from simulator.rare.children import children
 from simulator.rare.ensembles import sample
+from simulator.rare.outlook import Outlook
 from tests.builders import cell, first_cell
 
 CROWD = {"honest": {"count": 9, "accuracy": 0.8}, "malicious": {"count": 1, "accuracy": 0.9}}
@@ -82,6 +86,27 @@ def test_the_second_round_of_truth_discovery_is_the_exact_sum(voters, second_rou
     assert standard_errors_apart(errors, second_round) < 4 and errors.std() < errors.mean()
 
 
+def test_children_reach_rounds_of_many_errors_with_their_binomial_probability():
+    tested, walkers = cell(classes=2, tasks_per_round=12, voters={"honest": {"count": 21, "accuracy": 0.75}}), 6000
+    outlook = Outlook(tested)
+    tilts = outlook.tilts(outlook.before(1, FeedbackLoop(tested, "truth-discovery", 1)))
+    truths, votes, _, share = children(tilts, tilts[0], task_addresses(1, range(1), 12, range(walkers))[0], pairs=6)
+    errors = ((votes == truths).sum(axis=0) <= 10).sum(axis=0)
+    assert np.allclose(share[:walkers] + share[walkers:], 1) and share.min() >= 0
+    for count in range(9):  # down to 1e-15
+        seen, exact = (share * (errors == count)).reshape(2, -1).sum(axis=0), stats.binom.cdf(10, 21, 0.75)
+        exact = stats.binom.pmf(count, 12, exact)
+        assert standard_errors_apart(seen, exact) < 4 and stats.sem(seen) < exact / 3, count
+
+
+def test_dissent_is_sampled_among_voters_who_hardly_ever_err():
+    """Once one of the three has dissented, the sleepers hold as much weight as the other two, who then cannot win."""
+    voters = {"honest": {"count": 3, "accuracy": 1 - 1e-7}, "malicious": {"count": 2, "accuracy": 1, "start": 5}}
+    tested = cell(classes=2, rounds=5, voters=voters, rules={"tested": MAX})
+    errors = sample(tested, "tested", range(16)).class_errors[1].sum(axis=0)
+    assert standard_errors_apart(errors, (4 * 3 / 2 + 3) * 1e-7) < 4 and errors.std() < errors.mean() / 2
+
+
 def test_a_committee_by_lot_has_the_hypergeometric_error():
     voters = {"honest": {"count": 160, "accuracy": 0.95}, "noisy": {"count": 40, "accuracy": 0}}
     honest = np.arange(56)
@@ -147,6 +172,18 @@ class Queue(Window):
     past_type = deque
 
 
+class Strikes(simulator.Rule):
+    """Drops a voter at its third disagreement."""
+
+    def __init__(self, settings, shape):
+        super().__init__(settings, shape)
+        self.weights, self.strikes = np.ones((2, shape.voters, shape.replications))
+
+    def learn(self, ballots, reference):
+        self.strikes += (ballots.votes != reference).sum(axis=1)
+        self.weights = (self.strikes < 4).astype(float)
+
+
 class Leader(simulator.Rule):
     def __init__(self, settings, shape):
         super().__init__(settings, shape)
@@ -170,3 +207,12 @@ def test_a_plug_in_is_sampled_only_if_it_votes_by_weights_and_bears_copying(run)
     assert summary["method"].tolist() == ["rare-event sampling"] * 2 + ["replications"] * 3
     window, queue = summary.iloc[1], summary.iloc[2]
     assert queue["final_low"] < window["final_error"] < queue["final_high"]
+
+
+def test_a_plug_in_whose_weights_hide_its_state_keeps_the_allowance_for_an_unseen_lock_in(run):
+    for kind in (Window, Strikes):
+        simulator.register_rule(kind.__name__)(kind)
+    voters, rules = {"honest": {"count": 9, "accuracy": 0.99}}, {"window": {}, "strikes": {}}
+    _, window, strikes = run({"classes": 2, "rounds": 10, "voters": voters, "rules": rules}).summary.itertuples()
+    assert window.method == strikes.method == "rare-event sampling" and strikes.final_error < 1e-6
+    assert max(window.final_high, window.lock_in_high) < 1e-5 and min(strikes.final_high, strikes.lock_in_high) > 0.0036

@@ -1,15 +1,20 @@
 """What a run makes of rare errors: when it samples, what the tables hold, and how the work is stored."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import simulator
-from benchmarks.rare_errors import MAX, judged, second_round, two_rounds, with_liars
 from simulator.rare import ensembles
-from tests.builders import scenario, tables
+from simulator.study import rare_errors
+from tests.builders import CASES, scenario, tables
+from tests.simulator.rare.coverage import Case, judged
 
-NINE = with_liars(9, 1, {"log-odds": {}})
+MAX = {"kind": "truth-discovery", "normaliser": "max"}
+ONE_LIAR = {"honest": {"count": 9, "accuracy": 0.95}, "malicious": {"count": 1, "accuracy": 0.95}}
+NINE = {"classes": 2, "voters": ONE_LIAR, "rules": {"log-odds": {}}}
 
 
 def test_a_lock_in_that_comes_once_in_2000_is_found_by_default(run):
@@ -26,11 +31,36 @@ def test_a_lock_in_that_comes_once_in_2000_is_found_by_default(run):
     assert results.compare("plurality", "log-odds")["difference"].iloc[0] == -rule.difference
 
 
-def test_intervals_cover_an_exact_error_of_one_in_a_billion():
-    assert second_round(101, 0.8) == pytest.approx(9.511574492e-12, rel=1e-8)
-    (scores,) = judged(two_rounds(79, 0.8), {"truth-discovery": second_round(79, 0.8)}, range(25)).itertuples()
-    assert scores.covers * 25 >= stats.binom.ppf(1e-3, 25, 0.95) and scores.half_width < 0.3
-    assert scores.wrong_sign * 25 <= stats.binom.isf(1e-3, 25, 0.025)
+def test_intervals_cover_an_exact_error_of_a_large_panel():
+    two_rounds = {"classes": 2, "rounds": 2, "voters": {"honest": {"count": 101, "accuracy": 0.8}}}
+    runs = judged(Case("sum", two_rounds, (9.511574492e-12, 0), (8.422415435e-12, 0)), range(25))
+    assert runs["covers"].sum() >= stats.binom.ppf(1e-3, 25, 0.95) and runs["reach"].mean() < 0.3
+    assert runs["wrong_sign"].sum() <= stats.binom.isf(1e-3, 25, 0.025)
+
+
+@pytest.mark.parametrize("fault", ["one ensemble holds all", "the replications err far more"])
+def test_ensembles_that_cannot_be_trusted_keep_the_allowance(run, monkeypatch, fault):
+    def faulty(cell, rule, part, sample=ensembles.sample):
+        masses = sample(cell, rule, part)
+        scale = np.where(np.array(part) == 0, 1, 1e-6) if fault == "one ensemble holds all" else 1e-6
+        return replace(masses, class_errors=masses.class_errors * scale, locked=masses.locked * scale)
+
+    monkeypatch.setattr(ensembles, "sample", faulty)
+    monkeypatch.setattr(rare_errors, "MOST_ENSEMBLES", 16)
+    rule = run(NINE, rounds=10, **{"voters.honest.accuracy": 0.99 if "one" in fault else 0.85}).summary.iloc[1]
+    assert rule["method"] == "rare-event sampling" and rule["final_error"] < 1e-6
+    assert min(rule["final_high"], rule["lock_in_high"]) > 0.0036 and rule["difference_high"] > 0
+
+
+def test_check_and_the_run_say_what_a_long_wait_is_for(cli, run, monkeypatch, caplog):
+    slow = CASES / "slow-dawid-skene.toml"
+    assert "dawid-skene are too rare for the replications" in " ".join(cli("check", slow).out.split())
+    assert "too rare" not in cli("check", slow, "--set", "rare_errors=never").out + cli("check", "amplification").out
+    run(NINE, rounds=10)
+    assert not caplog.text
+    monkeypatch.setattr(rare_errors, "VOTES_PER_SECOND", 1000)
+    run(NINE, rounds=11)
+    assert "Sampling the rare errors of plurality and log-odds takes roughly" in caplog.text
 
 
 def test_common_errors_are_left_to_the_replications_unless_asked(run):

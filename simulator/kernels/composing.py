@@ -1,0 +1,87 @@
+"""Choosing a walker's two rounds from a pool of tasks, for `simulator.rare`.
+
+Each place in the round has its own candidates, whose shares sum to 1; every second one was tilted. The unusual round
+comes from a mixture. Half of its parts multiply the odds of the candidates that err. The others take any tilted
+candidate, however small its share. Either kind comes at several odds, from one task in the round to nearly all.
+"""
+
+import numpy as np
+from numba import boolean, float64, njit, uint64
+
+from simulator.kernels.committees import nth_uniform
+from simulator.kernels.compiling import kernel, reads
+
+HIGHEST_ODDS = 8.0
+ODDS_APART = 2.5
+LOWEST_ODDS_SHARE = 0.3  # of the rounds, besides their even part: most errors come alone
+ERRING_SHARE = 0.65
+LARGEST_RATIO = 1e300
+
+
+@njit(inline="always")
+def _gain(part: int, odds: np.ndarray, boosts: np.ndarray, errs: bool, erring: float, lift: float) -> float:
+    """How much likelier a part makes a candidate. `lift` is its even share of the tilted ones, over its own share."""
+    step = part // 2
+    if part % 2:
+        return (1 + odds[step] * lift) / (1 + odds[step])
+    return (boosts[step] if errs else 1.0) / (1 + (boosts[step] - 1) * erring)
+
+
+@kernel(reads(float64, 3), reads(boolean, 3), reads(uint64, 1), float64)
+def compose(
+    shares: np.ndarray, errs: np.ndarray, addresses: np.ndarray, unusual: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """`shares` and `errs` are (walkers, tasks, candidates). Gives the chosen, (tasks, 2, walkers), and shares.
+
+    The two rounds share a walker's mass as two tasks do in `rare.tilts`, with `unusual` for the threshold.
+    """
+    walkers, tasks, candidates = shares.shape
+    steps = 1 + int(np.ceil(np.log(HIGHEST_ODDS * tasks) / np.log(ODDS_APART)))
+    odds, boosts, parts = np.empty(steps), np.empty(steps), np.empty(2 * steps)
+    for step in range(steps):
+        odds[step] = ODDS_APART**step / tasks
+        share = (1 - LOWEST_ODDS_SHARE) / steps + (LOWEST_ODDS_SHARE if step == 0 else 0.0)
+        parts[2 * step], parts[2 * step + 1] = ERRING_SHARE * share, (1 - ERRING_SHARE) * share
+    chosen, unusual_shares = np.empty((tasks, 2, walkers), np.int64), np.zeros(walkers)
+    erring, lifts = np.empty(tasks), np.empty((tasks, candidates))
+
+    for w in range(walkers):
+        for t in range(tasks):
+            erring[t], tilted = 0.0, 0
+            for c in range(candidates):
+                erring[t] += shares[w, t, c] if errs[w, t, c] else 0.0
+                tilted += 1 if c % 2 and shares[w, t, c] > 0 else 0
+            for c in range(candidates):
+                is_tilted = c % 2 and shares[w, t, c] > 0
+                lifts[t, c] = 1 / (tilted * shares[w, t, c]) if is_tilted else 0.0 if tilted else 1.0
+        error = max(erring.sum() / tasks, 1 / LARGEST_RATIO)
+        for step in range(steps):
+            boosts[step] = max(odds[step] * (1 - error) / error, 1.0)
+
+        part, left = 0, nth_uniform(addresses[w], 0) - parts[0]
+        while left >= 0 and part + 1 < parts.size:
+            part += 1
+            left -= parts[part]
+        child, draws = 1, 1  # the unusual round first, and then usual ones until one is not unusual
+        while True:
+            for t in range(tasks):
+                left, draws = nth_uniform(addresses[w], draws), draws + 1
+                for c in range(candidates):
+                    gain = _gain(part, odds, boosts, errs[w, t, c], erring[t], lifts[t, c]) if child else 1.0
+                    if left >= 0 and shares[w, t, c] > 0:
+                        chosen[t, child, w] = c
+                    left -= shares[w, t, c] * gain
+            ratio = 0.0
+            for other in range(parts.size):
+                product = parts[other]
+                for t in range(tasks):
+                    c = chosen[t, child, w]
+                    gain = _gain(other, odds, boosts, errs[w, t, c], erring[t], lifts[t, c])
+                    product = min(product * gain, LARGEST_RATIO)
+                ratio += product
+            if child and ratio > unusual:
+                unusual_shares[w] = 1 / ratio
+            if not child and ratio <= unusual:
+                break
+            child = 0
+    return chosen, unusual_shares

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.special import bdtr, betaincinv, gammaincinv, ndtri, stdtrit
 
 TAIL = 0.025
-LEAST_SCATTER = 1e-4  # a relative variance: estimates that agree more closely may all have missed the same thing
+LEAST_SCATTER = 0.01  # a relative variance: estimates that agree within a tenth may all have missed the same small part
 
 
 class Interval(NamedTuple):

@@ -1,26 +1,31 @@
 """Sizes whose errors are costly to find: that of a committee, and any count whose error can only be estimated."""
 
 import math
-from collections.abc import Callable, Iterable
+from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
 
 from .answer import Answer
 from .procedure import NOT_INDEPENDENT, Procedure, drawn_crowd, outcomes
 from .quantities import Analysis, Parts, Result, results
-from .search import HIGH, LOW, SLACK, VALUE, Search, Undecided
-from .sizing import SHORT_WINDOW, SIZED, Need, Sizing, obstacles
+from .screening import RoughError, Screen
+from .search import HIGH, LOW, SLACK, VALUE, Undecided
+from .sizing import SIZED, Need, Sizing, obstacles
+
+Suspects = Callable[[int, bool], list[int]]  # from a passing count, and whether its error is exact
 
 BOUNDS_BY_LOT = ("chernoff", "hoeffding")
-MOST_EVALUATIONS = 24
-RESOLUTION = 0.025  # the relative gap between a failing and a passing count at which the search ends
+FIRST_COUNT = 10
+MOST_ESTIMATES, MOST_EVALUATIONS = 24, 200  # the second includes the exact errors, which are quicker
+RESOLUTION = 0.025  # the relative gap between a failing and a passing estimate at which the search ends
 GROWTH = 4  # the most by which one step multiplies the count
 FLAT = 16  # an error that has not halved over so many times the count is taken to have levelled off
 
 
 def committee_needed(parts: Parts, procedure: Procedure, error: float) -> Sizing:
     """The smallest committee from which on plurality's error, up to the whole pool, stays at or under `error`."""
-    pool, analysis = parts[0][1].voters, Analysis(parts)
+    pool, analysis, rough = parts[0][1].voters, Analysis(parts), RoughError(parts, procedure)
     bounded = not procedure.colluding and not procedure.odds
 
     @cache
@@ -30,30 +35,27 @@ def committee_needed(parts: Parts, procedure: Procedure, error: float) -> Sizing
         return results([(share, drawn_crowd(crowd, size)) for share, crowd in parts], [name])[name]
 
     def judged(name: str, worst_class: bool, size: int) -> Answer:
-        found = result(name, min(size, pool))
+        found = result(name, size)
         return found.worst(analysis.possible_truths) if worst_class else found.overall
 
-    def passes(name: str, worst_class: bool, end: int, size: int) -> bool:
-        if name == "exact" and bounded and (judged("chernoff", worst_class, size).log or 0) <= math.log(error):
-            return True
-        return _logs(judged(name, worst_class, size), error)[end] <= math.log(error) + SLACK
-
     def need(name: str, worst_class: bool) -> Need:
+        def passes(size: int) -> bool:
+            return _logs(judged(name, worst_class, size), error)[HIGH] <= math.log(error) + SLACK
+
         if name != "exact" and not (bounded and name in BOUNDS_BY_LOT):
             return Need(None, NOT_INDEPENDENT)
-        search = Search(2, SHORT_WINDOW, pool + 2, may_rise=False)
         try:
-            if not passes(name, worst_class, HIGH, pool):
+            if not passes(pool):
                 whole = judged(name, worst_class, pool).value
                 raise Undecided(f"impossible: it is {whole:.3g} with the whole pool of {pool:,}")
-            size, low, high = (
-                search.first_lasting_pass(partial(passes, name, worst_class, end)) for end in (VALUE, LOW, HIGH)
-            )
         except Undecided as reason:
             return Need(None, str(reason))
-        if any(judged(name, worst_class, near).log_interval for near in (max(size - 1, 1), size)):
-            return Need(size, "estimated by sampling", True, min(low, size), max(high, size))
-        return Need(size, "enumerated" if name == "exact" else "from the bound")
+        if name != "exact":  # these bounds only fall
+            return Need(1 + bisect_left(range(1, pool), True, key=passes), "from the bound")
+        screen = Screen(partial(rough.log, worst_class=worst_class), error, pool)
+        return estimated_need(
+            partial(judged, name, worst_class), error, FIRST_COUNT, pool, screen.suspects, in_full=True
+        )
 
     overall, worst = ({name: need(name, worst_class) for name in SIZED} for worst_class in (False, True))
     floor, worst_floor = (
@@ -67,42 +69,65 @@ def estimated_need(
     error: float,
     start: int,
     most: int,
-    suspects: Callable[[int], Iterable[int]],
-    may_level_off: bool,
+    suspects: Suspects,
+    may_level_off: bool = False,
+    in_full: bool = False,
 ) -> Need:
-    """The count at which an error falls to the target, from few evaluations: its logarithm is about linear.
+    """The count from which on an error meets the target, from few evaluations: its logarithm is about linear.
 
     The count is one that was seen to pass, as rounding can fail one between two others. The range runs from past
-    the last count seen to fail surely, to the first from which on all seen surely pass.
+    the last count seen to fail surely, to the first from which on all that were seen or suspected surely pass.
 
     Args:
         start, most: the first count to try, and the largest.
-        suspects: the counts above a passing one that are likeliest to fail again.
+        suspects: the counts above a passing one that may fail again. One that does starts the search anew.
         may_level_off: whether to give up on an error that has stopped falling.
+        in_full: whether the suspects are all that may fail, and errors without an interval are exact. Such errors
+            are followed to the very count, and estimates ten times as closely as otherwise.
     """
-    curve = _Curve(math.log(error))
+    curve = _Curve(math.log(error), suspects, in_full)
     count: int | None = min(start, most)
-    try:
-        while count and len(curve.seen) < MOST_EVALUATIONS:
+    while count and count not in curve.unknown and curve.is_affordable:
+        try:
             curve.seen[count] = _logs(error_at(count), error)
             if may_level_off:
                 curve.check_falling()
-            count = curve.next_count(most, suspects)
-    except Undecided as reason:
-        return Need(None, str(reason))
+        except Undecided as reason:
+            if not curve.bracket(VALUE)[1]:
+                return Need(None, str(reason))
+            curve.unknown.add(count)
+        count = curve.next_count(most)
     failed, passed = curve.bracket(VALUE)
     if passed is None:
         return Need(None, f"still above the target at {failed:,} voters, where the search ends")
-    method = f"estimated from the errors at {len(curve.seen)} counts"
-    return Need(passed, method, True, curve.bracket(LOW)[0] + 1, curve.bracket(HIGH)[1])
+    low, high = curve.bracket(LOW)[0] + 1, curve.bracket(HIGH)[1]
+    if high and (unseen := curve.unseen_suspects(passed)):
+        beyond = min((count for count in curve.seen if count > max(unseen)), default=max(unseen) + 1)
+        high = max(high, beyond) if beyond <= most else None
+    if low == high and curve.is_exact(failed, passed):
+        return Need(passed, "enumerated", False, low, high)
+    return Need(passed, f"estimated from the errors at {len(curve.seen)} counts", True, low, high)
 
 
 class _Curve:
-    """The logarithms (low, value, high) of the error at the counts seen so far."""
+    """The logarithms (low, value, high) of the error at the counts seen so far, and those where it is `unknown`."""
 
-    def __init__(self, target: float) -> None:
-        self.target = target + SLACK
+    def __init__(self, target: float, suspects: Suspects, in_full: bool) -> None:
+        self.target, self.suspects, self.in_full = target + SLACK, suspects, in_full
+        self.resolution = RESOLUTION / 10 if in_full else RESOLUTION
+        self.unknown: set[int] = set()
         self.seen: dict[int, tuple[float, float, float]] = {}
+
+    @property
+    def is_affordable(self) -> bool:
+        estimates = len(self.unknown) + sum(not self.is_exact(count) for count in self.seen)
+        return estimates < MOST_ESTIMATES and len(self.seen) < MOST_EVALUATIONS
+
+    def is_exact(self, *counts: int) -> bool:
+        return self.in_full and all(self.seen[count][LOW] == self.seen[count][HIGH] for count in counts if count)
+
+    def unseen_suspects(self, passed: int) -> list[int]:
+        return [count for count in self.suspects(passed, self.is_exact(passed)) if count not in self.seen]
 
     def bracket(self, end: int) -> tuple[int, int | None]:
         """The last count that fails, or 0, and the next one seen."""
@@ -119,20 +144,21 @@ class _Curve:
             return (first + second) / 2
         return first + (second - first) * (before - self.target) / (before - after) if before > after else math.inf
 
-    def next_count(self, most: int, suspects: Callable[[int], Iterable[int]]) -> int | None:
+    def next_count(self, most: int) -> int | None:
         for end in (VALUE, HIGH, LOW):
             failed, passed = self.bracket(end)
             guess = self.crossing(end)
+            resolution = 0 if passed and self.is_exact(failed, passed) else self.resolution
             if passed is None:
                 if failed < most and (end == VALUE or failed < GROWTH * self.crossing(VALUE)):
                     return min(math.ceil(min(max(guess, failed) * (1 + RESOLUTION / 2), GROWTH * failed)), most)
-            elif passed - failed > max(1, RESOLUTION * passed * (1 if end == VALUE else 4)):
+            elif passed - failed > max(1, resolution * passed * (1 if end == VALUE else 4)):
                 # Just past the guess, towards the far end, so that the bracket closes from both sides.
-                aim = guess * (1 + math.copysign(RESOLUTION / 3, (failed + passed) / 2 - guess))
+                aim = guess * (1 + math.copysign(resolution / 3, (failed + passed) / 2 - guess))
                 room = max(1, (passed - failed) // 8)
                 return min(max(round(aim), failed + room), passed - room)
-            elif end == VALUE and (unseen := [n for n in suspects(passed) if n <= most and n not in self.seen]):
-                return unseen[0]
+            elif end == VALUE and (left := [n for n in self.unseen_suspects(passed) if n not in self.unknown]):
+                return left[0]
         return None
 
     def check_falling(self) -> None:

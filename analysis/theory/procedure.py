@@ -1,5 +1,6 @@
 """The error of a vote that is not plurality over independent voters: weights, committees, stopping and colluders."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -48,45 +49,54 @@ def outcomes(parts: Crowd | Parts, procedure: Procedure, budget: float = PANEL_B
     Raises:
         ValueError: if the procedure does not fit the crowd.
     """
-    shares, crowds = checked_parts([(1.0, parts)] if isinstance(parts, Crowd) else parts)
-    classes = crowds[0].classes
-    cases: dict[bytes, Poll] = {}
-    shares_of: dict[bytes, np.ndarray] = {}  # the probability of each case, given each true class
-    for share, crowd in zip(shares, crowds, strict=True):
-        blocs = _blocs(crowd, procedure)
-        splits = len(crowds) * classes ** (1 + len(procedure.colluding))
-        if splits * (SPLIT_COST + 100 * len(blocs[0]) * classes) > budget:
-            return dict.fromkeys(OUTCOMES, Result(TOO_COSTLY, (TOO_COSTLY,) * classes))
-        for probabilities, matrices in _given_shared_votes(crowd, procedure.colluding):
-            for k, (key, case) in enumerate(_cases(crowd, matrices, blocs, procedure)):
-                if probabilities[k]:
-                    cases.setdefault(key, case)
-                    shares_of.setdefault(key, np.zeros(classes))[k] += share * probabilities[k]
-    each = [_answers(replace(case, vote=replace(case.vote, budget=budget / len(cases)))) for case in cases.values()]
-    given = np.array(list(shares_of.values())).T
-    overall = normalised(crowds[0].prior) @ given
+    parts = [(1.0, parts)] if isinstance(parts, Crowd) else parts
+    polls, given = polls_of(parts, procedure, budget)
+    if not polls:
+        return dict.fromkeys(OUTCOMES, Result(TOO_COSTLY, (TOO_COSTLY,) * len(given)))
+    each = [_answers(replace(poll, vote=replace(poll.vote, budget=budget / len(polls)))) for poll in polls]
+    overall = normalised(parts[0][1].prior) @ given
     return {
         name: Result(_mean(answers, overall), tuple(_mean(answers, row) for row in given))
         for name, answers in zip(OUTCOMES, zip(*each, strict=True), strict=True)
     }
 
 
-def weighted_crowd(crowd: Crowd, procedure: Procedure) -> Crowd:
-    """One voter whose vote is a unit of the weight cast, picked at random: its margins are the weighted ones.
+def polls_of(parts: Parts, procedure: Procedure, budget: float = PANEL_BUDGET) -> tuple[list[Poll], np.ndarray]:
+    """The distinct cases, or none if they cost too much, and (K, cases) their probabilities given each true class."""
+    shares, crowds = checked_parts(parts)
+    classes = crowds[0].classes
+    cases: dict[bytes, Poll] = {}
+    shares_of: dict[bytes, np.ndarray] = {}
+    for share, crowd in zip(shares, crowds, strict=True):
+        blocs = _blocs(crowd, procedure)
+        splits = len(crowds) * classes ** (1 + len(procedure.colluding))
+        if splits * (SPLIT_COST + 100 * len(blocs[0]) * classes) > budget:
+            return [], np.zeros((classes, 0))
+        for probabilities, matrices in _given_shared_votes(crowd, procedure.colluding):
+            for k, (key, case) in enumerate(_cases(crowd, matrices, blocs, procedure)):
+                if probabilities[k]:
+                    cases.setdefault(key, case)
+                    shares_of.setdefault(key, np.zeros(classes))[k] += share * probabilities[k]
+    return list(cases.values()), np.array(list(shares_of.values())).T
 
-    A committee by unequal odds holds a voter with a probability of about 1 - exp(-t · odds) (Rosén).
-    """
+
+def weighted_crowd(crowd: Crowd, procedure: Procedure) -> Crowd:
+    """One voter whose vote is a unit of the weight cast, picked at random: its margins are the weighted ones."""
     rows, counts, values = _blocs(crowd, procedure)
     weights, odds = values.T
     held = counts * weights * crowd.participation[rows]
     if procedure.committee and procedure.committee < crowd.voters:
-
-        def members(log_time: float) -> np.ndarray:
-            return -np.expm1(-np.exp(log_time) * odds)
-
-        ends = -np.log(odds.max()) - 50, -np.log(odds.min()) + 5
-        held *= members(scipy.optimize.brentq(lambda log_time: counts @ members(log_time) - procedure.committee, *ends))
+        held *= -np.expm1(-filling_time(counts, odds, procedure.committee) * odds)
     return Crowd([pool(crowd.matrices, np.bincount(rows, held, len(crowd.counts)))], [1], prior=crowd.prior)
+
+
+def filling_time(counts: np.ndarray, odds: np.ndarray, committee: int) -> float:
+    """The t at which a committee holds each voter with a probability of about 1 - exp(-t · odds) (Rosén)."""
+
+    def places_left(log_time: float) -> float:
+        return committee + counts @ np.expm1(-np.exp(log_time) * odds)
+
+    return math.exp(scipy.optimize.brentq(places_left, -np.log(odds.max()) - 50, -np.log(odds.min()) + 5))
 
 
 def drawn_crowd(crowd: Crowd, size: int) -> Crowd:

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from analysis.text import flat
-from analysis.theory import SIZED, Answer, Crowd, Need, Parts, Result, Sizing, mixed_error, outcomes
-from analysis.theory.costly_sizing import committee_needed, estimated_need
+from analysis.theory import SIZED, Answer, Crowd, Need, Parts, Procedure, Result, Sizing, mixed_error, outcomes
+from analysis.theory.costly_sizing import FIRST_COUNT, committee_needed, estimated_need
 from analysis.theory.quantities import results
+from analysis.theory.screening import RoughError, Screen
 from analysis.theory.sizing import MOST_VOTERS, ideal_counts, voters_needed_in_mixture
 from simulator.errors import InputError
 from simulator.rare import effort
@@ -30,8 +31,8 @@ MOST_VOTERS_IN_OUTLOOK = 10**6
 MOST_SIMULATED_VOTERS = 5000
 RARE_TARGET = 0.01  # below it a rule's error is found by rare-event sampling, whatever that costs
 REPLICATIONS_BESIDE_SAMPLING = 100
+POINTS_ABOVE_A_FLOOR = 240  # on the grid of a `Screen`: 8 for each doubling
 SPREAD_STEPS = 16  # of a spread too large to take voter by voter; they keep all but 1/256 of its variance
-ROUNDING_PERIOD = 10  # the counts above a passing one among which the worst rounding is looked for
 
 
 @dataclass(frozen=True)
@@ -132,23 +133,27 @@ def _estimate_where_costly(cell: Cell, error: float, sizing: Sizing) -> None:
     """Fills in a count that exists, but that the full search could not afford."""
     spread = any(group.is_spread for group in cell.groups.values())
 
+    def in_steps(voters: int, steps: int) -> Parts:
+        return _in_steps(cell, np.array(list(replace(cell, voters=voters).counts.values())), steps)
+
     @cache
     def result(voters: int) -> Result:
-        counts = np.array(list(replace(cell, voters=voters).counts.values()))
         coarse = spread and voters > 4 * SPREAD_STEPS
-        return results(_in_steps(cell, counts, SPREAD_STEPS) if coarse else parts_at(cell, voters), ["exact"])["exact"]
+        return results(in_steps(voters, SPREAD_STEPS) if coarse else parts_at(cell, voters), ["exact"])["exact"]
 
-    def worst(voters: int) -> Answer:
-        return result(voters).worst(np.flatnonzero(cell.prior))
+    def error_at(worst_class: bool, voters: int) -> Answer:
+        return result(voters).worst(np.flatnonzero(cell.prior)) if worst_class else result(voters).overall
 
-    def overall(voters: int) -> Answer:
-        return result(voters).overall
+    def rough(worst_class: bool, voters: int) -> float:
+        return RoughError(in_steps(voters, 1), Procedure()).log(worst_class=worst_class)
 
-    scopes = (sizing.overall, sizing.floor, overall), (sizing.worst_class, sizing.worst_class_floor, worst)
-    for needs, floor, error_at in scopes:
+    scopes = (sizing.overall, sizing.floor, False), (sizing.worst_class, sizing.worst_class_floor, True)
+    for needs, floor, worst_class in scopes:
         if needs["exact"].voters is None and floor is not None and floor < error * (1 - 1e-9):
             start = max(cell.voters, round(20 / participation(cell)))
-            needs["exact"] = estimated_need(error_at, error, start, MOST_VOTERS, partial(_suspects, cell), False)
+            # Under equal weights, only a part of the tasks that leaves a floor can turn the trend upward.
+            hints = Screen(partial(rough, worst_class), error, MOST_VOTERS, POINTS_ABOVE_A_FLOOR if floor else 0).hints
+            needs["exact"] = estimated_need(partial(error_at, worst_class), error, start, MOST_VOTERS, hints)
 
 
 def _in_steps(cell: Cell, counts: np.ndarray, steps: int) -> Parts:
@@ -168,16 +173,6 @@ def _in_steps(cell: Cell, counts: np.ndarray, steps: int) -> Parts:
     return parts
 
 
-def _suspects(cell: Cell, voters: int) -> list[int]:
-    """The next count, whose parity differs, and of the next few the one whose rounding lowers the margin most."""
-
-    def signal(count: int) -> float:
-        parts = _in_steps(cell, np.array(list(replace(cell, voters=count).counts.values())), 1)
-        return (results(parts, ["delta_min"])["delta_min"].overall.value or 0) * np.sqrt(count)
-
-    return [voters + 1, min(range(voters + 1, voters + 1 + ROUNDING_PERIOD), key=signal)]
-
-
 def _rule_need(cell: Cell, goal: Goal, plurality: Need) -> Need:
     """By the theory where it covers the rule, and else by the final error of a run."""
     assert goal.rule
@@ -185,18 +180,33 @@ def _rule_need(cell: Cell, goal: Goal, plurality: Need) -> Need:
     if name == next(iter(cell.rules)):
         return plurality
 
+    def first_vote(sized: Cell) -> tuple[Parts, Procedure]:
+        procedure = procedures.rule_procedure(sized, rule) or procedures.plurality_procedure(sized)
+        return parts_at(sized, sized.voters), procedure
+
+    def has_theory(sized: Cell) -> bool:
+        procedure = procedures.rule_procedure(sized, rule)
+        return bool(procedure and not procedures.obstacle(sized, rule) and not sensors.uncertain(sized))
+
     def error_at(count: int) -> Answer:
         sized = _resized(cell, goal, count)
-        procedure = procedures.rule_procedure(sized, rule)
-        if procedure and not procedures.obstacle(sized, rule) and not sensors.uncertain(sized):
-            return outcomes(parts_at(sized, sized.voters), procedure)["exact"].overall
+        if has_theory(sized):
+            return outcomes(*first_vote(sized))["exact"].overall
         return _final_error(sized, name, goal)
 
-    most = min(cell.voters, MOST_SIMULATED_VOTERS) if goal.committee else MOST_SIMULATED_VOTERS
-    suspects = (lambda size: [size + 1]) if goal.committee else partial(_suspects, cell)
-    return estimated_need(
-        error_at, goal.error, min(plurality.voters or most, max(cell.asked, 10)), most, suspects, True
-    )
+    def among_voters(count: int) -> float:
+        return RoughError(*first_vote(_resized(cell, goal, count))).log()
+
+    # A committee of 1 stands for every size, and in the largest panel every group has members.
+    typical = _resized(cell, goal, 1 if goal.committee else MOST_SIMULATED_VOTERS)
+    is_fixed = has_theory(typical) and not rule.stop
+    rough = RoughError(*first_vote(typical)).log if goal.committee else among_voters
+    most = typical.voters if is_fixed else min(typical.voters, MOST_SIMULATED_VOTERS)
+    start = min(plurality.voters or most, max(cell.asked, FIRST_COUNT))
+    screen = Screen(rough, goal.error, most)
+    if is_fixed:
+        return estimated_need(error_at, goal.error, start, most, screen.suspects, in_full=True)
+    return estimated_need(error_at, goal.error, start, most, screen.hints, may_level_off=not goal.committee)
 
 
 def _final_error(cell: Cell, rule: str, goal: Goal) -> Answer:

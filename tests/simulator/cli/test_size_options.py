@@ -67,14 +67,14 @@ def test_few_noisy_errors_give_a_range_around_the_count(start):
         return Answer.estimated(value, value / 1.22, value * 1.22, "")
 
     for _ in range(50):
-        found = estimated_need(error_at, math.exp(-15) / math.sqrt(500), start, 5000, lambda n: [n + 1], True)
+        found = estimated_need(error_at, math.exp(-15) / math.sqrt(500), start, 5000, lambda n, _: [n + 1], True)
         covered += found.low <= 500 <= found.high
         assert abs(found.voters - 500) < 20 and found.high - found.low < 100
     assert covered >= 45 and len(counts) < 50 * 12
 
 
 def test_an_error_that_levels_off_gives_no_count():
-    found = estimated_need(lambda n: Answer.from_value(0.09 + 0.1 / n, ""), 0.01, 20, 5000, lambda n: [], True)
+    found = estimated_need(lambda n: Answer.from_value(0.09 + 0.1 / n, ""), 0.01, 20, 5000, lambda *_: [], True)
     assert found.voters is None and "levels off" in found.method
 
 

@@ -54,21 +54,21 @@ def count_votes(votes: np.ndarray, classes: int) -> np.ndarray:
 @kernel(reads(int16, 3), reads(float64, 2), int64, reads(float64, 2))
 def weigh_votes(votes: np.ndarray, weights: np.ndarray, classes: int, closeness: np.ndarray) -> np.ndarray:
     """Each class's summed weight. Unless `closeness` is empty, a vote (row) supports every class (column) by it."""
-    scores = _summed_weights(votes, weights, classes)
+    scores, largest = _summed_weights(votes, weights, classes)
     if closeness.size:
         scores = _spread_scores(scores, closeness)
-    largest = _largest_if_signed(weights)
     if largest > 0:
         _level_ties(scores, votes, weights, TIE_TOLERANCE * len(weights) * largest)
     return scores
 
 
 @njit(error_model="numpy")
-def _summed_weights(votes: np.ndarray, weights: np.ndarray, classes: int) -> np.ndarray:
-    """Where all who voted have weight 0, they count equally."""
+def _summed_weights(votes: np.ndarray, weights: np.ndarray, classes: int) -> tuple[np.ndarray, float]:
+    """The sums, and the largest absolute weight if any is negative. Where all who voted have 0, they count equally."""
     vectorise()
     voters, tasks, replications = votes.shape
     scores, tile = np.empty((classes, tasks, replications)), np.empty((classes + 1) * TILE)
+    bits, signs, largest = weights.view(np.int64), 0, 0
     for t in range(tasks):
         weighed = np.zeros(replications, np.bool_)
         for first in range(0, replications, TILE):
@@ -81,6 +81,9 @@ def _summed_weights(votes: np.ndarray, weights: np.ndarray, classes: int) -> np.
                 for r in range(width):
                     place = np.uint64(first + r)
                     tile[np.uint64((votes[m, t, place] + 1) * TILE + r)] += weights[m, place]
+                for r in range(width if t == 0 else 0):  # while they are in the cache; as integers, this vectorises
+                    word = bits[m, np.uint64(first + r)]
+                    signs, largest = signs | word, max(largest, word & ALL_BUT_THE_SIGN)
             for k in range(classes):
                 for r in range(width):
                     scores[k, t, np.uint64(first + r)] = score = tile[np.uint64((k + 1) * TILE + r)]
@@ -90,7 +93,7 @@ def _summed_weights(votes: np.ndarray, weights: np.ndarray, classes: int) -> np.
                 for m in range(voters):
                     if votes[m, t, r] >= 0:
                         scores[votes[m, t, r], t, r] += 1.0
-    return scores
+    return scores, np.int64(largest).view(np.float64) if signs < 0 else 0.0
 
 
 @njit
@@ -104,15 +107,6 @@ def _spread_scores(scores: np.ndarray, closeness: np.ndarray) -> np.ndarray:
                 for r in range(replications):
                     support[decision, t, r] += closeness[vote, decision] * scores[vote, t, r]
     return support
-
-
-@njit
-def _largest_if_signed(weights: np.ndarray) -> float:
-    """The largest absolute weight, or 0 if none is negative. Compared as integers, floats vectorise."""
-    bits, signs, largest = weights.reshape(weights.size).view(np.int64), 0, 0
-    for i in range(bits.size):
-        signs, largest = signs | bits[i], max(largest, bits[i] & ALL_BUT_THE_SIGN)
-    return np.int64(largest).view(np.float64) if signs < 0 else 0.0
 
 
 @njit(inline="always")

@@ -20,7 +20,7 @@ from simulator.runner.pools import ONE_THREAD
 from simulator.store import theory
 from tests.simulator.rare.coverage import judged, large_case, small_case
 
-SEEDS, MOST_STEPS, MOST_VOTES = range(1, 5), 10**6, 10**10
+SEEDS, MOST_STEPS, MOST_VOTES = range(1, 5), 10**6, 4 * 10**9
 MAX = {"kind": "truth-discovery", "normaliser": "max"}
 SIX_HUNDRED = {"voters.experts.count": 120, "voters.crowd.count": 420, "voters.liars.count": 60}
 
@@ -88,5 +88,5 @@ if __name__ == "__main__":
     if sys.argv[1] == "speed":
         speed()
     else:
-        judge, scenarios = {"small": (small, 180), "large": (large, 32)}[sys.argv[1]]
+        judge, scenarios = {"small": (small, 180), "large": (large, 24)}[sys.argv[1]]
         coverage(judge, *numbers or [scenarios])

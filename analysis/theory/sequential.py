@@ -45,25 +45,28 @@ class Poll:
         return self.stop(first, second)
 
     def _followed(self) -> list[Answer] | None:
-        """A state is the scores, and how many of each row have been asked. None if there are too many."""
+        """A state is the scores, how many of each row have been asked, and the negative weight cast.
+
+        None if there are too many.
+        """
         vote, classes = self.vote, self.vote.classes
         rows, outcomes = np.nonzero(vote.table)
-        width, work = classes + vote.groups, vote.budget / 4
+        width, work = classes + vote.groups + 1, vote.budget / 4
         if MERGE_COST * len(rows) ** 2 * width > work:
             return None
-        moves = np.hstack(
-            [np.eye(classes + 1, classes)[outcomes] * self.weights[rows, None], np.eye(vote.groups)[rows]]
-        )
+        cast = np.eye(classes + 1, classes)[outcomes] * self.weights[rows, None]
+        moves = np.column_stack([cast, np.eye(vote.groups)[rows], np.minimum(cast.sum(axis=1), 0)])
         states, probabilities, errors, votes = np.zeros((1, width)), np.ones(1), np.zeros(3), 0.0
         for asked in range(1, self.most + 1):
             if (work := work - STEP_COST - MERGE_COST * states.size * len(moves)) < 0:
                 return None
             votes += probabilities.sum()
-            odds = (vote.counts - states[:, classes:]) * self.odds
+            odds = (vote.counts - states[:, classes:-1]) * self.odds
             shares = (probabilities / odds.sum(axis=1))[:, None] * odds[:, rows] * vote.table[rows, outcomes]
             states, probabilities = merged((states[:, None] + moves).reshape(-1, width), shares.ravel(), vote.repeats)
             ends = self._ends(states[:, :classes], asked)
-            errors += losses(states[ends, :classes]) @ probabilities[ends]
+            # Less the negative weight, scores that cancel do not look like an empty vote.
+            errors += losses(states[ends, :classes] - states[ends, -1:]) @ probabilities[ends]
             states, probabilities = states[~ends], probabilities[~ends]
             if probabilities.sum() <= NEGLIGIBLE * max(errors[0], SMALLEST_SAFE):
                 break
@@ -88,11 +91,14 @@ class Poll:
         order = np.argsort(rng.standard_exponential((draws, vote.voters)) / self.odds[rows], axis=1)
         ladders = np.cumsum(vote.table, axis=1)[:, :-1]
         scores, going, asked = np.zeros((draws, vote.classes + 1)), np.arange(draws), np.zeros(draws)
+        negative = np.zeros((draws, 1))
         for turn in range(self.most):
             row = rows[order[going, turn]]
-            scores[going, (rng.random((len(going), 1)) >= ladders[row]).sum(axis=1)] += self.weights[row]
+            cast = (rng.random((len(going), 1)) >= ladders[row]).sum(axis=1)
+            scores[going, cast] += self.weights[row]
+            negative[going, 0] += np.minimum(self.weights[row], 0) * (cast < vote.classes)
             asked[going] += 1
             going = going[~self._ends(scores[going, :-1], turn + 1)]
             if not len(going):
                 break
-        return np.array([*losses(scores[:, :-1]).sum(axis=1), asked.sum(), asked @ asked])
+        return np.array([*losses(scores[:, :-1] - negative).sum(axis=1), asked.sum(), asked @ asked])

@@ -41,29 +41,33 @@ def locked_in(loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, sus
     rounds = ceil(min(TASKS_AT_ONCE, 2**20 / cell.asked) / cell.tasks_per_round) if is_steady else 1
     worth = max(1, cell.tasks_per_round * cell.evenness)  # a round tells as much as so many tasks of even classes
     sums, batch = np.zeros((3, who.size)), 0  # of its errors, their excess over plurality's, and the square of that
+    answers = np.zeros((len(cell.classes) + 1, who.size))  # how often it gives each, and last none
     while who.size:
         as_in = cell.final_window[-1 - int(batch * GOLDEN % 1 * cell.final_rounds)]
         if shrinks and (batch == 0 or who.size < held.size):
             loop, held = loop.take(np.searchsorted(held, who)), who
         tried = _try(loop, pool, replications[held], as_in, rounds, batch)
-        own, usual, weights = tried[..., np.searchsorted(held, who)]
+        own, usual, weights, decisions = tried[..., np.searchsorted(held, who)]
         sums += (weights * [own, own - usual, own != usual]).sum(axis=1)
+        np.add.at(answers, (decisions.astype(int), np.arange(who.size)), weights)
         batch += 1
         tasks = batch * rounds * worth
         error, excess, square = sums / (batch * len(own))
+        favourite = answers[:-1].max(axis=0) / (batch * len(own))
+        rival = np.maximum(1 / len(cell.classes), favourite - CLEARLY_MORE)  # a guess, or the answer it gives most
         scale = np.inf if tasks >= MOST_TASKS else tasks**0.5
         with np.errstate(invalid="ignore"):  # exactly on a threshold at the end, which is not past it
             worse = (excess - CLEARLY_MORE) / np.sqrt(square - excess**2 + 4 / tasks) * scale
-            leads = (error - 1 + 1 / len(cell.classes)) * 2 * scale if wrong_leads is None else wrong_leads[who]
+            leads = (rival - (1 - error)) * 2 * scale if wrong_leads is None else wrong_leads[who]
             evidence = np.minimum((error - ABOUT_HALF) * 2 * scale, np.fmax(leads, worse))
         locked[who] = evidence > 0
         unsure = abs(evidence) < STANDARD_ERRORS
-        who, sums = who[unsure], sums[:, unsure]
+        who, sums, answers = who[unsure], sums[:, unsure], answers[:, unsure]
     return locked
 
 
 def _wrong_answer_leads(cell: Cell, weights: np.ndarray) -> np.ndarray | None:
-    """∞ where the weighted margin is negative, else -∞. Where it is unknown, erring more than a guess must show it."""
+    """∞ where the weighted margin is negative, else -∞. Where it is unknown, the decisions must show it."""
     phases = list(cell.population.phases(cell.final_window))
     leads, counts = cell.population.leads(phases[0]), cell.population.layout.counts
     is_pools = not cell.population.is_drawn and (cell.committee is None or cell.committee.by == "lot")
@@ -76,7 +80,7 @@ def _wrong_answer_leads(cell: Cell, weights: np.ndarray) -> np.ndarray | None:
 def _try(
     loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, as_in: int, rounds: int, batch: int
 ) -> np.ndarray:
-    """Whether the rule errs on each fresh task, whether plurality does, and its weight: (3, tasks, replications).
+    """Whether the rule errs on each fresh task, whether plurality does, its weight, and the rule's decision.
 
     A round's first task is of any class alike. The others follow the prior, since a rule may decide a task by the
     rest of its round. The weighted mean over a round is then unbiased for the mean of the errors in the classes.
@@ -86,4 +90,5 @@ def _try(
     own = [loop.decide(loop.ask(ballots.of_tasks(slice(n * size, (n + 1) * size)))) for n in range(rounds)]
     errors = np.array([np.concatenate(own), baseline.decide(baseline.ask(ballots))]) != tasks.truths
     weights = loop.cell.class_weights[tasks.truths].reshape(rounds, size, -1)
-    return np.array([*errors, (weights / weights.mean(axis=1, keepdims=True)).reshape(tasks.truths.shape)])
+    weights /= weights.mean(axis=1, keepdims=True)
+    return np.array([*errors, weights.reshape(tasks.truths.shape), np.concatenate(own)])

@@ -153,3 +153,9 @@ def test_a_perfect_whale_cannot_lose_and_a_huge_job_gets_a_reason():
 def test_a_procedure_must_fit_its_crowd(how, cause):
     with pytest.raises(ValueError, match=cause):
         outcomes(SMALL, replace(Procedure(), **how))
+
+
+def test_weights_that_cancel_are_a_tie_for_one_who_asks_in_turn():
+    """Two voters who are always right, one of them with a negative weight."""
+    never = Procedure(weights=[1, -1], stop=lambda first, second: first - second > 5)
+    assert outcomes(Crowd([np.eye(2)] * 2, [1, 1]), never)["exact"].overall.value == pytest.approx(0.5)

@@ -57,6 +57,13 @@ def test_a_capture_is_found_where_the_rare_class_never_came_up(tasks, missed):
     assert (counts.errors[1, 1] == 0).mean() > 0.5 and counts.locked[1].mean() >= 1 - missed
 
 
+@pytest.mark.parametrize("prior", [[0.5, 0.5], [0.7, 0.2, 0.1]])
+def test_a_rule_with_one_answer_is_locked_in_where_the_margin_is_unknown_and_plurality_is_no_better(prior):
+    liars = {"count": 7, "attack": "target", "target": 0}
+    voters, committee = {"honest": {"count": 2}, "malicious": liars}, {"size": 7, "by": "stake"}
+    assert locked_share(cell(classes=len(prior), prior=prior, voters=voters, committee=committee)) > 0.97
+
+
 def test_an_uneven_prior_alone_locks_nothing_in():
     assert locked_share(cell(classes=3, prior=[0.99, 0.01, 0], voters={"honest": {"count": 7}}, rounds=100)) == 0
 
@@ -65,7 +72,7 @@ def test_the_trial_counts_the_classes_equally_in_rounds_of_several_tasks():
     matrix = [[0.9, 0.1, 0], [0.5, 0.5, 0], [0.9, 0, 0.1]]
     alone = cell(prior=[0.9, 0.09, 0.01], tasks_per_round=7, voters={"honest": {"count": 1, "matrix": matrix}})
     model = VotingModel(alone, range(2000))
-    own, _, weights = lock_in._try(model.nodes[1].loop, model.pool, np.arange(2000), 1, 2, 0)
+    own, _, weights, _ = lock_in._try(model.nodes[1].loop, model.pool, np.arange(2000), 1, 2, 0)
     errors = (own * weights).mean(axis=0)
     assert abs(errors.mean() - (0.1 + 0.5 + 0.9) / 3) < 4 * errors.std() / np.sqrt(2000)
 

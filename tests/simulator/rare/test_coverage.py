@@ -19,6 +19,7 @@ def standard_errors_from(truth, value, low, high):
     [
         ("tasks-lock-in-5", 1.4e-4, 1.4e-4),  # from 800,000 plain replications; the others are exact
         ("sleeper-max", 9.97e-5, 8.99e-5),
+        ("cancelling-4", 0.01955, 0.01245),
         ("max-no-attack", 1.032e-11, None),
         ("long-run-bias", 1.954e-6, None),
     ],

@@ -98,9 +98,3 @@ def test_the_order_of_the_voters_changes_nothing(run):
 def test_errors_summed_over_all_of_a_rules_states(run, case, rounds, error):
     summary = run(CASES / f"{case}.toml", rounds=rounds, replications=200_000, rare_errors="never").summary
     assert standard_errors(summary["final_error"].iloc[1], error, 200_000) < 4
-
-
-def test_a_default_run_of_four_voters_who_cancel(run):
-    """Counting such votes equally would give an error of 0.009, and lock-in 0.16% of the time."""
-    row = run(CASES / "cancelling-4.toml").summary.iloc[1]
-    assert [row["final_error"], row["lock_in"]] == pytest.approx([0.019548, 0.012449], rel=0.15)

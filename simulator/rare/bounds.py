@@ -88,19 +88,19 @@ class Bound:
     def pairs(self) -> Pairs:
         return self.situations.pairs(self.scores.columns, self.scores.is_plain)
 
-    @cached_property
-    def log_by_family(self) -> np.ndarray:
-        return np.log(self.pairs.probability)[:, None] + self.found[:, CUMULANT]
+    def shares(self) -> np.ndarray:
+        """Each family's share of the bound on a task's error, (families, walkers)."""
+        logs = np.log(self.pairs.probability)[:, None] + self.found[:, CUMULANT]
+        return np.exp(logs - np.logaddexp.reduce(logs))
 
-    @cached_property
-    def log_total(self) -> np.ndarray:
-        """Of the bound on a task's error, summed over the rivals."""
-        return np.logaddexp.reduce(self.log_by_family)
+    def risk(self, power: float) -> np.ndarray:
+        """With a power of 1, the logarithm of that bound, continued past 0 by how far a rival leads.
 
-    @property
-    def risk(self) -> np.ndarray:
-        """`log_total`, continued past 0 by how far a rival leads."""
-        return self.log_total + self.found[:, LEAD].max(axis=0)
+        The families are summed as a mean of that power, so under a smaller one the worst hides the others less.
+        """
+        total, logs = self.pairs.probability.sum(), self.found[:, CUMULANT] + self.found[:, LEAD]
+        terms = np.log(self.pairs.probability / total)[:, None] + power * logs
+        return np.log(total) + np.logaddexp.reduce(terms) / power
 
     def laws(self) -> Iterator[tuple[VoteGaps, np.ndarray]]:
         """For each family: the gaps, and each voter's probability of each outcome."""

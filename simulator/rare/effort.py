@@ -11,9 +11,10 @@ from simulator.rare.scores import scores_of
 from simulator.rare.situations import Situations
 from simulator.scenario import Cell
 
-FEWEST_WALKERS, MOST_WALKERS = 32, 1000  # in an ensemble
-CHEAP_ENSEMBLE = 5 * 10**6  # up to this cost it gets more walkers: a small panel has few states, and each may matter
-EARLY_FACTORS = (8, 8, 4, 4, 2, 2, 2, 2)  # more walkers in the first rounds, where one error can start a lock-in
+FEWEST_WALKERS, USUAL_WALKERS, MOST_WALKERS = 32, 48, 1000  # in an ensemble's late rounds
+CHEAP_ENSEMBLE = 7 * 10**6  # up to this cost it gets more walkers: a small panel has few states, and each may matter
+COSTLY_ENSEMBLE = 2 * 10**8  # and from this cost on, fewer
+EARLY_ROUNDS, MOST_FACTOR = 32, 8  # round t has 32 / t times the walkers, as it is 1 / t of what the rule has learnt
 MOST_PAIRS_OF_TASKS = 16
 ALIKE_ROUNDS = 16  # stand for all, where nothing changes from round to round
 TASK_COST, WALKER_COST, COMMITTEE_FACTOR = 60, 100, 5  # beside what grows with the voters
@@ -37,7 +38,7 @@ def applies(cell: Cell, rule: str) -> bool:
         return False
     parts = population.parts(population.resting_in(1))
     rivals = len(parts) * classes ** (2 + len(colluding)) * len(population.layout.counts)
-    return rivals <= MOST_RIVALS and Effort(cell, rule).numbers.max() * FEWEST_WALKERS <= MOST_NUMBERS
+    return rivals <= MOST_RIVALS and Effort(cell, rule).numbers.max() * USUAL_WALKERS <= MOST_NUMBERS
 
 
 class Effort:
@@ -54,19 +55,19 @@ class Effort:
         changes = learns or self.choice.forces_errors or len(cell.phases) > 1
         self.rounds = cell.rounds if changes else min(cell.rounds, ALIKE_ROUNDS)
         self.tasks = cell.tasks_per_round if learns else 1
-        self._factors = np.ones(self.rounds, int)
-        if learns:
-            self._factors[: len(EARLY_FACTORS)] = EARLY_FACTORS[: self.rounds]
+        numbers = np.arange(1, self.rounds + 1)
+        self._factors = np.rint(EARLY_ROUNDS / numbers).clip(1, MOST_FACTOR if learns else 1).astype(int)
         # The more a round counts in the rule's record, the more of its tasks can err together to overturn it.
         table = self.choice.settings.as_table() if learns else {}
         forgotten = max(1 - _number(table, "decay", 1), _number(table, "slash", 0))
-        part_of_record = np.maximum(1 / np.arange(1, self.rounds + 1), forgotten)
+        part_of_record = np.maximum(1 / numbers, forgotten)
         self.pairs = np.clip(self.tasks * part_of_record // 2, 1, MOST_PAIRS_OF_TASKS).astype(int)
 
     @cached_property
     def walkers(self) -> np.ndarray:
+        usual = np.clip(COSTLY_ENSEMBLE // self._cost_of_a_walker, FEWEST_WALKERS, USUAL_WALKERS)
         cheap = CHEAP_ENSEMBLE // self._cost_of_a_walker if self.choice.learns else 0
-        return self._factors * min(max(cheap, FEWEST_WALKERS), MOST_WALKERS)
+        return self._factors * np.clip(cheap, usual, MOST_WALKERS)
 
     @property
     def cost(self) -> int:

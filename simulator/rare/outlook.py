@@ -37,14 +37,14 @@ class Prospects:
         bounds = [[bound.take(chosen) for bound in in_phase] for in_phase in self.bounds]
         return replace(self, bounds=bounds, shares=self.shares[:, chosen])
 
-    def risks(self) -> np.ndarray:
-        """The logarithm of the bound on a task's error, now and later: (2, walkers)."""
+    def risks(self, power: float) -> np.ndarray:
+        """`Bound.risk` over all the sums, now and later: (2, walkers)."""
         risks = np.full((len(self.bounds), self.shares.shape[1]), -np.inf)
         with np.errstate(divide="ignore"):
             log_shares = np.log(self.shares)
         for risk, in_phase in zip(risks, self.bounds, strict=True):
             for log_share, bound in zip(log_shares, in_phase, strict=True):
-                np.logaddexp(risk, log_share + bound.risk, out=risk)
+                np.logaddexp(risk, log_share + bound.risk(power), out=risk)
         return risks[[0, -1]]
 
 

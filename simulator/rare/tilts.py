@@ -19,7 +19,7 @@ UNUSUAL = 2.0
 STRENGTHS = np.array([1.0, 0.5])  # times θ: the rival draws level, or only a few more voters dissent
 STRENGTH_SHARES = np.array([0.75, 0.25])
 HEAD_COUNT_SHARE = 0.15  # of the tilts, which reach voters without weight, and mislead a rule that plurality teaches
-EVEN_SHARE = 0.2  # of the tilts go to all families alike, so that classes that err less get an estimate too
+EVEN_SHARE = 0.4  # of the tilts go to all families alike: a lock-in can need errors in the classes that err least
 SUM, FAMILY, PAIR, SITUATION, VOTES, COMMITTEE = (Stream("tilt", purpose) for purpose in range(6))
 AGAIN = Stream("tilt", "again").key  # added to an address, for other draws
 
@@ -47,7 +47,7 @@ class Tilt:
         self.bound, self.situations, self.pairs = bound, bound.situations, bound.pairs
         found = np.concatenate([bound.found[None], bound.at_strengths(STRENGTHS[1:])])
         self.theta, self.cumulant = found[:, :, THETA].copy(), found[:, :, CUMULANT].copy()
-        by_bound = np.exp(bound.log_by_family - bound.log_total)
+        by_bound = bound.shares()
         self.picks = STRENGTH_SHARES[:, None, None] * ((1 - EVEN_SHARE) * by_bound + EVEN_SHARE / len(by_bound))
         self._gains = self.picks / self.pairs.probability[:, None]
 

@@ -35,6 +35,14 @@ def test_a_default_run_finds_the_error_and_the_lock_in(run, case, error, lock_in
         assert rule.lock_in_high < 1.5 * rule.lock_in
 
 
+def test_a_lock_in_is_found_behind_a_class_that_errs_anyway(run):
+    """It needs errors in the other classes too. The truths are from a million replications, with 61 locked in."""
+    strong = {"max": {"kind": "truth-discovery", "normaliser": "max"}}
+    rule = run("blind-class", rounds=100, rules=strong).summary.iloc[1]
+    assert abs(rule["final_error"] - 1.03e-4) < 3 * np.hypot((rule["final_high"] - rule["final_error"]) / 2, 6e-6)
+    assert rule["final_high"] < 1.3 * rule["final_error"] and rule["lock_in"] > 3e-5
+
+
 def test_intervals_cover_the_errors_of_random_scenarios():
     cases = [small_case(seed, most_steps=20_000) for seed in range(2 * len(RULES))]
     runs = pd.concat(judged(case, seeds=[1, 2]) for case in cases)

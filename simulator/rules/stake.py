@@ -14,8 +14,8 @@ from simulator.votes import Ballots
 class Stake(Rule):
     """Weights each voter by its stake; with `slash`, dissenters lose that part of it to those who agreed.
 
-    They share it in proportion to their stakes, so the total stays, and splitting a stake over voters who vote as
-    one changes nothing. Where no stake agreed, none moves. A newcomer brings the stake that its place began with.
+    They share it in proportion to their stakes, so the total stays. Where no stake agreed, none moves. A newcomer
+    brings the stake that its place began with.
 
     Attributes:
         stakes: (voters, replications). The weights are these, up to `max_weight_ratio`.

@@ -15,7 +15,10 @@ FEWEST_WALKERS, USUAL_WALKERS, MOST_WALKERS = 32, 48, 1000  # in an ensemble's l
 CHEAP_ENSEMBLE = 7 * 10**6  # up to this cost it gets more walkers: a small panel has few states, and each may matter
 COSTLY_ENSEMBLE = 2 * 10**8  # and from this cost on, fewer
 EARLY_ROUNDS, MOST_FACTOR = 32, 8  # round t has 32 / t times the walkers, as it is 1 / t of what the rule has learnt
-MOST_PAIRS_OF_TASKS = 16
+MOST_PAIRS, LARGEST_POOL = (
+    16,
+    1000,
+)  # pairs for a task, and for a round: a thousand hold hundreds of errors
 ALIKE_ROUNDS = 16  # stand for all, where nothing changes from round to round
 TASK_COST, WALKER_COST, COMMITTEE_FACTOR = 60, 100, 5  # beside what grows with the voters
 MOST_RIVALS = 2 * 10**7  # summed over the situations, times the blocs
@@ -61,7 +64,8 @@ class Effort:
         table = self.choice.settings.as_table() if learns else {}
         forgotten = max(1 - _number(table, "decay", 1), _number(table, "slash", 0))
         part_of_record = np.maximum(1 / numbers, forgotten)
-        self.pairs = np.clip(self.tasks * part_of_record // 2, 1, MOST_PAIRS_OF_TASKS).astype(int)
+        most_pairs = np.clip(LARGEST_POOL // self.tasks, 1, MOST_PAIRS)
+        self.pairs = np.clip(self.tasks * part_of_record // 2, 1, most_pairs).astype(int)
 
     @cached_property
     def walkers(self) -> np.ndarray:

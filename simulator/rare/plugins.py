@@ -1,5 +1,8 @@
 """What the sampler needs of a plug-in's state, which may be held in anything and mean anything."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 
 from simulator.errors import InputError
@@ -9,6 +12,8 @@ from simulator.scenario import Cell
 from simulator.votes import Ballots
 
 TRIAL_ROUNDS = 30
+PACES, MOST_TASKS = (1, 3, 5, 10), 1000  # a dissent in every so many tasks
+LEAP, ROUNDING = 3, 1e-9  # a move is a leap if it is so many times the one before
 LABELS, TIES = Stream("trial", "labels"), Stream("trial", "ties")
 
 
@@ -42,21 +47,29 @@ def bears_copying(cell: Cell, rule: str) -> bool:
 
 
 def weights_show_state(cell: Cell, rule: str) -> bool:
-    """Whether a dissent moves the weights at once, in whichever of the first rounds it comes.
+    """Whether its weights move, and never leap, while one voter, half of them or all but one dissent at a steady pace.
 
-    Walkers are told apart by their weights. A rule that counts strikes in silence can near a lock-in unnoticed.
+    Walkers are told apart by their weights. A rule that waits for a threshold can near a lock-in unnoticed.
     """
-    rounds = min(cell.rounds, TRIAL_ROUNDS)
-    loop, tasks = FeedbackLoop(cell, rule, rounds + 1), (cell.tasks_per_round, rounds + 1)
+    paces, dissenters = np.array(list(product(PACES, (1, cell.voters // 2, cell.voters - 1)))).T
+    loop = FeedbackLoop(replace(cell, tasks_per_round=1), rule, len(paces))
     if not (loop.blame.suspects and loop.learns):
         return True
-    for number in range(1, rounds + 1):  # replication 0 has no dissent, and each other has one, in its own round
-        votes = np.zeros((cell.voters, *tasks), np.int16)
-        votes[number % cell.voters, 0, number] = 1
-        ballots = Ballots(votes, np.zeros(tasks), len(cell.classes))
+    truths, moves = np.zeros((1, len(paces)), np.int16), []
+    for task in range(min(cell.rounds * cell.tasks_per_round, MOST_TASKS)):
+        votes = (np.arange(cell.voters)[:, None] < dissenters) & (task % paces == 0)
+        ballots, before = Ballots(votes[:, None].astype(np.int16), truths * 0.0, len(cell.classes)), _shares(loop)
+        loop.decide(ballots)
         with loop.blame:
-            loop.decide(ballots)
-            loop.rule.learn_from(ballots, np.zeros(tasks, np.int16), False)
-        if np.array_equal(*loop.weights.T[[0, number]]):
+            loop.rule.learn_from(ballots, truths, False)
+        moves.append(abs(_shares(loop) - before).sum(axis=0))
+    for pace, own in zip(paces, np.transpose(moves), strict=True):
+        largest = np.maximum.reduceat(own, range(0, len(own), pace))  # from one dissent to the next
+        if (largest[1:] > LEAP * largest[:-1] + ROUNDING).any():
             return False
-    return True
+    return bool(np.max(moves) > ROUNDING)
+
+
+def _shares(loop: FeedbackLoop) -> np.ndarray:
+    weights = np.where(loop.weights.any(axis=0), loop.weights, 1.0)
+    return weights / abs(weights).sum(axis=0)

@@ -55,9 +55,8 @@ class Tilt:
         """For each address: the situation, the votes, and each voter's E exp(θ gap)."""
         situations, pairs, scores, walkers = self.situations, self.pairs, self.bound.scores, self._own(walkers)
         below = self.picks.reshape(-1, scores.walkers).cumsum(axis=0)[:-1]
-        strength, family = np.divmod(
-            (below[:, walkers] <= FAMILY.uniform(addresses)).sum(axis=0), len(pairs.probability)
-        )
+        picked = (below[:, walkers] <= FAMILY.uniform(addresses)).sum(axis=0)
+        strength, family = np.divmod(picked, len(pairs.probability))
         first, stop = pairs.first[family], pairs.first[family + 1]
         spot = pairs.cumulative[first] + PAIR.uniform(addresses) * (pairs.cumulative[stop] - pairs.cumulative[first])
         pair = np.clip(np.searchsorted(pairs.cumulative, spot, side="right") - 1, first, stop - 1)

@@ -92,7 +92,7 @@ def from_ensembles(cell: Cell, masses: Masses, replicated: RuleEstimate) -> Rule
     if not _is_vouched_for(masses, windows.at(1), replicated.windows.at(1)):
         sampled, plain = (windows, rounds, classes), (replicated.windows, replicated.rounds, replicated.classes)
         windows, rounds, classes = map(_reaching, sampled, plain)
-        locked = _reaching(locked, replicated.locked)
+        locked = replicated.locked
     elif locked.high[-1] < FAIRLY_KNOWN * locked.value[-1]:
         locked = locked._replace(high=np.where(locked.value > 0, locked.high, locked.high[-1]))
     else:  # a locked-in state errs often, so the error limits it

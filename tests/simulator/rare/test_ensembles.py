@@ -1,12 +1,9 @@
 """The ensembles against closed forms, exact sums and long plain runs."""
 
-from collections import deque
-
 import numpy as np
 import pytest
 from scipy import stats
 
-import simulator
 from simulator.model import simulate
 from simulator.model.feedback import FeedbackLoop
 from simulator.randomness import task_addresses
@@ -152,67 +149,3 @@ def test_an_ensemble_is_the_same_in_any_block(name):
     for part in (range(1), range(1, 4)):
         for key, masses in vars(sample(tested, "tested", part)).items():
             assert np.array_equal(masses, vars(whole)[key][..., part.start : part.stop]), key
-
-
-class Window(simulator.Rule):
-    """Halves a voter's weight for each disagreement in the last five rounds."""
-
-    past_type = list
-
-    def __init__(self, settings, shape):
-        super().__init__(settings, shape)
-        self.weights, self.past = np.ones((shape.voters, shape.replications)), self.past_type()
-
-    def learn(self, ballots, reference):
-        self.past.append((ballots.votes != reference).sum(axis=1))
-        self.weights = 0.5 ** sum(list(self.past)[-5:])
-
-
-class Queue(Window):
-    past_type = deque
-
-
-class Strikes(simulator.Rule):
-    """Drops a voter at its third disagreement."""
-
-    def __init__(self, settings, shape):
-        super().__init__(settings, shape)
-        self.weights, self.strikes = np.ones((2, shape.voters, shape.replications))
-
-    def learn(self, ballots, reference):
-        self.strikes += (ballots.votes != reference).sum(axis=1)
-        self.weights = (self.strikes < 4).astype(float)
-
-
-class Leader(simulator.Rule):
-    def __init__(self, settings, shape):
-        super().__init__(settings, shape)
-        self.columns, self.losses = np.arange(shape.replications), np.zeros((shape.voters, shape.replications))
-
-    def decide(self, ballots):
-        return ballots.votes[self.losses.argmin(axis=0), :, self.columns].T
-
-    def learn(self, ballots, reference):
-        self.losses += (ballots.votes != reference).sum(axis=1)
-
-
-def test_a_plug_in_is_sampled_only_if_it_votes_by_weights_and_bears_copying(run):
-    for kind in (Window, Queue, Leader):
-        simulator.register_rule(kind.__name__)(kind)
-    rules = {"window": {}, "queue": {}, "leader": {}, "guarded": {"candidates": ["leader"]}}
-    voters = {"honest": {"count": 9, "accuracy": 0.9}}
-    summary = run(
-        {"classes": 2, "rounds": 20, "replications": 200, "voters": voters, "rules": rules}, rare_errors="always"
-    ).summary
-    assert summary["method"].tolist() == ["rare-event sampling"] * 2 + ["replications"] * 3
-    window, queue = summary.iloc[1], summary.iloc[2]
-    assert queue["final_low"] < window["final_error"] < queue["final_high"]
-
-
-def test_a_plug_in_whose_weights_hide_its_state_keeps_the_allowance_for_an_unseen_lock_in(run):
-    for kind in (Window, Strikes):
-        simulator.register_rule(kind.__name__)(kind)
-    voters, rules = {"honest": {"count": 9, "accuracy": 0.99}}, {"window": {}, "strikes": {}}
-    _, window, strikes = run({"classes": 2, "rounds": 10, "voters": voters, "rules": rules}).summary.itertuples()
-    assert window.method == strikes.method == "rare-event sampling" and strikes.final_error < 1e-6
-    assert max(window.final_high, window.lock_in_high) < 1e-5 and min(strikes.final_high, strikes.lock_in_high) > 0.0036

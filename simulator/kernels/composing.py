@@ -33,7 +33,7 @@ def compose(
 ) -> tuple[np.ndarray, np.ndarray]:
     """`shares` and `errs` are (walkers, tasks, candidates). Gives the chosen, (tasks, 2, walkers), and shares.
 
-    The two rounds share a walker's mass as two tasks do in `rare.tilts`, with `unusual` for the threshold.
+    The two rounds share a walker's mass as two tasks do in `rare.pairing`, with `unusual` for the threshold.
     """
     walkers, tasks, candidates = shares.shape
     steps = 1 + int(np.ceil(np.log(HIGHEST_ODDS * tasks) / np.log(ODDS_APART)))

@@ -224,6 +224,16 @@ def summed_weights(votes: np.ndarray, weights: np.ndarray, walkers: np.ndarray, 
     return sums
 
 
+@kernel(reads(int16, 2), reads(int64, 2), reads(int64, 1), reads(float64, 3))
+def summed_terms(votes: np.ndarray, blocs: np.ndarray, situations: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """For each task, the sum of its votes' `terms`, which are laid out as `draw`'s rows. `blocs` may have one task."""
+    sums = np.zeros(situations.size)
+    for m in range(votes.shape[0]):
+        for i in range(situations.size):
+            sums[i] += terms[blocs[m, min(i, blocs.shape[1] - 1)], situations[i], votes[m, i]]
+    return sums
+
+
 @kernel(reads(int64, 2), reads(int64, 1), reads(float64, 2), reads(float64, 2))
 def committee_cumulants(members: np.ndarray, walkers: np.ndarray, odds: np.ndarray, boosts: np.ndarray) -> np.ndarray:
     """For each task, what takes the place of Λ when each member is drawn from those who are left.

@@ -11,7 +11,9 @@ import numpy as np
 
 from simulator import kernels
 from simulator.randomness import Stream, key_of
-from simulator.rare.tilts import UNUSUAL, Tasks, Tilt, paired_tasks
+from simulator.rare.pairing import UNUSUAL, Pairing
+from simulator.rare.situations import Tasks
+from simulator.rare.tilts import Tilt
 
 TIES, ROUNDS = Stream("ties"), Stream("rounds")
 
@@ -25,7 +27,7 @@ class Draws(NamedTuple):
     share: np.ndarray
 
 
-def children(tilts: list[Tilt], teacher: Tilt, addresses: np.ndarray, pairs: int) -> Draws:
+def children(pairing: Pairing, teacher: Tilt, addresses: np.ndarray, pairs: int) -> Draws:
     """The usual children and then the unusual ones, as (tasks, children), from `addresses` of (tasks, walkers).
 
     The `teacher`'s sum gives the answers from which the rule learns.
@@ -39,7 +41,7 @@ def children(tilts: list[Tilt], teacher: Tilt, addresses: np.ndarray, pairs: int
 
     for pair in range(pairs):
         words = addresses.ravel() ^ key_of("pair", pair)
-        usual, tilted, share = paired_tasks(tilts, words, owners)
+        usual, tilted, share = pairing.draw(words, owners)
         pool += [candidates(usual, words, 1 - share), candidates(tilted, ~words, share)]
     truths, votes, tie_draws, shares = (np.concatenate(each, axis=-1) for each in zip(*pool, strict=True))
     if tasks == 1:

@@ -80,11 +80,11 @@ class Ensembles:
 
     def _round(self, number: int) -> np.ndarray:
         """Gives the mass of the errors in each class and of the undecided tasks, (classes + 1, ensembles)."""
-        cell, tasks, tilts = self.cell, self.cell.tasks_per_round, self.outlook.tilts(self.prospects)
+        cell, tasks, pairing = self.cell, self.cell.tasks_per_round, self.outlook.pairing(self.prospects)
         addresses = self._as_children(task_addresses(cell.seed, range(number, number + 1), tasks, self.numbers)[0])
-        teacher = tilts[-1 if self.loop.controls and self.loop.controls.feedback == "plurality" else 0]
+        teacher = pairing.tilts[-1 if self.loop.controls and self.loop.controls.feedback == "plurality" else 0]
         pairs = self.effort.pairs[number - 1]
-        truths, votes, tie_draws, share = children(tilts, teacher, addresses[:, : self.walkers], pairs)
+        truths, votes, tie_draws, share = children(pairing, teacher, addresses[:, : self.walkers], pairs)
         ballots = Ballots(votes, tie_draws, len(cell.classes))
         decisions = self.loop.learn(Round(number, truths, addresses), ballots, self.loop.decide(ballots))
         wrong, mass = decisions != truths, _twice(self.mass) * share

@@ -11,8 +11,10 @@ import numpy as np
 
 from simulator.model.feedback import FeedbackLoop
 from simulator.rare.bounds import Bound, Committees
+from simulator.rare.pairing import Pairing
 from simulator.rare.scores import head_count, scores_of
 from simulator.rare.situations import Situations
+from simulator.rare.slips import Slips
 from simulator.rare.tilts import Tilt
 from simulator.scenario import Cell
 from simulator.scenario.population import Phase, strength_of
@@ -57,6 +59,7 @@ class Outlook:
         self.later_phases = _most_unlike(cell, self.phases)
         self._head_count = lru_cache(KEPT_PHASES)(partial(self._solve_head_count, committees=None))
         self._shared_tilt = lru_cache(KEPT_PHASES)(Tilt)
+        self._slips = lru_cache(KEPT_PHASES)(partial(Slips, asked=cell.asked))
 
     def before(self, number: int, loop: FeedbackLoop, parents: Prospects | None = None) -> Prospects:
         """Before that round, or the last. The loop may hold the two children of each of the `parents`."""
@@ -70,8 +73,9 @@ class Outlook:
         decided = np.array([np.broadcast_to(share, loop.replications) for share in shares])
         return Prospects(bounds, np.vstack([decided, np.maximum(1 - decided.cumsum(axis=0)[-1], 0)]))
 
-    def tilts(self, prospects: Prospects) -> list[Tilt]:
-        return [Tilt(bound) if bound.scores.walkers > 1 else self._shared_tilt(bound) for bound in prospects.bounds[0]]
+    def pairing(self, prospects: Prospects) -> Pairing:
+        tilts = [Tilt(bound) if bound.scores.walkers > 1 else self._shared_tilt(bound) for bound in prospects.bounds[0]]
+        return Pairing(tilts, self._slips(tilts[0].situations))
 
     def _solve_head_count(self, phase: Phase, committees: Committees | None) -> Bound:
         situations = self.situations(phase)

@@ -11,6 +11,18 @@ from simulator.scenario import Cell
 from simulator.scenario.population import Phase
 
 
+class Tasks(NamedTuple):
+    """
+    Attributes:
+        votes: (voters, tasks).
+        members: (members, tasks), of the committee in the order drawn; None without one.
+    """
+
+    situation: np.ndarray
+    votes: np.ndarray
+    members: np.ndarray | None
+
+
 class Pairs(NamedTuple):
     """The pairs of a situation and a rival, in families whose members have one law of the rival's lead.
 

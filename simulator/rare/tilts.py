@@ -1,43 +1,22 @@
-"""Tasks whose votes are tilted towards an error, each paired with a usual task.
-
-A task is *unusual* if the tilts make it over `UNUSUAL` times as likely. A tilted task then has 1 over that ratio as its
-share of the pair, and else none. The other task is drawn until it is not unusual, and has the rest. So each pair is an
-unbiased sample of a task, and its shares sum to exactly 1: over thousands of rounds, no noise piles up in the masses.
-"""
+"""Votes that are tilted towards an error along one of a rule's sums, and the likelihood ratio that undoes the tilt."""
 
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from simulator import kernels
 from simulator.randomness import Stream
 from simulator.rare.bounds import CUMULANT, THETA, Bound
-from simulator.votes import NONE
+from simulator.rare.situations import Tasks
 
-UNUSUAL = 2.0
 STRENGTHS = np.array([1.0, 0.5])  # times θ: the rival draws level, or only a few more voters dissent
 STRENGTH_SHARES = np.array([0.75, 0.25])
-HEAD_COUNT_SHARE = 0.15  # of the tilts, which reach voters without weight, and mislead a rule that plurality teaches
 EVEN_SHARE = 0.4  # of the tilts go to all families alike: a lock-in can need errors in the classes that err least
-SUM, FAMILY, PAIR, SITUATION, VOTES, COMMITTEE = (Stream("tilt", purpose) for purpose in range(6))
-AGAIN = Stream("tilt", "again").key  # added to an address, for other draws
-
-
-class Tasks(NamedTuple):
-    """
-    Attributes:
-        votes: (voters, tasks).
-        members: (members, tasks), of the committee in the order drawn; None without one.
-    """
-
-    situation: np.ndarray
-    votes: np.ndarray
-    members: np.ndarray | None
+FAMILY, PAIR, VOTES = (Stream("tilt", purpose) for purpose in ("family", "pair", "votes"))
 
 
 class Tilt:
-    """Along one sum. Each task is put to one of the `walkers`.
+    """Each task is put to one of the `walkers`.
 
     Attributes:
         theta, cumulant, picks: (strengths, families, walkers). `picks` is the probability of tilting that way.
@@ -100,62 +79,3 @@ class Tilt:
             drawn = [kernels.tilting.committee_cumulants(members, walkers, odds, each) for each in boosts]
             cumulants[:, family] = drawn + offsets[:, walkers]
         return cumulants
-
-
-def paired_tasks(tilts: list[Tilt], addresses: np.ndarray, walkers: np.ndarray) -> tuple[Tasks, Tasks, np.ndarray]:
-    """The usual tasks, the tilted ones, and the latter's shares. The head count's tilt comes last."""
-    shares = np.append(np.full(len(tilts) - 1, (1 - HEAD_COUNT_SHARE) / (len(tilts) - 1)), HEAD_COUNT_SHARE)
-
-    def ratios(tasks: Tasks, walkers: np.ndarray) -> np.ndarray:
-        return np.sum([share * tilt.ratios(tasks, walkers) for share, tilt in zip(shares, tilts, strict=True)], axis=0)
-
-    along = np.searchsorted(shares.cumsum()[:-1], SUM.uniform(addresses), side="right")
-    tilted = _tilted(tilts, along, addresses, walkers)
-    ratio = ratios(tilted, walkers)
-
-    addresses = addresses + AGAIN
-    usual = _untilted(tilts[0].bound, addresses, walkers)
-    refused = np.flatnonzero(ratios(usual, walkers) > UNUSUAL)
-    while refused.size:
-        addresses[refused] += AGAIN
-        drawn = _untilted(tilts[0].bound, addresses[refused], walkers[refused])
-        usual.situation[refused], usual.votes[:, refused] = drawn.situation, drawn.votes
-        refused = refused[ratios(drawn, walkers[refused]) > UNUSUAL]
-    return usual, tilted, (ratio > UNUSUAL) / np.maximum(ratio, UNUSUAL)
-
-
-def _untilted(bound: Bound, addresses: np.ndarray, walkers: np.ndarray) -> Tasks:
-    situations = bound.situations
-    situation = situations.draw(SITUATION.uniform(addresses))
-    votes = kernels.tilting.draw(addresses ^ VOTES.key, situation, situations.rows, situations.blocs)
-    return Tasks(situation, *_heard(bound, addresses, walkers, votes, 1.0))
-
-
-def _tilted(tilts: list[Tilt], along: np.ndarray, addresses: np.ndarray, walkers: np.ndarray) -> Tasks:
-    """Each task along the sum that `along` names."""
-    chosen = [np.flatnonzero(along == number) for number in range(len(tilts))]
-    drawn = [tilt.draw(addresses[own], walkers[own]) for tilt, own in zip(tilts, chosen, strict=True)]
-    order = np.argsort(np.concatenate(chosen), kind="stable")
-
-    def joined(column: int) -> np.ndarray:
-        return np.concatenate([each[column] for each in drawn], axis=-1).take(order, axis=-1)
-
-    boosts = joined(2) if tilts[0].bound.committees else 1.0  # they are the largest array, and seldom needed
-    return Tasks(joined(0), *_heard(tilts[0].bound, addresses, walkers, joined(1), boosts))
-
-
-def _heard(
-    bound: Bound, addresses: np.ndarray, walkers: np.ndarray, votes: np.ndarray, boosts: np.ndarray | float
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """The votes of the committee, if there is one, and its members: the first to arrive, at rates of odds × boost."""
-    if bound.committees is None:
-        return votes, None
-    size, odds = bound.committees.size, bound.committees.take(walkers).odds
-    words = addresses + COMMITTEE.key * np.arange(1, len(votes) + 1, dtype=np.uint64)[:, None]
-    with np.errstate(divide="ignore"):
-        times = -np.log1p(-COMMITTEE.uniform(words)) / (odds * boosts)
-    first = np.argpartition(times, size - 1, axis=0)[:size]
-    members = np.take_along_axis(first, np.take_along_axis(times, first, axis=0).argsort(axis=0), axis=0)
-    heard = np.full_like(votes, NONE)
-    np.put_along_axis(heard, members, np.take_along_axis(votes, members, axis=0), axis=0)
-    return heard, np.ascontiguousarray(members)

@@ -93,7 +93,7 @@ def from_ensembles(cell: Cell, masses: Masses, replicated: RuleEstimate) -> Rule
         sampled, plain = (windows, rounds, classes), (replicated.windows, replicated.rounds, replicated.classes)
         windows, rounds, classes = map(_reaching, sampled, plain)
         locked = replicated.locked
-    elif locked.high[-1] < FAIRLY_KNOWN * locked.value[-1]:
+    elif _is_known(locked.at(-1), windows.at(1)):
         locked = locked._replace(high=np.where(locked.value > 0, locked.high, locked.high[-1]))
     else:  # a locked-in state errs often, so the error limits it
         most = np.fmax(max(windows.high[1], rounds.high[-1]) / (ABOUT_HALF * cell.evenness), locked.high[-1])
@@ -115,6 +115,11 @@ def _is_vouched_for(masses: Masses, sampled: Interval, replicated: Interval) -> 
     """Whether the ensembles could follow the rule's state, agree with each other, and went where replications go."""
     agree = sampled.high <= FAIRLY_KNOWN * sampled.value
     return bool(masses.saw_state.all() and agree and replicated.low <= CLEARLY_ABOVE * sampled.high)
+
+
+def _is_known(locked: Interval, final: Interval) -> bool:
+    """Walkers go where the errors are, so a lock-in that adds little to those was not looked for with care."""
+    return bool(locked.high < FAIRLY_KNOWN * locked.value and locked.value > NEGLIGIBLE * final.value)
 
 
 def _reaching(sampled: Interval, replicated: Interval) -> Interval:

@@ -12,6 +12,7 @@ from simulator.rare.children import children
 from simulator.rare.ensembles import sample
 from simulator.rare.outlook import Outlook
 from tests.builders import cell, first_cell
+from tests.simulator.rare.exact_sum import exact
 
 CROWD = {"honest": {"count": 9, "accuracy": 0.8}, "malicious": {"count": 1, "accuracy": 0.9}}
 MAX = {"kind": "truth-discovery", "normaliser": "max"}
@@ -84,16 +85,17 @@ def test_the_second_round_of_truth_discovery_is_the_exact_sum(voters, second_rou
 
 
 def test_children_reach_rounds_of_many_errors_with_their_binomial_probability():
-    tested, walkers = cell(classes=2, tasks_per_round=12, voters={"honest": {"count": 21, "accuracy": 0.75}}), 6000
+    tested, walkers = cell(classes=2, tasks_per_round=12, voters={"honest": {"count": 21, "accuracy": 0.75}}), 20_000
     outlook = Outlook(tested)
-    tilts = outlook.tilts(outlook.before(1, FeedbackLoop(tested, "truth-discovery", 1)))
-    truths, votes, _, share = children(tilts, tilts[0], task_addresses(1, range(1), 12, range(walkers))[0], pairs=6)
+    pairing = outlook.pairing(outlook.before(1, FeedbackLoop(tested, "truth-discovery", 1)))
+    addresses = task_addresses(1, range(1), 12, range(walkers))[0]
+    truths, votes, _, share = children(pairing, pairing.tilts[0], addresses, pairs=6)
     errors = ((votes == truths).sum(axis=0) <= 10).sum(axis=0)
     assert np.allclose(share[:walkers] + share[walkers:], 1) and share.min() >= 0
     for count in range(9):  # down to 1e-15
-        seen, exact = (share * (errors == count)).reshape(2, -1).sum(axis=0), stats.binom.cdf(10, 21, 0.75)
-        exact = stats.binom.pmf(count, 12, exact)
-        assert standard_errors_apart(seen, exact) < 4 and stats.sem(seen) < exact / 3, count
+        seen = (share * (errors == count)).reshape(2, -1).sum(axis=0)
+        truth = stats.binom.pmf(count, 12, stats.binom.cdf(10, 21, 0.75))
+        assert standard_errors_apart(seen, truth) < 4 and stats.sem(seen) < truth / 3, count
 
 
 def test_dissent_is_sampled_among_voters_who_hardly_ever_err():
@@ -102,6 +104,14 @@ def test_dissent_is_sampled_among_voters_who_hardly_ever_err():
     tested = cell(classes=2, rounds=5, voters=voters, rules={"tested": MAX})
     errors = sample(tested, "tested", range(16)).class_errors[1].sum(axis=0)
     assert standard_errors_apart(errors, (4 * 3 / 2 + 3) * 1e-7) < 4 and errors.std() < errors.mean() / 2
+
+
+@pytest.mark.parametrize("liars", [{"count": 1}, {"count": 2, "collude": True}])
+def test_a_lock_in_is_found_that_starts_with_a_liar_who_is_right_by_mistake(liars):
+    voters = {"honest": {"count": 2 + liars["count"], "accuracy": 0.99998}, "malicious": {"accuracy": 0.9995, **liars}}
+    tested = cell(classes=2, rounds=3, tasks_per_round=2, voters=voters, rules={"tested": MAX})
+    errors, truth = sample(tested, "tested", range(16)).class_errors[1].sum(axis=0), exact(tested, "tested").final_error
+    assert standard_errors_apart(errors, truth) < 4 and np.median(errors) > truth / 2
 
 
 def test_a_committee_by_lot_has_the_hypergeometric_error():

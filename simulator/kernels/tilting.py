@@ -224,6 +224,16 @@ def summed_weights(votes: np.ndarray, weights: np.ndarray, walkers: np.ndarray, 
     return sums
 
 
+@kernel(reads(int16, 2), reads(float64, 4), reads(int64, 1), writes(float64, 2))
+def add_likelihoods(votes: np.ndarray, logs: np.ndarray, walkers: np.ndarray, totals: np.ndarray) -> None:
+    """`logs` is (voters, vote, class, walkers), and `totals` (tasks, classes)."""
+    for m in range(votes.shape[0]):
+        for i, walker in enumerate(walkers):
+            if votes[m, i] >= 0:
+                for k in range(totals.shape[1]):
+                    totals[i, k] += logs[m, votes[m, i], k, walker]
+
+
 @kernel(reads(int16, 2), reads(int64, 2), reads(int64, 1), reads(float64, 3))
 def summed_terms(votes: np.ndarray, blocs: np.ndarray, situations: np.ndarray, terms: np.ndarray) -> np.ndarray:
     """For each task, the sum of its votes' `terms`, which are laid out as `draw`'s rows. `blocs` may have one task."""
@@ -234,25 +244,31 @@ def summed_terms(votes: np.ndarray, blocs: np.ndarray, situations: np.ndarray, t
     return sums
 
 
-@kernel(reads(int64, 2), reads(int64, 1), reads(float64, 2), reads(float64, 2))
-def committee_cumulants(members: np.ndarray, walkers: np.ndarray, odds: np.ndarray, boosts: np.ndarray) -> np.ndarray:
-    """For each task, what takes the place of Λ when each member is drawn from those who are left.
+@kernel(reads(int64, 2), reads(int64, 1), reads(int64, 1), reads(float64, 2), reads(float64, 2))
+def committee_cumulants(
+    members: np.ndarray, tasks: np.ndarray, walkers: np.ndarray, odds: np.ndarray, boosts: np.ndarray
+) -> np.ndarray:
+    """For those tasks, what takes the place of Λ when each member is drawn from those who are left.
 
     The tilt multiplies a voter's odds by its boost. They are summed from the rest up, so that nothing cancels.
     """
-    cumulants, is_member = np.zeros(walkers.size), np.zeros(odds.shape[0], np.bool_)
-    for i, walker in enumerate(walkers):
-        usual = tilted = 0.0
-        for m in members[:, i]:
+    cumulants, is_member = np.zeros(tasks.size), np.zeros(odds.shape[0], np.bool_)
+    for i, task in enumerate(tasks):
+        walker, usual, tilted, product = walkers[task], 0.0, 0.0, 1.0
+        for m in members[:, task]:
             is_member[m] = True
         for m in range(odds.shape[0]):
             usual += 0.0 if is_member[m] else odds[m, walker]
             tilted += 0.0 if is_member[m] else odds[m, walker] * boosts[m, walker]
-        for m in members[::-1, i]:
+        for n in range(members.shape[0] - 1, -1, -1):
+            m = members[n, task]
             is_member[m] = False
             usual += odds[m, walker]
             tilted += odds[m, walker] * boosts[m, walker]
-            cumulants[i] += vector_log(tilted / usual)
+            product *= tilted / usual
+            if n % FACTORS_PER_LOGARITHM == 0:
+                cumulants[i] += vector_log(product)
+                product = 1.0
     return cumulants
 
 

@@ -131,9 +131,8 @@ class PosteriorScores:
         return VoteGaps(gaps, np.ones((self.columns, 1)), self.log_prior[other] - self.log_prior[own])
 
     def totals(self, votes: np.ndarray, walkers: np.ndarray) -> np.ndarray:
-        totals = self.log_prior.T[walkers]
-        for logs, cast in zip(self.logs, votes, strict=True):
-            totals += np.where(cast[:, None] >= 0, logs[cast, :, walkers], 0.0)
+        totals = np.ascontiguousarray(self.log_prior.T[walkers])
+        kernels.tilting.add_likelihoods(votes, self.logs, walkers, totals)
         return totals
 
 
@@ -175,7 +174,8 @@ def _support(rule: Rule, crowd: Crowd) -> np.ndarray | None:
 def _known(crowd: Crowd) -> PosteriorScores:
     with np.errstate(divide="ignore"):
         logs, log_prior = (np.maximum(np.log(each), LEAST_LOGARITHM) for each in (crowd.matrices, crowd.prior))
-    return PosteriorScores(logs.transpose(0, 2, 1).repeat(crowd.counts, axis=0)[..., None], log_prior[:, None])
+    by_voter = logs.transpose(0, 2, 1).repeat(crowd.counts, axis=0)
+    return PosteriorScores(by_voter[..., None], log_prior[:, None])
 
 
 def _every_vote(classes: int, truth: np.ndarray) -> np.ndarray:

@@ -54,7 +54,7 @@ class Tilt:
         totals, walkers = self.totals(tasks.votes, walkers), self._own(walkers)
         cumulants, places = self.cumulant, walkers
         if tasks.members is not None:
-            cumulants, places = self._in_committee(tasks.members, walkers), np.arange(len(walkers))
+            cumulants, places = self._in_committee(tasks.situation, tasks.members, walkers), np.arange(len(walkers))
         cases = tasks.situation, self.situations.truths, self.pairs.family, walkers
         return kernels.tilting.likelihood_ratios(totals, *cases, self._gains, self.theta, cumulants, places)
 
@@ -71,11 +71,12 @@ class Tilt:
             boosts.append((gains.sum(axis=2) + np.maximum(1 - moving.sum(axis=1), 0)[:, None], theta * offset))
         return boosts
 
-    def _in_committee(self, members: np.ndarray, walkers: np.ndarray) -> np.ndarray:
-        """What takes the place of Λ, (strengths, families, tasks)."""
+    def _in_committee(self, situation: np.ndarray, members: np.ndarray, walkers: np.ndarray) -> np.ndarray:
+        """What takes the place of Λ, (strengths, families, tasks), where the task can be of the family."""
         assert self.bound.committees is not None
-        odds, cumulants = self.bound.committees.odds, np.empty((*self.theta.shape[:2], len(walkers)))
+        odds, cumulants = self.bound.committees.odds, np.zeros((*self.theta.shape[:2], len(walkers)))
         for family, (boosts, offsets) in enumerate(self._boosts):
-            drawn = [kernels.tilting.committee_cumulants(members, walkers, odds, each) for each in boosts]
-            cumulants[:, family] = drawn + offsets[:, walkers]
+            own = np.flatnonzero((self.pairs.family == family).any(axis=1)[situation])
+            drawn = [kernels.tilting.committee_cumulants(members, own, walkers, odds, each) for each in boosts]
+            cumulants[:, family, own] = drawn + offsets[:, walkers[own]]
         return cumulants

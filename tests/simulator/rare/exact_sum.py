@@ -57,6 +57,8 @@ class ExactSum:
             for _, step, wrong, following in self.steps(states, mass, number, cutoff):
                 error += step @ wrong.sum(axis=1)
                 found.append(self.merged(self.whitewashed(following), step))
+            if not found:  # the mass is spread so thinly that no step reaches the cutoff
+                raise TooManySteps
             before, (states, mass) = mass.sum(), self.merged(*map(np.concatenate, zip(*found, strict=True)))
             dropped += self.left_out
             assert abs(before - mass.sum() - self.left_out) < 1e-9 or self.cell.committee

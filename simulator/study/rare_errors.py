@@ -23,7 +23,7 @@ SMALLEST_PRECISE = 1e-15  # ... or under this error, until it is fairly known, .
 AFFORDABLE_VOTES = 4 * 10**9  # ... while they cost no more than simulating so many votes, ...
 AFFORDABLE_RUNS = 20  # ... or so many times the replications
 VOTES_PER_SECOND = 25 * 10**7  # on one core, roughly
-LONG_WAIT = 5  # seconds, from which the user is told what they are for
+LONG_WAIT = 3  # seconds, from which the user is told what they are for
 FEWEST_AFFORDABLE = 2  # where not even these are, only rare_errors = "always" samples
 
 

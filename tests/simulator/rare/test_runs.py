@@ -9,7 +9,7 @@ from scipy import stats
 import simulator
 from simulator.rare import ensembles
 from simulator.study import rare_errors
-from tests.builders import CASES, scenario, tables
+from tests.builders import CASES, first_cell, scenario, tables
 from tests.simulator.rare.coverage import Case, judged
 
 MAX = {"kind": "truth-discovery", "normaliser": "max"}
@@ -50,6 +50,13 @@ def test_ensembles_that_cannot_be_trusted_keep_the_allowance(run, monkeypatch, f
     rule = run(NINE, rounds=10, **{"voters.honest.accuracy": 0.99 if "one" in fault else 0.85}).summary.iloc[1]
     assert rule["method"] == "rare-event sampling" and rule["final_error"] < 1e-6
     assert min(rule["final_high"], rule["lock_in_high"]) > 0.0036 and rule["difference_high"] > 0
+
+
+@pytest.mark.parametrize("case", ["slow-dawid-skene", "slow-1000-classes", "slow-schedule"])
+def test_a_slow_case_says_what_the_wait_is_for(case):
+    tested = first_cell(CASES / f"{case}.toml")
+    (sentence,) = rare_errors.long_waits(tested)
+    assert list(tested.rules)[1] in sentence and "never" in sentence
 
 
 def test_check_and_the_run_say_what_a_long_wait_is_for(cli, run, monkeypatch, caplog):

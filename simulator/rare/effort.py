@@ -19,6 +19,7 @@ MOST_PAIRS, LARGEST_POOL = (
     16,
     1000,
 )  # pairs for a task, and for a round: a thousand hold hundreds of errors
+UNLIKE_ROUNDS = 128  # by then neither the walkers nor the pairs change any more
 ALIKE_ROUNDS = 16  # stand for all, where nothing changes from round to round
 TASK_COST, WALKER_COST, COMMITTEE_FACTOR = 60, 100, 5  # beside what grows with the voters
 MOST_RIVALS = 2 * 10**7  # summed over the situations, times the blocs
@@ -45,11 +46,10 @@ def applies(cell: Cell, rule: str) -> bool:
 
 
 class Effort:
-    """Of one ensemble. Arrays have an entry for each of the rounds that are sampled.
+    """Of one ensemble. Arrays have an entry for each of the first rounds, and the last stands for all later ones.
 
     Attributes:
         tasks: In a round. Those of a rule that does not learn are independent, so one stands for all.
-        pairs: Of a usual and a tilted task, for each task of the round.
     """
 
     def __init__(self, cell: Cell, rule: str) -> None:
@@ -58,30 +58,37 @@ class Effort:
         changes = learns or self.choice.forces_errors or len(cell.phases) > 1
         self.rounds = cell.rounds if changes else min(cell.rounds, ALIKE_ROUNDS)
         self.tasks = cell.tasks_per_round if learns else 1
-        numbers = np.arange(1, self.rounds + 1)
+        numbers = np.arange(1, min(self.rounds, UNLIKE_ROUNDS) + 1)
         self._factors = np.rint(EARLY_ROUNDS / numbers).clip(1, MOST_FACTOR if learns else 1).astype(int)
         # The more a round counts in the rule's record, the more of its tasks can err together to overturn it.
         table = self.choice.settings.as_table() if learns else {}
         forgotten = max(1 - _number(table, "decay", 1), _number(table, "slash", 0))
         part_of_record = np.maximum(1 / numbers, forgotten)
         most_pairs = np.clip(LARGEST_POOL // self.tasks, 1, MOST_PAIRS)
-        self.pairs = np.clip(self.tasks * part_of_record // 2, 1, most_pairs).astype(int)
+        self._pairs = np.clip(self.tasks * part_of_record // 2, 1, most_pairs).astype(int)
+
+    def walkers_in(self, round_number: int) -> int:
+        return int(self._walkers[:round_number][-1])
+
+    def pairs_in(self, round_number: int) -> int:
+        """Of a usual and a tilted task, for each task of the round."""
+        return int(self._pairs[:round_number][-1])
 
     @cached_property
-    def walkers(self) -> np.ndarray:
+    def _walkers(self) -> np.ndarray:
         usual = np.clip(COSTLY_ENSEMBLE // self._cost_of_a_walker, FEWEST_WALKERS, USUAL_WALKERS)
         cheap = CHEAP_ENSEMBLE // self._cost_of_a_walker if self.choice.learns else 0
         return self._factors * np.clip(cheap, usual, MOST_WALKERS)
 
     @property
     def cost(self) -> int:
-        return int(self.walkers[0] // self._factors[0]) * self._cost_of_a_walker
+        return int(self._walkers[0] // self._factors[0]) * self._cost_of_a_walker
 
     @property
     def ensembles_per_block(self) -> int:
         """By the last round, as most rounds are like it, unless the first would then take too much memory."""
-        held = self.numbers * (self.walkers // self._factors)
-        efficient = max(CACHED_NUMBERS // held[-1], FEWEST_IN_A_BLOCK // self.walkers[-1])
+        held = self.numbers * (self._walkers // self._factors)
+        efficient = max(CACHED_NUMBERS // held[-1], FEWEST_IN_A_BLOCK // self._walkers[-1])
         return int(max(1, min(efficient, NUMBERS_IN_A_BLOCK // held.max())))
 
     @cached_property
@@ -89,7 +96,7 @@ class Effort:
         """That it holds, roughly, for each walker that a late round has."""
         kind, shape = self.choice.kind, self.cell.shape(1)
         state = kind.state_size(shape) if kind.votes_by_weight else 2 * shape.voters * shape.classes**2
-        votes = self.tasks * (shape.voters * (2 + self.pairs) + shape.classes)
+        votes = self.tasks * (shape.voters * (2 + self._pairs) + shape.classes)
         return self._factors * (2 * max(state, shape.voters) + votes)
 
     @cached_property
@@ -103,8 +110,10 @@ class Effort:
                 families = len(situations.pairs(scores.columns, scores.is_plain).probability)
                 outcomes += families * (2 if scores.is_plain else len(cell.classes))
         solving = cell.voters * (4 + 2 * outcomes * min(len(cell.phases), 2)) + WALKER_COST
-        drawing = self.tasks * self.pairs * (cell.voters * (3 + len(cell.classes) // 5) + TASK_COST)
-        return int(self._factors @ (solving + drawing)) * (COMMITTEE_FACTOR if cell.committee else 1)
+        drawing = self.tasks * self._pairs * (cell.voters * (3 + len(cell.classes) // 5) + TASK_COST)
+        by_round = self._factors * (solving + drawing)
+        total = int(by_round.sum()) + (self.rounds - len(by_round)) * int(by_round[-1])
+        return total * (COMMITTEE_FACTOR if cell.committee else 1)
 
 
 def _number(table: dict, key: str, otherwise: float) -> float:

@@ -51,7 +51,7 @@ class Ensembles:
 
     def __init__(self, rule: str, effort: Effort, outlook: Outlook, ensembles: range) -> None:
         self.cell, self.effort, self.outlook, self.ensembles = outlook.cell, effort, outlook, len(ensembles)
-        each = int(effort.walkers[0])
+        each = effort.walkers_in(1)
         self.numbers = range(FIRST_WALKER + 2 * each * ensembles.start, FIRST_WALKER + 2 * each * ensembles.stop)
         self.loop = FeedbackLoop(self.cell, rule, len(self.numbers))
         self.mass = np.full(each * self.ensembles, 1 / each)
@@ -83,7 +83,7 @@ class Ensembles:
         cell, tasks, pairing = self.cell, self.cell.tasks_per_round, self.outlook.pairing(self.prospects)
         addresses = self._as_children(task_addresses(cell.seed, range(number, number + 1), tasks, self.numbers)[0])
         teacher = pairing.tilts[-1 if self.loop.controls and self.loop.controls.feedback == "plurality" else 0]
-        pairs = self.effort.pairs[number - 1]
+        pairs = self.effort.pairs_in(number)
         truths, votes, tie_draws, share = children(pairing, teacher, addresses[:, : self.walkers], pairs)
         ballots = Ballots(votes, tie_draws, len(cell.classes))
         decisions = self.loop.learn(Round(number, truths, addresses), ballots, self.loop.decide(ballots))
@@ -108,7 +108,7 @@ class Ensembles:
         share_wrong = history[0] / (number * self.cell.tasks_per_round)
         places = np.column_stack([*prospects.risks(RISK_POWER), ERROR_LEVELS * share_wrong])
         by_ensemble = np.arange(len(mass)).reshape(2, self.ensembles, -1).swapaxes(0, 1).reshape(self.ensembles, -1)
-        walkers = self.effort.walkers[min(number, self.effort.rounds - 1)]
+        walkers = self.effort.walkers_in(number + 1)
         draws = RESAMPLING.uniform(addresses[by_ensemble[:, :walkers]])
         chosen, kept = kernels.resampling.resample(places[by_ensemble], mass[by_ensemble], draws)
         chosen = np.take_along_axis(by_ensemble, chosen, axis=1).ravel()

@@ -114,6 +114,13 @@ def test_a_lock_in_is_found_that_starts_with_a_liar_who_is_right_by_mistake(liar
     assert standard_errors_apart(errors, truth) < 4 and np.median(errors) > truth / 2
 
 
+def test_the_cost_of_a_very_long_run_is_known_without_listing_its_rounds():
+    short, long = (
+        effort.Effort(cell(rounds=n, replications=1, record_every=n), "truth-discovery") for n in (10**6, 10**9)
+    )
+    assert long.cost == pytest.approx(1000 * short.cost, rel=1e-3) and long.numbers.size == short.numbers.size
+
+
 def test_a_committee_by_lot_has_the_hypergeometric_error():
     voters = {"honest": {"count": 160, "accuracy": 0.95}, "noisy": {"count": 40, "accuracy": 0}}
     honest = np.arange(56)

@@ -85,6 +85,10 @@ class Stream:
     def uniform(self, addresses: np.ndarray) -> np.ndarray:
         return kernels.draws.uniform(addresses.ravel(), self.key).reshape(addresses.shape)
 
+    def pick(self, addresses: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+        """As `sample` for a single row, but right for probabilities under 2^-32, and with no table to build."""
+        return np.searchsorted(probabilities.cumsum()[:-1], self.uniform(addresses), side="right")
+
     def sample(self, addresses: np.ndarray, matrix: np.ndarray, rows: np.ndarray | int = 0) -> np.ndarray:
         """For each address, a column drawn by the probabilities in that address's row of the matrix."""
         flat_rows = np.full(addresses.shape, rows, np.int16).reshape(1, -1)

@@ -16,15 +16,47 @@ ODDS_APART = 2.5
 LOWEST_ODDS_SHARE = 0.3  # of the rounds, besides their even part: most errors come alone
 ERRING_SHARE = 0.65
 LARGEST_RATIO = 1e300
+AS_USUAL = -1  # in place of a part
+
+# By step, the odds and the factor on those of an error; which candidates err; each task's share that errs; and each
+# candidate's lift: its even share of the tilted ones, over its own share.
+Mixture = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 
 
 @njit(inline="always")
-def _gain(part: int, odds: np.ndarray, boosts: np.ndarray, errs: bool, erring: float, lift: float) -> float:
-    """How much likelier a part makes a candidate. `lift` is its even share of the tilted ones, over its own share."""
+def _gain(part: int, t: int, c: int, mixture: Mixture) -> float:
+    """How much likelier a part makes candidate c of task t."""
+    odds, boosts, errs, erring, lifts = mixture
     step = part // 2
     if part % 2:
-        return (1 + odds[step] * lift) / (1 + odds[step])
-    return (boosts[step] if errs else 1.0) / (1 + (boosts[step] - 1) * erring)
+        return (1 + odds[step] * lifts[t, c]) / (1 + odds[step])
+    return (boosts[step] if errs[t, c] else 1.0) / (1 + (boosts[step] - 1) * erring[t])
+
+
+@njit(inline="always")
+def _choose(
+    shares: np.ndarray, part: int, mixture: Mixture, address: np.uint64, attempt: int, into: np.ndarray
+) -> None:
+    """A candidate for each task, under that part of the mixture. Each `attempt` has draws of its own."""
+    tasks, candidates = shares.shape
+    for t in range(tasks):
+        left = nth_uniform(address, 1 + attempt * tasks + t)
+        for c in range(candidates):
+            if left >= 0 and shares[t, c] > 0:
+                into[t] = c
+            left -= shares[t, c] * (1.0 if part == AS_USUAL else _gain(part, t, c, mixture))
+
+
+@njit(inline="always")
+def _ratio(chosen: np.ndarray, parts: np.ndarray, mixture: Mixture) -> float:
+    """How much likelier the whole mixture makes that round."""
+    ratio = 0.0
+    for part in range(parts.size):
+        product = parts[part]
+        for t in range(chosen.size):
+            product = min(product * _gain(part, t, chosen[t], mixture), LARGEST_RATIO)
+        ratio += product
+    return ratio
 
 
 @kernel(reads(float64, 3), reads(boolean, 3), reads(uint64, 1), float64)
@@ -62,26 +94,12 @@ def compose(
         while left >= 0 and part + 1 < parts.size:
             part += 1
             left -= parts[part]
-        child, draws = 1, 1  # the unusual round first, and then usual ones until one is not unusual
-        while True:
-            for t in range(tasks):
-                left, draws = nth_uniform(addresses[w], draws), draws + 1
-                for c in range(candidates):
-                    gain = _gain(part, odds, boosts, errs[w, t, c], erring[t], lifts[t, c]) if child else 1.0
-                    if left >= 0 and shares[w, t, c] > 0:
-                        chosen[t, child, w] = c
-                    left -= shares[w, t, c] * gain
-            ratio = 0.0
-            for other in range(parts.size):
-                product = parts[other]
-                for t in range(tasks):
-                    c = chosen[t, child, w]
-                    gain = _gain(other, odds, boosts, errs[w, t, c], erring[t], lifts[t, c])
-                    product = min(product * gain, LARGEST_RATIO)
-                ratio += product
-            if child and ratio > unusual:
-                unusual_shares[w] = 1 / ratio
-            if not child and ratio <= unusual:
-                break
-            child = 0
+        mixture, attempt = (odds, boosts, errs[w], erring, lifts), 0
+        _choose(shares[w], part, mixture, addresses[w], attempt, chosen[:, 1, w])
+        ratio = _ratio(chosen[:, 1, w], parts, mixture)
+        if ratio > unusual:
+            unusual_shares[w] = 1 / ratio
+        while attempt == 0 or _ratio(chosen[:, 0, w], parts, mixture) > unusual:
+            attempt += 1
+            _choose(shares[w], AS_USUAL, mixture, addresses[w], attempt, chosen[:, 0, w])
     return chosen, unusual_shares

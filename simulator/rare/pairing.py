@@ -51,12 +51,12 @@ class Pairing:
         return sum(by_kind, np.zeros(len(walkers)))
 
     def _untilted(self, addresses: np.ndarray, walkers: np.ndarray) -> Tasks:
-        situation = self.situations.draw(SITUATION.uniform(addresses))
+        situation = SITUATION.pick(addresses, self.situations.probabilities)
         votes = kernels.tilting.draw(addresses ^ VOTES.key, situation, self.situations.rows, self.situations.blocs)
         return self._heard(addresses, walkers, situation, votes, 1.0)
 
     def _tilted(self, addresses: np.ndarray, walkers: np.ndarray) -> Tasks:
-        picked = np.searchsorted(self.shares.cumsum()[:-1], KIND.uniform(addresses), side="right")
+        picked = KIND.pick(addresses, self.shares)
         chosen = [np.flatnonzero(picked == number) for number in range(len(self.kinds))]
         drawn = [kind.draw(addresses[own], walkers[own]) for kind, own in zip(self.kinds, chosen, strict=True)]
         order = np.argsort(np.concatenate(chosen), kind="stable")

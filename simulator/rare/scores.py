@@ -94,7 +94,7 @@ class WeightedScores:
         return VoteGaps(weights[:, None], parts, np.zeros(weights.shape[1]))
 
     def totals(self, votes: np.ndarray, walkers: np.ndarray) -> np.ndarray:
-        sums = kernels.tilting.summed_weights(votes, self.weights, walkers, self.classes)
+        sums = kernels.likelihood.summed_weights(votes, self.weights, walkers, self.classes)
         if self.support is None:
             return sums
         return reduce(np.add, (sums[:, [vote]] * parts for vote, parts in enumerate(self.support)))
@@ -132,7 +132,7 @@ class PosteriorScores:
 
     def totals(self, votes: np.ndarray, walkers: np.ndarray) -> np.ndarray:
         totals = np.ascontiguousarray(self.log_prior.T[walkers])
-        kernels.tilting.add_likelihoods(votes, self.logs, walkers, totals)
+        kernels.likelihood.add_likelihoods(votes, self.logs, walkers, totals)
         return totals
 
 

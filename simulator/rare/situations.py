@@ -68,9 +68,6 @@ class Situations:
         self.blocs = np.arange(len(layout.counts)).repeat(layout.counts)
         self._pairs: dict[tuple[int, bool], Pairs] = {}
 
-    def draw(self, uniform: np.ndarray) -> np.ndarray:
-        return np.searchsorted(self.probabilities.cumsum()[:-1], uniform, side="right")
-
     def pairs(self, columns: int, is_plain: bool) -> Pairs:
         """In a plain weighted vote, pairs are alike where each bloc has the same odds of the truth and the rival."""
         if (columns, is_plain) not in self._pairs:

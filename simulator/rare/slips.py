@@ -27,7 +27,7 @@ class Slips:
         self.are_worthwhile = max(self.by_vote.max(), self.by_situation.max()) > np.log(WORTHWHILE)
 
     def draw(self, addresses: np.ndarray, _walkers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        situation = np.searchsorted(self.probabilities.cumsum()[:-1], SITUATION.uniform(addresses), side="right")
+        situation = SITUATION.pick(addresses, self.probabilities)
         votes = kernels.tilting.draw(addresses ^ VOTES.key, situation, self.rows, self.blocs)
         return situation, votes, np.broadcast_to(1.0, votes.shape)
 
@@ -35,5 +35,5 @@ class Slips:
         blocs, votes = self.blocs[:, None], tasks.votes
         if tasks.members is not None:
             blocs, votes = self.blocs[tasks.members], np.take_along_axis(votes, tasks.members, axis=0)
-        logs = kernels.tilting.summed_terms(votes, blocs, tasks.situation, self.by_vote)
-        return np.exp(np.minimum(logs + self.by_situation[tasks.situation], kernels.tilting.LARGEST_EXPONENT))
+        logs = kernels.likelihood.summed_terms(votes, blocs, tasks.situation, self.by_vote)
+        return np.exp(np.minimum(logs + self.by_situation[tasks.situation], kernels.likelihood.LARGEST_EXPONENT))

@@ -56,7 +56,7 @@ class Tilt:
         if tasks.members is not None:
             cumulants, places = self._in_committee(tasks.situation, tasks.members, walkers), np.arange(len(walkers))
         cases = tasks.situation, self.situations.truths, self.pairs.family, walkers
-        return kernels.tilting.likelihood_ratios(totals, *cases, self._gains, self.theta, cumulants, places)
+        return kernels.likelihood.likelihood_ratios(totals, *cases, self._gains, self.theta, cumulants, places)
 
     def _own(self, walkers: np.ndarray) -> np.ndarray:
         """Where all are alike, the first stands for them."""
@@ -77,6 +77,6 @@ class Tilt:
         odds, cumulants = self.bound.committees.odds, np.zeros((*self.theta.shape[:2], len(walkers)))
         for family, (boosts, offsets) in enumerate(self._boosts):
             own = np.flatnonzero((self.pairs.family == family).any(axis=1)[situation])
-            drawn = [kernels.tilting.committee_cumulants(members, own, walkers, odds, each) for each in boosts]
+            drawn = [kernels.likelihood.committee_cumulants(members, own, walkers, odds, each) for each in boosts]
             cumulants[:, family, own] = drawn + offsets[:, walkers[own]]
         return cumulants

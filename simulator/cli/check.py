@@ -9,7 +9,6 @@ from analysis.wording import cell_name, from_log, interval, number, regime_phras
 from simulator.cli.options import AsJson, Assignments, Plugins, ScenarioName, app, prepare
 from simulator.cli.terminal import say, show_table
 from simulator.predicting import caveats
-from simulator.rules.guarded import Guarded
 from simulator.runner.survey import MAX_SIMULATED_VOTERS, Survey, gigabytes, survey
 from simulator.scenario import Cell, Scenario, load_scenario
 
@@ -62,18 +61,14 @@ def _show_cell(lead: str, cell: Cell) -> None:
     classes = zip(cell.classes, cell.prior, prediction.closest_rivals, strict=True)
     occurring = [(*closest, name) for name, share, closest in classes if share > 0]
     say(f"{lead}{regime_phrase(regime for _, _, regime, _ in occurring)}.", "bold")
-    if cell.population.has_matrices:
+    if prediction.has_margins:
         margin, rival, _, name = min(occurring, key=lambda closest: closest[0])
         say(f"Among {cell.voters:,} voters the smallest margin is {number(margin)}, for class {name} against {rival}.")
     for phase, rows in groupby(prediction.rows(), key=lambda row: row["phase"]):
         show_table([phase or "quantity", "value", "method"], map(_row, rows))
     for name, (kind, settings) in cell.rules.items():
-        if issubclass(kind, Guarded):
-            whole, stretch = map(number, kind.guarantee(settings, cell.tasks_per_round))
-            say(
-                f"Against any voters who cannot foresee the checks, {name} makes on average at most {whole} "
-                f"more errors than plurality in a whole run, and at most {stretch} more in any stretch of it."
-            )
+        if promise := kind.promise(settings, name, cell.tasks_per_round):
+            say(promise)
     if cell.voters <= MAX_SIMULATED_VOTERS:
         for sentence in long_waits(cell):
             say(sentence, "yellow")

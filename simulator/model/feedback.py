@@ -44,7 +44,7 @@ class FeedbackLoop:
         self.cell, self.name, self.replications = cell, name, replications
         self.reacting = [(group, indices) for group, indices in present if group.overrides("react")]
         self.whitewashing = [(group, indices) for group, indices in present if group.whitewashes]
-        self.controls = settings if isinstance(settings, RuleSettings) else None
+        self.controls = choice.controls
         self.learns, self.stop, self.votes_asked = choice.learns, choice.stop, 0
         self.leads_needed = self.stop.leads_needed(cell.asked) if self.stop else None
         self.all_vote = cell.all_vote  # a rule that stops early has heard somebody, if anybody votes

@@ -14,6 +14,7 @@ from simulator.model.feedback import FeedbackLoop
 from simulator.model.pool import VoterPool
 from simulator.rules import BASELINE
 from simulator.scenario import Cell
+from simulator.scenario.assumptions import WEIGHTED_MARGIN
 
 CLEARLY_MORE = 0.1
 STANDARD_ERRORS = 3.3  # at which the trial of a replication ends
@@ -36,8 +37,8 @@ def locked_in(loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, sus
     if not (who.size and cell.rules[loop.name].learns):
         return locked
     held, shrinks = np.arange(len(replications)), not loop.blame.suspects  # a plug-in's state may not bear copying
-    wrong_leads = _wrong_answer_leads(cell, loop.weights)
-    is_steady = len(cell.population.phases(cell.final_window)) == 1
+    wrong_leads = _wrong_answer_leads(loop)
+    is_steady = len(cell.final_phases) == 1
     rounds = ceil(min(TASKS_AT_ONCE, 2**20 / cell.asked) / cell.tasks_per_round) if is_steady else 1
     worth = max(1, cell.tasks_per_round * cell.evenness)  # a round tells as much as so many tasks of even classes
     sums, batch = np.zeros((3, who.size)), 0  # of its errors, their excess over plurality's, and the square of that
@@ -66,12 +67,13 @@ def locked_in(loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, sus
     return locked
 
 
-def _wrong_answer_leads(cell: Cell, weights: np.ndarray) -> np.ndarray | None:
+def _wrong_answer_leads(loop: FeedbackLoop) -> np.ndarray | None:
     """∞ where the weighted margin is negative, else -∞. Where it is unknown, the decisions must show it."""
-    phases = list(cell.population.phases(cell.final_window))
-    leads, counts = cell.population.leads(phases[0]), cell.population.layout.counts
-    is_pools = not cell.population.is_drawn and (cell.committee is None or cell.committee.by == "lot")
-    if len(phases) > 1 or not len(leads) or not is_pools:
+    cell, weights = loop.cell, loop.weights
+    if len(cell.final_phases) > 1 or WEIGHTED_MARGIN.declines(cell, cell.rules[loop.name]):
+        return None
+    leads, counts = cell.population.leads(next(iter(cell.final_phases))), cell.population.layout.counts
+    if not len(leads):
         return None
     margins = leads @ np.add.reduceat(weights, counts.cumsum() - counts)
     return np.where(margins.min(axis=0) < -1e-9 * abs(weights).sum(axis=0), np.inf, -np.inf)

@@ -12,8 +12,8 @@ from typing import Self
 import numpy as np
 
 from simulator import kernels
-from simulator.rare.scores import ClassScores, VoteGaps
 from simulator.rare.situations import Pairs, Situations
+from simulator.rules.scores import ClassScores, VoteGaps
 
 GUESS, THETA, CUMULANT, LEAD = range(4)
 NEWTON_STEPS = 40

@@ -7,18 +7,15 @@ from functools import cached_property
 
 import numpy as np
 
-from simulator.rare.scores import scores_of
 from simulator.rare.situations import Situations
 from simulator.scenario import Cell
+from simulator.scenario.assumptions import RARE_SAMPLING
 
 FEWEST_WALKERS, USUAL_WALKERS, MOST_WALKERS = 32, 48, 1000  # in an ensemble's late rounds
 CHEAP_ENSEMBLE = 7 * 10**6  # up to this cost it gets more walkers: a small panel has few states, and each may matter
 COSTLY_ENSEMBLE = 2 * 10**8  # and from this cost on, fewer
 EARLY_ROUNDS, MOST_FACTOR = 32, 8  # round t has 32 / t times the walkers, as it is 1 / t of what the rule has learnt
-MOST_PAIRS, LARGEST_POOL = (
-    16,
-    1000,
-)  # pairs for a task, and for a round: a thousand hold hundreds of errors
+MOST_PAIRS, MOST_PAIRS_IN_A_ROUND = 16, 1000  # a thousand hold hundreds of errors
 UNLIKE_ROUNDS = 128  # by then neither the walkers nor the pairs change any more
 ALIKE_ROUNDS = 16  # stand for all, where nothing changes from round to round
 TASK_COST, WALKER_COST, COMMITTEE_FACTOR = 60, 100, 5  # beside what grows with the voters
@@ -28,18 +25,10 @@ CACHED_NUMBERS, NUMBERS_IN_A_BLOCK, MOST_NUMBERS = 2**19, 2**24, 2**27
 
 
 def applies(cell: Cell, rule: str) -> bool:
-    """It needs voters who are independent given their situation, and a rule that hears all who are asked.
-
-    The tilts would miss the errors of a plug-in that decides in a way of its own.
-    """
-    population, classes, colluding = cell.population, len(cell.classes), cell.population.colluding
-    for name, group in population.present.items():
-        if group.overrides("vote") or group.overrides("react") or group.beta_shapes or group.churn:
-            return False
-        if group.ballot and name in colluding:
-            return False
-    if any(part.stop or not part.kind.decide.__module__.startswith("simulator.") for part in cell.rules[rule].parts):
+    """Whether its assumptions hold, and its tables fit in memory."""
+    if RARE_SAMPLING.declines(cell, cell.rules[rule]):
         return False
+    population, classes, colluding = cell.population, len(cell.classes), cell.population.colluding
     parts = population.parts(population.resting_in(1))
     rivals = len(parts) * classes ** (2 + len(colluding)) * len(population.layout.counts)
     return rivals <= MOST_RIVALS and Effort(cell, rule).numbers.max() * USUAL_WALKERS <= MOST_NUMBERS
@@ -61,10 +50,9 @@ class Effort:
         numbers = np.arange(1, min(self.rounds, UNLIKE_ROUNDS) + 1)
         self._factors = np.rint(EARLY_ROUNDS / numbers).clip(1, MOST_FACTOR if learns else 1).astype(int)
         # The more a round counts in the rule's record, the more of its tasks can err together to overturn it.
-        table = self.choice.settings.as_table() if learns else {}
-        forgotten = max(1 - _number(table, "decay", 1), _number(table, "slash", 0))
+        forgotten = self.choice.kind.forgetting(self.choice.settings) if learns else 0
         part_of_record = np.maximum(1 / numbers, forgotten)
-        most_pairs = np.clip(LARGEST_POOL // self.tasks, 1, MOST_PAIRS)
+        most_pairs = np.clip(MOST_PAIRS_IN_A_ROUND // self.tasks, 1, MOST_PAIRS)
         self._pairs = np.clip(self.tasks * part_of_record // 2, 1, most_pairs).astype(int)
 
     def walkers_in(self, round_number: int) -> int:
@@ -106,7 +94,7 @@ class Effort:
         if self.choice.learns:
             situations = Situations(cell, cell.population.resting_in(cell.rounds))
             played = self.choice.kind.start(self.choice.settings, cell.shape(1), cell.population)
-            for _, scores in scores_of(played, situations.parts):
+            for _, scores in played.tilting_scores(situations.parts):
                 families = len(situations.pairs(scores.columns, scores.is_plain).probability)
                 outcomes += families * (2 if scores.is_plain else len(cell.classes))
         solving = cell.voters * (4 + 2 * outcomes * min(len(cell.phases), 2)) + WALKER_COST
@@ -114,8 +102,3 @@ class Effort:
         by_round = self._factors * (solving + drawing)
         total = int(by_round.sum()) + (self.rounds - len(by_round)) * int(by_round[-1])
         return total * (COMMITTEE_FACTOR if cell.committee else 1)
-
-
-def _number(table: dict, key: str, otherwise: float) -> float:
-    """A plug-in may have a key of its own by that name."""
-    return table[key] if isinstance(table.get(key), float) else otherwise

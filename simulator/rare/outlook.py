@@ -12,10 +12,10 @@ import numpy as np
 from simulator.model.feedback import FeedbackLoop
 from simulator.rare.bounds import Bound, Committees
 from simulator.rare.pairing import Pairing
-from simulator.rare.scores import head_count, scores_of
 from simulator.rare.situations import Situations
 from simulator.rare.slips import Slips
 from simulator.rare.tilts import Tilt
+from simulator.rules.scores import head_count
 from simulator.scenario import Cell
 from simulator.scenario.population import Phase, strength_of
 
@@ -64,7 +64,7 @@ class Outlook:
     def before(self, number: int, loop: FeedbackLoop, parents: Prospects | None = None) -> Prospects:
         """Before that round, or the last. The loop may hold the two children of each of the `parents`."""
         row, committees, bounds = min(number, self.cell.rounds) - 1, self._committees(loop), []
-        shares, sums = zip(*scores_of(loop.rule, self.situations(self.phases[row]).parts), strict=True)
+        shares, sums = zip(*loop.rule.tilting_scores(self.situations(self.phases[row]).parts), strict=True)
         for place, phase in enumerate(dict.fromkeys([self.phases[row], self.later_phases[row]])):
             earlier = parents.bounds[-place] if parents else [None] * len(sums)
             solve = partial(Bound.solve, self.situations(phase), committees=committees)
@@ -78,8 +78,7 @@ class Outlook:
         return Pairing(tilts, self._slips(tilts[0].situations))
 
     def _solve_head_count(self, phase: Phase, committees: Committees | None) -> Bound:
-        situations = self.situations(phase)
-        return Bound.solve(situations, head_count(situations.parts[0][1]), committees)
+        return Bound.solve(self.situations(phase), head_count(self.cell.voters, len(self.cell.classes)), committees)
 
     def _committees(self, loop: FeedbackLoop) -> Committees | None:
         if self.cell.committee is None:

@@ -8,6 +8,7 @@ import numpy as np
 from analysis.population import Crowd
 from simulator import kernels
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Phase, Rule, Shape, TrueVoters
+from simulator.rules.scores import Mixture, known_scores
 from simulator.votes import Ballots
 
 SURE = 1e-9  # keeps the weight of a perfect voter finite
@@ -24,7 +25,11 @@ class Bayes(Rule):
     """
 
     Settings: ClassVar[type[FixedSettings]] = FixedSettings
-    votes_by_weight: ClassVar[bool] = False
+    plain_words = (
+        "It is told how every voter really votes. No real rule can do better, so it is the floor and no choice."
+    )
+    votes_by_weight = False
+    weighs_by = "truth"
 
     true_voters: TrueVoters
 
@@ -47,6 +52,9 @@ class Bayes(Rule):
     def decide(self, ballots: Ballots) -> np.ndarray:
         self.round += 1
         return ballots.winners(self.log_joint(ballots))
+
+    def tilting_scores(self, parts: list[tuple[float, Crowd]]) -> Mixture:
+        return [(share, known_scores(crowd)) for share, crowd in parts]
 
     def log_joint(self, ballots: Ballots) -> np.ndarray:
         """ln P(class, votes), as (classes, tasks, replications)."""

@@ -5,10 +5,12 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field
 
+from analysis.population import Crowd
 from simulator import kernels
 from simulator.rules.confusion_em import dawid_skene, dawid_skene_bytes
 from simulator.rules.reweighting import LogOdds
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Shape, limit_ratio
+from simulator.rules.scores import Mixture, PosteriorScores
 from simulator.settings import Real
 from simulator.votes import NONE, Ballots, Decisions, Votes, checked
 
@@ -29,7 +31,13 @@ class DawidSkene(LogOdds):
         totals: Their sums over the votes; as with `counts`, one voter's stand for all where all have the same.
     """
 
-    votes_by_weight: ClassVar[bool] = False
+    plain_words = "It learns which classes each voter confuses, and picks the likeliest class."
+    votes_by_weight = False
+    state_axes: ClassVar[dict[str, int]] = {
+        **LogOdds.state_axes,
+        **dict.fromkeys(("unlimited_weights", "posterior"), -1),
+        **dict.fromkeys(("confusion", "totals", "class_counts"), 0),
+    }
 
     class TableSettings(FixedSettings):
         smoothing: Annotated[Real, Field(ge=0, le=1e6)] = 1.0
@@ -40,6 +48,7 @@ class DawidSkene(LogOdds):
         self.confusion = np.zeros((shape.replications, shape.voters, shape.classes, shape.classes))
         self.totals = np.zeros((shape.replications, len(self.counts), shape.classes))
         self.class_counts = np.zeros((shape.replications, shape.classes))
+        self.posterior = np.empty((shape.classes, 0, shape.replications))  # of the latest round's tasks
         self.unlimited_weights = self.weights.copy()
 
     @classmethod
@@ -61,13 +70,14 @@ class DawidSkene(LogOdds):
         self.posterior = kernels.confusion.posterior(scores)
         return self._settled(ballots, ballots.winners(scores))
 
-    def log_likelihoods(self) -> tuple[np.ndarray, np.ndarray]:
-        """The terms of a class's score: by (voters, vote, class, replications), and by (classes, replications)."""
+    def tilting_scores(self, parts: list[tuple[float, Crowd]]) -> Mixture:
         same, smoothing = np.eye(self.classes), self.settings.smoothing
         start = smoothing * np.where(same, kernels.confusion.DIAGONAL, 1)
         logs = np.log((self.confusion + start) / (self.totals[:, :, None] + start[0].sum()))
         raised = (self.weights - self.unlimited_weights)[:, None, None] * same[..., None]
-        return np.moveaxis(logs, 0, -1) + raised, np.log(self.class_counts.T + start[0].sum())
+        by_vote = np.ascontiguousarray(np.moveaxis(logs, 0, -1) + raised)
+        log_prior = np.ascontiguousarray(np.log(self.class_counts.T + start[0].sum()))
+        return [(1.0, PosteriorScores(by_vote, log_prior))]
 
     def learn(self, ballots: Ballots, reference: np.ndarray) -> None:
         super().learn(ballots, reference)

@@ -6,8 +6,11 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, ValidationInfo, model_validator
 
+from analysis.population import Crowd
+from analysis.wording import number
 from simulator import kernels
 from simulator.rules.rule import RULE_KINDS, Rule, RuleChoice, RuleSettings, Shape, TrueVoters, limit_ratio, teach
+from simulator.rules.scores import Mixture
 from simulator.settings import AnyCase, KeyProblem, Real
 from simulator.votes import NONE, Ballots, checked
 
@@ -66,7 +69,9 @@ class Guarded(Rule):
         proposals: The latest decisions of plurality and then of each candidate.
     """
 
-    votes_by_weight: ClassVar[bool] = False
+    plain_words = "Plurality, until checked answers show that a learning rule is better, and again when they do not."
+    votes_by_weight = False
+    state_axes: ClassVar[dict[str, int]] = {"weights": -1, "wealth": -1, "proposals": -1}
 
     class Settings(RuleSettings):
         feedback: Annotated[Literal["none"], AnyCase] = "none"
@@ -103,6 +108,26 @@ class Guarded(Rule):
     @classmethod
     def inner_rules(cls, settings: Any) -> list[RuleChoice]:
         return list(settings.candidates)
+
+    @classmethod
+    def table_among(cls, table: dict[str, Any], others: dict[str, dict[str, Any]]) -> dict[str, Any]:
+        """A candidate that is named after another table is that table."""
+        if not isinstance(table.get("candidates"), list):
+            return table
+        named = [others.get(each, each) if isinstance(each, str) else each for each in table["candidates"]]
+        return {**table, "candidates": named}
+
+    @classmethod
+    def explanation(cls, settings: Any) -> str:
+        return cls.plain_words
+
+    @classmethod
+    def promise(cls, settings: Any, name: str, tasks_per_round: int) -> str:
+        whole, stretch = map(number, cls.guarantee(settings, tasks_per_round))
+        return (
+            f"Against any voters who cannot foresee the checks, {name} makes on average at most {whole} "
+            f"more errors than plurality in a whole run, and at most {stretch} more in any stretch of it."
+        )
 
     @classmethod
     def guarantee(cls, settings: Any, tasks_per_round: int) -> Guarantee:
@@ -144,6 +169,19 @@ class Guarded(Rule):
     def expect_absences(self) -> None:
         for candidate in self.candidates:
             candidate.expect_absences()
+
+    def tilting_scores(self, parts: list[tuple[float, Crowd]]) -> Mixture:
+        followed = self.wealth / (1 + self.wealth.cumsum(axis=0)[-1])
+        return [
+            (times * share, scores)
+            for times, candidate in zip(followed, self.candidates, strict=True)
+            for share, scores in candidate.tilting_scores(parts)
+        ]
+
+    def take(self, chosen: np.ndarray) -> Self:
+        taken = super().take(chosen)
+        taken.candidates = [candidate.take(chosen) for candidate in self.candidates]
+        return taken
 
     def _mix_weights(self) -> None:
         mixed, equal = np.zeros((self._shape.voters, self._shape.replications)), np.ones(self._shape.replications)

@@ -21,6 +21,15 @@ class Plurality(Rule):
         quorum: Probability = 0.0
         stop: Stop | None = None
 
+    plain_words = "The majority vote: every voter counts the same, and the class with most votes wins."
+    weighs_by = "head"
+    signed_weights = False
+
+    @classmethod
+    def has_exact_error(cls, settings: Any) -> bool:
+        """Without a `stop` it is the baseline, whose error the theory gives anyway."""
+        return settings.stop is not None and not settings.quorum
+
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
         return Decisions(*votes.weighted_vote(np.ones(votes.voters))[:2])
@@ -36,3 +45,10 @@ class Plurality(Rule):
             return winners
         most, cast = counts.max(axis=0), counts.sum(axis=0)
         return np.where((most > self.settings.quorum * cast + EXACTLY) | (most == cast), winners, NONE)
+
+    def _vote_support(self) -> np.ndarray | None:
+        """The quorum is one more rival, which gets that part of every vote. Unanimity passes any quorum."""
+        if not self.settings.quorum:
+            return None
+        classes, quorum = self._shape.classes, min(self.settings.quorum, 1 - 0.5 / self._shape.voters)
+        return np.column_stack([np.eye(classes), np.full(classes, quorum)])

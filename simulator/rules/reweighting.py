@@ -38,6 +38,7 @@ class Reweighting(Rule):
     """
 
     Settings: ClassVar[type[FixedSettings]] = ReweightingSettings
+    state_axes: ClassVar[dict[str, int]] = {"weights": -1, "losses": -1, "counts": -1}
 
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings, shape)
@@ -54,6 +55,14 @@ class Reweighting(Rule):
 
     def rates(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return (losses + self.settings.smoothing) / (counts + 2 * self.settings.smoothing)
+
+    @classmethod
+    def why_no_formula(cls) -> str | None:
+        if not cls.votes_by_weight:
+            return super().why_no_formula()
+        if not all(is_built_in(cls._author(method)) for method in ("decide", "learn", "learn_from")):
+            return "needs a rule that is all in its formula, and this one decides or learns in a way of its own"
+        return None
 
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
@@ -83,6 +92,9 @@ class Reweighting(Rule):
 
     def expect_absences(self) -> None:
         self.counts = np.broadcast_to(self.counts, self.losses.shape).copy()
+
+    def _vote_support(self) -> np.ndarray | None:
+        return None if self.distance is None else 1 - self.distance
 
     def _weighed(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
         if len(counts) < len(losses) and not self._is_built_in_formula:  # ours let one row stand for all, for speed
@@ -164,6 +176,18 @@ class TruthDiscovery(Reweighting):
         normaliser: Annotated[Literal["sum", "max"], AnyCase] = "sum"
         distance: Annotated[str | Matrix, word_or_matrix(DISTANCES, _distance_matrix)] = "zero-one"
 
+    plain_words = "A weighted vote, which gives more weight to voters with a better record."
+    signed_weights = False
+
+    @classmethod
+    def explanation(cls, settings: Any) -> str:
+        if not settings.teaches_itself:
+            return super().explanation(settings)
+        return (
+            "A weighted vote. It never sees the truth, so it gives more weight to voters who agreed with its own "
+            "earlier decisions. That feedback can find the good voters, or hand the vote to the bad ones."
+        )
+
     def __init__(self, settings: Settings, shape: Shape) -> None:
         super().__init__(settings, shape)
         self.distance = distance_matrix(settings.distance, shape.classes)
@@ -220,6 +244,8 @@ def _zero_at_chance(weights: np.ndarray, settings: Any) -> np.ndarray:
 class Iwmv(Reweighting):
     """Weights by K a - 1, for a voter who agrees at the rate a: negative below chance (iterative weighted majority)."""
 
+    plain_words = "Iterative weighted majority voting: a weight grows in step with the voter's record of agreement."
+
     def weigh(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
         smoothing = self.settings.smoothing
         lead = (self.classes - 1) * counts + (self.classes - 2) * smoothing - self.classes * losses
@@ -230,6 +256,8 @@ class Iwmv(Reweighting):
 class LogOdds(Reweighting):
     """Weights by ln((K - 1) a / (1 - a)), the best weights if a were the accuracy and errors were even."""
 
+    plain_words = "A weight is the log-odds of the voter's record of agreement, and negative for one worse than chance."
+
     def weigh(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
         weights = np.empty(losses.shape)
         kernels.learning.log_odds_weights(losses, counts, self.settings.smoothing, self.classes - 1.0, weights)
@@ -239,6 +267,9 @@ class LogOdds(Reweighting):
 @RULE_KINDS.register("catd")
 class Catd(Reweighting):
     """Weights by the lower 2.5% point of χ²(votes) over the loss, which distrusts short records (CATD)."""
+
+    plain_words = "Confidence-aware truth discovery: it is slow to trust a voter whose record is short."
+    signed_weights = False
 
     def weigh(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
         from scipy.special import gammaincinv

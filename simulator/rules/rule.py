@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 
 from analysis.population import Crowd
 from simulator.registry import Registry, is_built_in
+from simulator.rules.scores import Mixture, WeightedScores, head_count
 from simulator.settings import AnyCase, Probability, Real, Settings, Whole
 from simulator.votes import NONE, Ballots, Decisions, Votes, checked_labels
 
@@ -71,6 +72,19 @@ class RuleSettings(FixedSettings):
     max_weight_ratio: Annotated[Real, Field(ge=1)] | None = None
     stop: Stop | None = None
 
+    def teacher(self) -> str:
+        """What the rule is given to learn from, in a sentence."""
+        if self.feedback == "none":
+            return "It learns only from gold: tasks whose truth is checked." if self.gold else "It learns nothing."
+        decisions = "its own decisions" if self.feedback == "own" else "plurality's decisions"
+        if self.gold:
+            return f"It learns from gold, where a task's truth is checked, and elsewhere from {decisions}."
+        return f"It learns from {decisions}."
+
+    @property
+    def teaches_itself(self) -> bool:
+        return self.feedback == "own" and not self.gold
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -109,17 +123,27 @@ class Rule:
 
     In rounds its state has an axis of replications, which must not influence each other.
 
+    A rule describes itself, by the attributes and class methods here, so that no other code asks which rule it is.
+
     Attributes:
         TableSettings: Its settings on a table, where they are not those of `Settings`.
+        plain_words: What it does, for the reader of a report.
         on_request: Whether `fuse` runs it only if it is named.
         votes_by_weight: False where the weights only describe the voters, and the rule decides by more.
+        weighs_by: Where its weights come from. "truth" marks a yardstick, which is told how the voters really vote.
+        signed_weights: Whether a weight can be negative.
+        state_axes: For a built-in rule: the arrays that hold its state, and each one's axis of replications.
         weights: (voters, replications), or None while all voters count equally.
     """
 
     Settings: ClassVar[type[FixedSettings]] = RuleSettings
     TableSettings: ClassVar[type[FixedSettings] | None] = None
+    plain_words: ClassVar[str] = ""
     on_request: ClassVar[bool] = False
     votes_by_weight: ClassVar[bool] = True
+    weighs_by: ClassVar[Literal["head", "stake", "record", "truth"]] = "record"
+    signed_weights: ClassVar[bool] = True
+    state_axes: ClassVar[dict[str, int]] = {"weights": -1}
 
     def __init_subclass__(cls) -> None:
         if not issubclass(cls.Settings, FixedSettings):
@@ -161,9 +185,41 @@ class Rule:
         return any(is_taught or not is_built_in(author) for author in authors)  # a plug-in may teach itself
 
     @classmethod
+    def forgetting(cls, settings: Any) -> float:
+        """The part of what it has learnt that each round replaces, however long the run."""
+        return 1 - _decay(settings)
+
+    @classmethod
+    def explanation(cls, settings: Any) -> str:
+        """`plain_words`, and what it learns from if that is more, or less, than its own decisions."""
+        if cls.weighs_by == "record" and isinstance(settings, RuleSettings) and not settings.teaches_itself:
+            return f"{cls.plain_words} {settings.teacher()}".strip()
+        return cls.plain_words
+
+    @classmethod
+    def has_exact_error(cls, settings: Any) -> bool:
+        """Whether the theory gives it an error of its own, as a vote by head or by stake with its `stop`."""
+        return False
+
+    @classmethod
+    def why_no_formula(cls) -> str | None:
+        """Why its stable states cannot be found from a method `weigh`; None if they can."""
+        return "needs a weighted vote whose weights follow from rates of agreement"
+
+    @classmethod
+    def promise(cls, settings: Any, name: str, tasks_per_round: int) -> str | None:
+        """What is proved of the rule, against any voters."""
+        return None
+
+    @classmethod
     def inner_rules(cls, settings: Any) -> list["RuleChoice"]:
         """Those that it runs within itself."""
         return []
+
+    @classmethod
+    def table_among(cls, table: dict[str, Any], others: dict[str, dict[str, Any]]) -> dict[str, Any]:
+        """Its table, with those of the scenario's other rules written in where it names them."""
+        return table
 
     @classmethod
     def state_size(cls, shape: Shape) -> int:
@@ -195,23 +251,44 @@ class Rule:
     def expect_absences(self) -> None:
         """From now on records may differ in length, whatever `Shape.even_records` said."""
 
-    def take(self, chosen: np.ndarray) -> Self:
-        """A copy that holds those replications, in that order and as often as they are listed.
+    def tilting_scores(self, parts: list[tuple[float, Crowd]]) -> Mixture:
+        """The sums by which it decides now, for rare-event sampling. Tasks that are left go to the head count."""
+        classes, support = self._shape.classes, self._vote_support()
+        if self.weights is None:
+            return [(1.0, head_count(self._shape.voters, classes, support))]
+        weights = np.ascontiguousarray(self.weights, float)
+        has_weight = weights.any(axis=0)
+        if not has_weight.all():  # as the tally does, count such votes equally
+            weights = np.where(has_weight, weights, 1.0)
+        return [(1.0, WeightedScores(weights, classes, support))]
 
-        Lengths cannot tell which axis is the replications', as there may be as many voters. So the state is set
-        beside that of a new rule with another number of replications: what differs goes with them.
-        """
-        count = self._shape.replications
-        if "_yardstick" not in vars(self) or self._yardstick[0] == count:
-            other = 1 if count > 1 else 2
-            self._yardstick: tuple[int, Any] = (
-                other,
-                type(self)(self.settings, replace(self._shape, replications=other)),
-            )
-        taken, beside = copy.copy(self), vars(self._yardstick[1])
-        for name in vars(self).keys() - {"_yardstick"}:
-            setattr(taken, name, _taken(getattr(self, name), beside.get(name), (count, self._yardstick[0]), chosen))
+    def take(self, chosen: np.ndarray) -> Self:
+        """A copy that holds those replications, in that order and as often as they are listed."""
+        if not is_built_in(type(self)):
+            return self._take_by_reflection(chosen)
+        taken = copy.copy(self)
+        taken._shape = replace(self._shape, replications=len(chosen))
+        for name, axis in self.state_axes.items():
+            if (state := getattr(self, name)) is not None:
+                setattr(taken, name, state.take(chosen, axis=axis))
         return taken
+
+    def _take_by_reflection(self, chosen: np.ndarray) -> Self:
+        """A plug-in does not list its state, and lengths cannot tell the replications from as many voters.
+
+        So it is set beside a twin, a new rule with another number of replications: what differs goes with them.
+        """
+        size = self._shape.replications
+        if "_twin" not in vars(self) or self._twin._shape.replications == size:
+            self._twin: Rule = type(self)(self.settings, replace(self._shape, replications=1 if size > 1 else 2))
+        taken, sizes = copy.copy(self), (size, self._twin._shape.replications)
+        for name in vars(self).keys() - {"_twin"}:
+            setattr(taken, name, _taken(getattr(self, name), vars(self._twin).get(name), sizes, chosen))
+        return taken
+
+    def _vote_support(self) -> np.ndarray | None:
+        """`WeightedScores.support`."""
+        return None
 
     @classmethod
     def _overrides(cls, method: str) -> bool:
@@ -231,8 +308,31 @@ class RuleChoice(NamedTuple):
         return self.kind.learns(self.settings)
 
     @property
+    def controls(self) -> RuleSettings | None:
+        """The settings of its feedback loop, if it has one."""
+        return self.settings if isinstance(self.settings, RuleSettings) else None
+
+    @property
     def forces_errors(self) -> bool:
-        return isinstance(self.settings, RuleSettings) and self.settings.forced_errors > 0
+        return self.controls is not None and self.controls.forced_errors > 0
+
+    @property
+    def decays(self) -> bool:
+        return _decay(self.settings) < 1
+
+    @property
+    def has_exact_error(self) -> bool:
+        """A plug-in may have changed anything in the rule that it extends."""
+        return is_built_in(self.kind) and self.kind.has_exact_error(self.settings)
+
+    @property
+    def decides_in_its_own_way(self) -> bool:
+        """Whether a plug-in's code makes some of its decisions, so that no `tilting_scores` describe them."""
+        return not all(is_built_in(part.kind._author("decide")) for part in self.parts)
+
+    @property
+    def can_forget(self) -> bool:
+        return all(part.kind._overrides("forget") for part in self.parts if part.learns)
 
     @property
     def by_weight(self) -> bool:
@@ -253,8 +353,13 @@ class RuleChoice(NamedTuple):
 RULE_KINDS = Registry("rule", Rule)
 
 
+def _decay(settings: FixedSettings) -> float:
+    decay = getattr(settings, "decay", None)
+    return decay if isinstance(decay, float) else 1.0  # a plug-in may have a key of its own by that name
+
+
 def _taken(value: Any, beside: Any, counts: tuple[int, int], chosen: np.ndarray) -> Any:
-    """`counts` are the replications that `value` and `beside` are for."""
+    """An attribute for the `chosen` replications. `beside` is the twin's, and `counts` are both their replications."""
     match value:
         case Rule():
             return value.take(chosen)

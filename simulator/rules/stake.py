@@ -1,6 +1,6 @@
 """The vote of oracles and courts that run on deposits."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -24,6 +24,11 @@ class Stake(Rule):
     class Settings(RuleSettings):
         slash: Probability = 0.0
 
+    plain_words = "A vote weighted by stake. With slashing, a dissenter loses part of its stake to those who agreed."
+    weighs_by = "stake"
+    signed_weights = False
+    state_axes: ClassVar[dict[str, int]] = {"weights": -1, "stakes": -1}
+
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings, shape)
         self.first_stakes = shape.stakes[:, None]
@@ -33,6 +38,14 @@ class Stake(Rule):
     @classmethod
     def learns(cls, settings: Any) -> bool:
         return settings.slash > 0 and super().learns(settings)
+
+    @classmethod
+    def forgetting(cls, settings: Any) -> float:
+        return settings.slash
+
+    @classmethod
+    def has_exact_error(cls, settings: Any) -> bool:
+        return True
 
     def committee_weights(self, by: str) -> np.ndarray | None:
         return self.stakes if by == "stake" and self.settings.slash else super().committee_weights(by)

@@ -11,9 +11,7 @@ import numpy as np
 
 from simulator.rules import BASELINE as BASELINE
 from simulator.rules import Shape
-from simulator.rules.plurality import Plurality
 from simulator.rules.rule import RuleChoice as RuleChoice
-from simulator.rules.stake import Stake
 from simulator.scenario.population import Committee, Phase, Population
 from simulator.voters import VoterGroup
 
@@ -105,6 +103,10 @@ class Cell:
         return any(rule.learns for rule in self.rules.values())
 
     @property
+    def baseline(self) -> RuleChoice:
+        return self.rules[BASELINE]
+
+    @property
     def all_rules(self) -> list[RuleChoice]:
         """With those that run within others."""
         return [part for rule in self.rules.values() for part in rule.parts]
@@ -122,6 +124,10 @@ class Cell:
     def phases(self) -> dict[Phase, float]:
         """The share of all rounds that each phase of attack takes."""
         return self.population.phases(range(1, self.rounds + 1))
+
+    @cached_property
+    def final_phases(self) -> dict[Phase, float]:
+        return self.population.phases(self.final_window)
 
     @property
     def final_rounds(self) -> int:
@@ -141,27 +147,6 @@ class Cell:
     @property
     def votes(self) -> int:
         return self.asked * self.tasks_per_round * self.rounds * self.replications
-
-    def has_margin(self, rule: str) -> bool:
-        """Whether the pool's margin under that rule's weights is what its vote goes by.
-
-        It is not if some voters are asked more often than others, or if weights are learnt from drawn accuracies.
-        """
-        choice, by = self.rules[rule], self.committee.by if self.committee and self.asked < self.voters else "lot"
-        if not choice.by_weight or (choice.learns and self.population.is_drawn):
-            return False
-        if by == "lot":
-            return True
-        is_stake = issubclass(choice.kind, Stake)
-        if by == "weight":
-            return issubclass(choice.kind, Plurality) or (is_stake and self._has_even_stakes and not choice.learns)
-        return self._has_even_stakes and not (is_stake and choice.learns)
-
-    @property
-    def _has_even_stakes(self) -> bool:
-        return (
-            len({end for stakes in self.population.group_stakes.values() for end in (stakes.min(), stakes.max())}) == 1
-        )
 
     def shape(self, replications: int) -> Shape:
         sizes = self.voters, len(self.classes), self.tasks_per_round, replications

@@ -11,7 +11,7 @@ from analysis.population import Crowd
 from simulator.rules.rule import Phase as Phase
 from simulator.settings import AnyCase, Settings, Whole
 from simulator.voters import VoterGroup
-from simulator.voters.traits import SCHEDULE_DIGITS, stakes
+from simulator.voters.traits import SCHEDULE_DIGITS, held_once, stakes
 
 LEADS_PER_VOTER = 100  # beyond it, the weighted margin would cost far more than the simulation
 
@@ -76,15 +76,13 @@ class Population:
         return any(group.stake is not None for group in self.groups.values())
 
     @cached_property
+    def has_even_stakes(self) -> bool:
+        return not np.ptp(np.concatenate([held_once(stakes) for stakes in self.group_stakes.values()]))
+
+    @cached_property
     def is_drawn(self) -> bool:
         """Whether accuracies are drawn, which ties the tasks of a replication to each other."""
         return any(group.beta_shapes for group in self.present.values())
-
-    @cached_property
-    def dependence(self) -> str | None:
-        """Why the voters are not independent given the task, if they are not."""
-        reasons = ((name, group.dependence) for name, group in self.present.items() if not self._is_alone(name))
-        return next((reason for _, reason in reasons if reason), None)
 
     @cached_property
     def has_matrices(self) -> bool:
@@ -117,10 +115,6 @@ class Population:
     def layout(self) -> Crowd:
         """The blocs, which are the same runs of voters on any task and in any phase."""
         return self._crowd(0, frozenset())
-
-    def _is_alone(self, name: str) -> bool:
-        group = self.present[name]
-        return self.counts[name] == 1 and not group.overrides("vote") and not group.overrides("react")
 
     def _intentions(self, name: str, hard: int, strength: float) -> np.ndarray:
         """They take K³ steps, so those of a group's latest strength are kept."""

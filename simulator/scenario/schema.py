@@ -9,8 +9,7 @@ import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
 from simulator.registry import Blame, Registry
-from simulator.rules import RULE_KINDS, Rule
-from simulator.rules.bayes import Bayes
+from simulator.rules import RULE_KINDS
 from simulator.scenario.cell import BASELINE, Cell, RareErrors, RuleChoice
 from simulator.scenario.population import Committee
 from simulator.settings import (
@@ -28,7 +27,7 @@ from simulator.settings import (
     validate,
 )
 from simulator.voters import VOTER_KINDS, VoterGroup
-from simulator.voters.traits import Zipf
+from simulator.voters.traits import Zipf, held_once
 
 MAX_CLASSES = 1000
 MAX_SIZE = 10**9
@@ -106,7 +105,7 @@ def build_cell(document: dict[str, Any], read_matrix: Callable[[str, list[str]],
         voters=voters,
         groups=groups,
         shares=shares,
-        rules={name: _rule(name, _with_candidates(name, top.rules), context) for name in top.rules},
+        rules={name: _rule(name, top.rules, context) for name in top.rules},
         rare_errors=top.rare_errors,
         record_replications=top.record_replications,
         committee=top.committee,
@@ -139,24 +138,14 @@ def _group(name: str, table: Any, context: Context) -> VoterGroup:
     return _validate_table(kind, table, ("voters", name), context)
 
 
-def _with_candidates(name: str, rules: dict[str, Any]) -> Any:
-    """A rule's table, in which a candidate that is named after another table is that table."""
-    table = rules[name]
-    if not (isinstance(table, dict) and isinstance(table.get("candidates"), list)):
-        return table
-    others = {key: {"kind": key, **other} for key, other in rules.items() if key != name and isinstance(other, dict)}
-    guard = str(table.get("kind", name)).strip().lower() == "guarded"
-    named = [others.get(each, each) if guard and isinstance(each, str) else each for each in table["candidates"]]
-    return {**table, "candidates": named}
-
-
-def _rule(name: str, table: Any, context: Context) -> RuleChoice:
-    kind, table = kind_of("rules", name, table, RULE_KINDS)
+def _rule(name: str, tables: dict[str, Any], context: Context) -> RuleChoice:
+    kind, table = kind_of("rules", name, tables[name], RULE_KINDS)
     if name == BASELINE and table["kind"] != BASELINE:
         raise problem(f"rules.{name}.kind", table["kind"], "this name is the baseline's. Rename the table.")
     if not kind.runs_in_rounds():
         raise problem(f"rules.{name}.kind", table["kind"], "fits a whole table of votes, so it runs only in `fuse`.")
-    return RuleChoice(kind, _validate_table(kind.Settings, table, ("rules", name), context))
+    others = {key: {"kind": key, **other} for key, other in tables.items() if key != name and isinstance(other, dict)}
+    return RuleChoice(kind, _validate_table(kind.Settings, kind.table_among(table, others), ("rules", name), context))
 
 
 def _validate_table(model: type[Table], table: dict[str, Any], place: tuple[str, str], context: Context) -> Table:
@@ -228,9 +217,8 @@ def _check_stakes(cell: Cell) -> None:
 
 
 def _stakeholders(cell: Cell) -> int:
-    """Equal stakes are one number in memory, however many voters hold them, and are counted as that."""
-    stakes = cell.population.group_stakes.values()
-    return sum(len(each) if each[0] and not each.strides[0] else int(np.count_nonzero(each)) for each in stakes)
+    by_group = cell.population.group_stakes.values()
+    return sum(round(len(stakes) * np.mean(held_once(stakes) > 0)) for stakes in by_group)
 
 
 def _check_committee(cell: Cell) -> None:
@@ -264,16 +252,16 @@ def _check_hard_tasks(cell: Cell, stated: bool) -> None:
 
 def _check_rules(cell: Cell) -> None:
     for key in ("quorum", "stop"):
-        if value := cell.rules[BASELINE].settings.as_table().get(key):
+        if value := cell.baseline.settings.as_table().get(key):
             fix = 'Put it in a table of another name, with kind = "plurality".'
             raise problem(f"rules.{BASELINE}.{key}", value, f"the baseline takes no {key}. {fix}")
     for name, rule in cell.rules.items():
-        if cell.renewing and any(part.learns and part.kind.forget is Rule.forget for part in rule.parts):
+        if cell.renewing and not rule.can_forget:
             group = cell.renewing[0]
             way = "whitewash" if cell.groups[group].whitewashes else "churn"
             need = f"voters.{group} {way}, and this rule cannot forget a voter."
             raise problem(f"rules.{name}", None, f"{need} Give its class a `forget` method.")
-        if cell.population.is_drawn and any(issubclass(part.kind, Bayes) for part in rule.parts):
+        if cell.population.is_drawn and any(part.kind.weighs_by == "truth" for part in rule.parts):
             fix = "Remove the rule, or give fixed accuracies."
             raise problem(f"rules.{name}", None, f"bayes is not told accuracies that are drawn from a Beta. {fix}")
         if rule.stop and not rule.by_weight:

@@ -9,6 +9,7 @@ from analysis.columns import EXACT, RARE, REPLICATIONS
 from analysis.statistics import Interval
 from simulator.counts import ABOUT_HALF, Counts, Masses
 from simulator.scenario import BASELINE, Cell
+from simulator.scenario.assumptions import BINOMIAL_INTERVALS
 from simulator.scenario.cell import RuleChoice
 from simulator.study.theory import Prediction
 
@@ -61,7 +62,7 @@ def from_replications(cell: Cell, counts: Counts, place: int) -> RuleEstimate:
     tasks = np.array([cell.rounds, cell.final_rounds]) * cell.tasks_per_round
     errors, undecided, moments = counts.errors[place], counts.undecided[place], counts.class_moments[place]
     by_round = counts.round_moments[place].T
-    if _has_independent_tasks(cell, place):
+    if not BINOMIAL_INTERVALS.declines(cell, _choice(cell, place)):
         rates = [statistics.binomial(each.sum(axis=1), tasks * replications) for each in (errors, undecided)]
         rates += [statistics.binomial(by_round[0], cell.tasks_per_round * replications)]
         rates += [statistics.binomial(moments[..., 0], moments[..., 1])]
@@ -133,7 +134,7 @@ def from_theory(cell: Cell, prediction: Prediction, rule: str, otherwise: RuleEs
     if rule == BASELINE:
         by_phase = {phase: _with_limits(*prediction.exact(phase)) for phase in shares}
         final = _with_limits(*prediction.exact())
-    elif len(shares) == 1 and (row := rule_row(prediction, rule, "exact")):
+    elif len(shares) == 1 and (row := prediction.rule_row(rule, "exact")):
         final = _with_limits(row, [{}] * len(cell.classes))
         by_phase = dict.fromkeys(shares, final)
     else:
@@ -163,11 +164,6 @@ def lock_in_rounds(cell: Cell, counts: Counts, place: int) -> np.ndarray:
     return np.minimum(counts.spells[place, 0] + 1, cell.rounds)
 
 
-def rule_row(prediction: Prediction, rule: str | None, quantity: str) -> dict[str, Any] | None:
-    """The theory's row for one rule, or with None its main one."""
-    return next((row for row in prediction.rows() if (row["rule"] or None, row["quantity"]) == (rule, quantity)), None)
-
-
 def _with_limits(overall: dict[str, Any], by_class: list[dict[str, Any]]) -> np.ndarray:
     """The value and its limits (rows), overall and then for each class."""
     value, *ends = np.array([[row.get(key) for row in (overall, *by_class)] for key in ("value", "low", "high")], float)
@@ -176,7 +172,7 @@ def _with_limits(overall: dict[str, Any], by_class: list[dict[str, Any]]) -> np.
 
 def _undecided(cell: Cell, otherwise: RuleEstimate) -> np.ndarray:
     """The rules that the theory knows leave a task undecided only where nobody votes."""
-    if cell.committee or not cell.population.has_matrices:
+    if cell.committee:
         return np.array(otherwise.undecided)
     crowd = cell.population.layout
     return np.full((3, 2), np.prod((1 - crowd.participation) ** crowd.counts))
@@ -184,10 +180,6 @@ def _undecided(cell: Cell, otherwise: RuleEstimate) -> np.ndarray:
 
 def _choice(cell: Cell, place: int) -> RuleChoice:
     return list(cell.rules.values())[place]
-
-
-def _has_independent_tasks(cell: Cell, place: int) -> bool:
-    return not _choice(cell, place).learns and cell.population.has_matrices and not cell.population.is_drawn
 
 
 def _unseen(cell: Cell) -> float:

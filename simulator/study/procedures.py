@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from analysis.theory import Crowd, Evaluation, Parts, Procedure, Result, outcomes
+from analysis.theory import Answer, Crowd, Evaluation, Parts, Procedure, Result, outcomes
 from analysis.theory.procedure import NOT_INDEPENDENT, drawn_crowd, weighted_crowd
 from analysis.theory.quantities import reasons, results, tabulate
 from analysis.theory.sequential import Stop
-from simulator.rules.plurality import Plurality
 from simulator.rules.rule import limit_ratio
-from simulator.rules.stake import Stake
+from simulator.scenario.assumptions import BOUNDS, EXACT_ERROR, MARGINS
 from simulator.scenario.cell import Cell, RuleChoice
+from simulator.voters.traits import held_once
 
 # Drawing without replacement only narrows a sum (Hoeffding), so what rests on its exponential moments still holds.
 HOLD_BY_LOT = ("limit", "chernoff", "hoeffding", "lower_bound", "slope")
@@ -22,75 +22,66 @@ BY_STAKE = "smallest margin (24) of a unit of stake"
 BY_COMMITTEE = "smallest margin (24) of a committee's vote, by Rosén's approximation of who is drawn"
 
 
-def plurality_procedure(cell: Cell) -> Procedure:
-    """Plurality has no weights, so it draws by lot where other rules draw by theirs."""
-    size = cell.asked if cell.asked < cell.voters else None
-    by_stake = size and cell.committee and cell.committee.by == "stake"
-    return Procedure(
-        committee=size, odds=_unequal_stakes(cell) if by_stake else None, colluding=cell.population.colluding
-    )
-
-
-def rule_procedure(cell: Cell, rule: RuleChoice) -> Procedure | None:
-    """Of a vote by stake, as the stakes are at first, or of plurality with its `stop`. None for other rules."""
-    procedure = plurality_procedure(cell)
-    if rule.kind is Stake:
-        weights = _unequal_stakes(cell, getattr(rule.settings, "max_weight_ratio", None))
-        by_weight = procedure.committee and cell.committee and cell.committee.by == "weight"
-        procedure = replace(procedure, weights=weights, odds=weights if by_weight else procedure.odds)
-    elif rule.kind is not Plurality or not rule.stop or getattr(rule.settings, "quorum", None):
-        return None
+def procedure_of(cell: Cell, rule: RuleChoice | None = None) -> Procedure:
+    """That of a rule which `has_exact_error`, as its stakes are at first. Any other gets plurality's."""
+    committee = cell.asked if cell.asked < cell.voters else None
+    by = cell.committee.by if cell.committee and committee else "lot"
+    odds = _unequal_stakes(cell) if by == "stake" else None
+    procedure = Procedure(committee=committee, odds=odds, colluding=cell.population.colluding)
+    if rule is None or not rule.has_exact_error:
+        return procedure
+    if rule.kind.weighs_by == "stake" and rule.controls:
+        weights = _unequal_stakes(cell, rule.controls.max_weight_ratio)
+        procedure = replace(procedure, weights=weights, odds=weights if by == "weight" else odds)
     return replace(procedure, stop=_stop(rule))
 
 
-def obstacle(cell: Cell, rule: RuleChoice | None = None) -> str | None:
-    """Why the error of plurality, or of a rule with a `rule_procedure`, cannot be worked out."""
-    for name, group in cell.population.present.items() if cell.population.dependence else ():
-        if reason := group.model_copy(update={"collude": False}).dependence:
-            return f"needs independent voters, and {reason}"
-        if group.ballot and name in cell.population.colluding:
-            return "needs colluders to cast one vote, and a ballot asks each a question of its own"
-    if rule and rule.learns:
-        return "needs fixed stakes, and slashing moves them"
-    if rule and rule.forces_errors:
-        return "needs the same rule in every round, and some have forced errors"
-    procedure = rule_procedure(cell, rule) if rule else None
-    if procedure and procedure.stop and (procedure.weights or procedure.odds):
+def why_no_exact_error(cell: Cell, rule: RuleChoice | None = None) -> str | None:
+    """For plurality, or for a rule that `has_exact_error`."""
+    if reason := EXACT_ERROR.declines(cell, rule):
+        return reason
+    procedure = procedure_of(cell, rule)
+    if procedure.stop and (procedure.weights or procedure.odds):
         return "needs equal stakes to follow a vote that stops early"
     return None
 
 
 def plurality_evaluation(cell: Cell, parts: Parts, names: Sequence[str], others: str) -> Evaluation:
     """Those of the quantities `names` whose assumptions hold. The ones not named say `others`."""
-    procedure, classes = plurality_procedure(cell), len(cell.classes)
-    dependence = cell.population.dependence
-    found = reasons(classes, obstacle(cell) or others)
-    if obstacle(cell):
-        return tabulate(found | results(parts, ["delta_min"]))
-    if not dependence and not procedure.committee:
+    procedure, classes = procedure_of(cell), len(cell.classes)
+    if reason := MARGINS.declines(cell):
+        return tabulate(reasons(classes, reason))
+    if reason := EXACT_ERROR.declines(cell):
+        return tabulate(reasons(classes, reason) | results(parts, ["delta_min"]))
+    found, why_no_bounds = reasons(classes, others), BOUNDS.declines(cell)
+    if not why_no_bounds and not procedure.committee:
         return tabulate(found | results(parts, names))
-    pooled = [(share, drawn_crowd(crowd, cell.asked)) for share, crowd in parts]
-    if not dependence and all(_are_alike(crowd) for _, crowd in parts):
-        return tabulate(found | results(pooled, names))
-    reason = f"needs independent voters, and {dependence}" if dependence else NOT_INDEPENDENT
-    holding = () if dependence or procedure.odds else HOLD_BY_LOT
-    found |= {name: result for name, result in reasons(classes, reason).items() if name in names}
-    found |= results(pooled, [name for name in names if name in holding])
-    found |= outcomes(parts, procedure) if "exact" in names else {}
+    drawn = [(share, drawn_crowd(crowd, cell.asked)) for share, crowd in parts]
+    if not why_no_bounds and all(_are_alike(crowd) for _, crowd in parts):
+        return tabulate(found | results(drawn, names))
+    declined = reasons(classes, why_no_bounds or NOT_INDEPENDENT)
+    found |= {name: declined[name] for name in names}
+    if not why_no_bounds and not procedure.odds:
+        found |= results(drawn, [name for name in names if name in HOLD_BY_LOT])
+    if "exact" in names:
+        found |= outcomes(parts, procedure)
     return tabulate(found | {"delta_min": _margin(parts, procedure)})
 
 
 def fixed_rule_rows(cell: Cell, rule: RuleChoice, parts: Parts) -> list[dict[str, Any]]:
     """The margin of a vote by stake, the error, and the votes that stopping asks for."""
-    procedure, reason = rule_procedure(cell, rule), obstacle(cell, rule)
-    assert procedure is not None
-    unknown = reasons(len(cell.classes), reason or "")["exact"]
-    found = {} if reason else outcomes(parts, procedure)
+    procedure, reason = procedure_of(cell, rule), why_no_exact_error(cell, rule)
     names = ["exact", "votes_per_task"] if rule.stop else ["exact"]
-    if rule.kind is Stake:
-        names.insert(0, "delta_min")
-        found["delta_min"] = _margin(parts, procedure) if cell.population.has_matrices else unknown
-    return [{"quantity": name, **found.get(name, unknown).overall.row()} for name in names]
+    if reason:
+        answers = dict.fromkeys(names, Answer(reason))
+    else:
+        found = outcomes(parts, procedure)
+        answers = {name: found[name].overall for name in names}
+    if rule.kind.weighs_by == "stake":
+        why_no_margin = MARGINS.declines(cell)
+        margin = Answer(why_no_margin) if why_no_margin else _margin(parts, procedure).overall
+        answers = {"delta_min": margin, **answers}
+    return [{"quantity": name, **answer.row()} for name, answer in answers.items()]
 
 
 def cast_crowd(crowd: Crowd, procedure: Procedure) -> Crowd:
@@ -98,11 +89,11 @@ def cast_crowd(crowd: Crowd, procedure: Procedure) -> Crowd:
     return weighted_crowd(crowd, procedure) if procedure.weights or procedure.odds else crowd.panel
 
 
-def describe(cell: Cell, rule: RuleChoice | None = None) -> list[Any]:
-    """All that decides these answers besides the crowds, for the cache."""
-    procedure = (rule_procedure(cell, rule) if rule else None) or plurality_procedure(cell)
+def cache_key(cell: Cell, rule: RuleChoice | None = None) -> list[Any]:
+    """All that decides these answers, besides the crowds."""
     settings = rule.settings.as_table() if rule else None
-    return [vars(replace(procedure, stop=None)), settings, obstacle(cell, rule), cell.population.dependence]
+    declined = [MARGINS.declines(cell), BOUNDS.declines(cell), EXACT_ERROR.declines(cell, rule)]
+    return [vars(replace(procedure_of(cell, rule), stop=None)), settings, declined]
 
 
 def _margin(parts: Parts, procedure: Procedure) -> Result:
@@ -118,7 +109,7 @@ def _unequal_stakes(cell: Cell, max_ratio: float | None = None) -> list[np.ndarr
     """For each row of the cell's crowds, one stake for all its voters or one for each."""
     rows, layout = [], cell.population.layout
     for name, stakes in cell.population.group_stakes.items():
-        alike = not stakes.strides[0] or not np.ptp(stakes)  # a broadcast of 1e9 stakes is not read
+        alike = not np.ptp(held_once(stakes))
         blocs = np.count_nonzero(layout.groups == name)
         rows += [stakes[:1]] * blocs if alike else np.split(stakes, blocs)
     held = limit_ratio(np.concatenate(rows)[:, None], max_ratio)[:, 0]

@@ -14,11 +14,7 @@ from analysis.stored import UnreadableResults
 from analysis.text import write_csv
 from simulator.counts import ENGINE_VERSION
 from simulator.errors import InputError
-from simulator.registry import is_built_in
-from simulator.rules.bayes import Bayes
-from simulator.rules.dawid_skene import DawidSkene
-from simulator.rules.reweighting import Iwmv, LogOdds
-from simulator.rules.rule import RuleChoice
+from simulator.rules.history import change_since_engine_1
 from simulator.scenario import Cell, Scenario
 from simulator.store.folder import ResultsFolder
 from simulator.study.publishing import basis, plugin_sources
@@ -80,29 +76,18 @@ def _doubts(results: Results, cell: Cell) -> dict[str, str]:
     versions = results.run["versions"]
     if versions["engine"] == ENGINE_VERSION:
         return {}
-    return {
-        name: f"{name} may not decide here as it did in the run, made by votefusion {versions['votefusion']}: "
-        f"{change}. Run the scenario again, or replay it with that release."
-        for name, rule in cell.rules.items()
-        if (change := _change_since_engine_1(cell, rule))
-    }
-
-
-def _change_since_engine_1(cell: Cell, rule: RuleChoice) -> str | None:
-    """Votes are drawn as they were, and weights that are never negative decide as they did."""
-    kinds, groups = {part.kind for part in rule.parts}, cell.population.present.values()
-    reacting = {type(group) for group in groups if group.overrides("react")}
-    if not all(map(is_built_in, kinds | reacting)):
-        return "weights that cancel are now a tie and `weigh` gets every voter's count, which a plug-in may depend on"
-    tables = [part.settings.as_table() for part in rule.parts if part.kind is DawidSkene]
-    if cell.tasks_per_round > 1 and any(table["feedback"] == "own" for table in tables):
-        return "dawid-skene now iterates within a round of several tasks"
-    # The signed weights of these two only describe the voters, unless something acts on them.
-    described = kinds & {Bayes, DawidSkene}
-    is_read = reacting or cell.renewing or rule.forces_errors or (cell.committee and cell.committee.by == "weight")
-    if kinds & {Iwmv, LogOdds} or (described and is_read) or any(table.get("max_weight_ratio") for table in tables):
-        return "signed weights that cancel are now a tie"
-    return None
+    reacting = {type(group) for group in cell.population.present.values() if group.overrides("react")}
+    weights_are_read = bool(reacting or cell.renewing or (cell.committee and cell.committee.by == "weight"))
+    doubts = {}
+    for name, rule in cell.rules.items():
+        if change := change_since_engine_1(
+            rule, cell.tasks_per_round, reacting, weights_are_read or rule.forces_errors
+        ):
+            doubts[name] = (
+                f"{name} may not decide here as it did in the run, made by votefusion {versions['votefusion']}: "
+                f"{change}. Run the scenario again, or replay it with that release."
+            )
+    return doubts
 
 
 def _shortened(cell: Cell, rounds: int | None) -> Cell:

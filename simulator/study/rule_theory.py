@@ -1,9 +1,8 @@
 """Each rule's own rows of theory.csv: the error of one that is fixed, and where one that learns can settle."""
 
-from collections.abc import Iterator
 from functools import partial
 from math import log10
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -14,7 +13,8 @@ from simulator.registry import Blame, is_built_in, source_of
 from simulator.rules import RuleSettings
 from simulator.rules.reweighting import Reweighting
 from simulator.rules.rule import limit_ratio
-from simulator.scenario.cell import Cell, RuleChoice
+from simulator.scenario import Cell
+from simulator.scenario.assumptions import STABLE_STATES
 from simulator.store.theory import TheoryCache
 from simulator.study import procedures
 
@@ -23,21 +23,20 @@ LONG_RECORD = 1e12  # tasks, beside which any smoothing is lost
 Row = dict[str, Any]
 
 
-def rule_rows(cell: Cell, parts: Parts, phases: int, cache: TheoryCache) -> Iterator[Row]:
-    """`parts` are the voters of the final rounds, which hold that many `phases`."""
-    for name, rule in cell.rules.items():
-        rows = []
-        if procedures.rule_procedure(cell, rule):
-            question = "fixed rule", procedures.describe(cell, rule)
-            rows = cache.get(parts, question, partial(procedures.fixed_rule_rows, cell, rule, parts))
-        elif isinstance(rule.settings, RuleSettings):
-            rows = [{"quantity": "stable_state", **row} for row in _state_rows(cell, name, parts, phases, cache)]
-        yield from ({**row, "rule": name} for row in rows)
+def rule_rows(cell: Cell, name: str, parts: Parts, cache: TheoryCache) -> list[Row]:
+    """`parts` are the voters of the final rounds."""
+    rule, rows = cell.rules[name], []
+    if rule.has_exact_error:
+        question = "fixed rule", procedures.cache_key(cell, rule)
+        rows = cache.get(parts, question, partial(procedures.fixed_rule_rows, cell, rule, parts))
+    elif rule.controls:
+        rows = [{"quantity": "stable_state", **row} for row in _state_rows(cell, name, parts, cache)]
+    return [{**row, "rule": name} for row in rows]
 
 
-def _state_rows(cell: Cell, name: str, parts: Parts, phases: int, cache: TheoryCache) -> list[Row]:
+def _state_rows(cell: Cell, name: str, parts: Parts, cache: TheoryCache) -> list[Row]:
     rule = cell.rules[name]
-    if reason := _obstacle(cell, rule, phases):
+    if reason := rule.kind.why_no_formula() or STABLE_STATES.declines(cell, rule):
         return [Answer(reason).row()]
     # Only a plug-in's formula reads its `Shape`, so the others' answers serve whole sweeps over stakes.
     groups = [(label, cell.counts[label], group.as_table().get("stake")) for label, group in cell.groups.items()]
@@ -46,36 +45,13 @@ def _state_rows(cell: Cell, name: str, parts: Parts, phases: int, cache: TheoryC
     return cache.get(parts, question, partial(_stable_states, cell, name, parts))
 
 
-def _obstacle(cell: Cell, rule: RuleChoice, phases: int) -> str | None:
-    if not (issubclass(rule.kind, Reweighting) and rule.kind.votes_by_weight):
-        return "needs a weighted vote whose weights follow from rates of agreement"
-    plug_ins = (base for base in rule.kind.__mro__ if not is_built_in(base))
-    if any(vars(base).keys() & {"decide", "learn", "learn_from"} for base in plug_ins):
-        return "needs a rule that is all in its formula, and this one decides or learns in a way of its own"
-    if cell.population.dependence:
-        return f"needs independent voters, and {cell.population.dependence}"
-    if any(group.whitewashes for group in cell.population.present.values()):
-        return "needs lasting records, and whitewashers shed theirs"
-    if cell.renewing:
-        return "needs lasting records, and with churn voters leave"
-    if cell.population.is_drawn:
-        return "needs the same voters in every replication, and their accuracies are drawn"
-    if cell.asked < cell.voters or rule.stop:
-        return f"needs every voter to be asked, and {'this rule stops early' if rule.stop else 'a committee is drawn'}"
-    if phases > 1:
-        return "needs voters who stay the same through the final rounds"
-    return "needs decay = 1, as weights that forget never settle" if rule.settings.as_table()["decay"] < 1 else None
-
-
 def _stable_states(cell: Cell, name: str, parts: Parts) -> list[Row]:
-    (kind, settings), blocs = cell.rules[name], cell.population.layout
-    assert isinstance(settings, RuleSettings)
+    kind, blocs = cell.rules[name].kind, cell.population.layout
+    settings = cast(RuleSettings, cell.rules[name].settings)
     tasks = LONG_RECORD if settings.feedback != "none" or settings.gold else 0.0
 
     def started(replications: int) -> Reweighting:
-        rule = kind.start(settings, cell.shape(replications), cell.population)
-        assert isinstance(rule, Reweighting)
-        return rule
+        return cast(Reweighting, kind.start(settings, cell.shape(replications), cell.population))
 
     def weigh(rates: np.ndarray) -> np.ndarray:
         """Each start is a replication to the rule, which may hold arrays that are shaped by their number."""

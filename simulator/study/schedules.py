@@ -13,6 +13,7 @@ from scipy.special import gammaln, xlog1py, xlogy
 
 from analysis.theory import Crowd, Evaluation, Parts
 from simulator.scenario import Cell
+from simulator.scenario.assumptions import BOUNDS
 from simulator.scenario.population import Phase, strength_of
 from simulator.study import procedures
 
@@ -27,7 +28,7 @@ def mixture(cell: Cell, resting: Phase, evaluate: Callable[[Parts], Evaluation])
     scheduled = np.isin(blocs.groups, [name for name in population.scheduled if name not in resting])
     sizes, names = blocs.counts[scheduled], blocs.groups[scheduled].tolist()
     pays = prod(size + 1 for size in sizes.tolist()) * PHASES_PER_CROWD <= len(cell.phases)
-    if not pays or population.dependence or procedures.plurality_procedure(cell).odds:
+    if not pays or BOUNDS.declines(cell) or procedures.procedure_of(cell).odds:
         return None
     ends = list(zip(population.parts(resting), population.parts(resting.union(names)), strict=True))
     attackers, errors = np.array(list(product(*(range(size + 1) for size in sizes))), int), []

@@ -12,7 +12,7 @@ from analysis.columns import COLUMNS
 from analysis.text import csv_pairs, csv_text, flat
 from simulator.counts import SHARE_UNIT, Counts, Masses
 from simulator.scenario import Cell
-from simulator.study.estimates import rule_row
+from simulator.scenario.assumptions import WEIGHTED_MARGIN
 from simulator.study.summary import Outcome, outcomes_of
 from simulator.study.theory import Prediction
 
@@ -28,7 +28,8 @@ def tabulate(
     phases = len(cell.phases)
     tables: dict[str, Rows] = {
         "summary": (
-            [*each.summary(outcomes[0]), _margin(each, prediction), each.votes_per_task(), phases] for each in outcomes
+            [*each.summary(outcomes[0]), prediction.margin(each.rule), each.votes_per_task(), phases]
+            for each in outcomes
         ),
         "trajectory": _trajectory(cell, counts, outcomes, prediction),
         "comparisons": ((a.rule, b.rule, *map(float, a.against(b)[0])) for a, b in permutations(outcomes, 2)),
@@ -46,12 +47,6 @@ def tabulate(
     return texts | {"margins": csv_pairs(cell.classes, prediction.margins, lead)}
 
 
-def _margin(outcome: Outcome, prediction: Prediction) -> float | None:
-    """The rule's own where it has one, as by stake, and else the head count's."""
-    row = rule_row(prediction, outcome.rule, "delta_min") or rule_row(prediction, None, "delta_min")
-    return row["value"] if row else None
-
-
 def _trajectory(cell: Cell, counts: Counts, outcomes: list[Outcome], prediction: Prediction) -> Rows:
     rounds, population = cell.recorded_rounds, cell.population
     phases = list(map(population.resting_in, rounds.tolist()))
@@ -65,7 +60,9 @@ def _trajectory(cell: Cell, counts: Counts, outcomes: list[Outcome], prediction:
     )
     for place, outcome in enumerate(outcomes):
         gains = _gains(cell, counts.weight_moments[place, :, -1])
-        margin = (usual + gain if cell.has_margin(outcome.rule) else np.full(len(rounds), np.nan) for gain in gains)
+        rule = cell.rules[outcome.rule]
+        has_margin = rule.by_weight and not WEIGHTED_MARGIN.declines(cell, rule)
+        margin = (usual + gain if has_margin else np.full(len(rounds), np.nan) for gain in gains)
         best, own_exact = outcome.best, exact if place == 0 else np.full(len(rounds), np.nan)
         columns = (*best.rounds, *margin, own_exact, best.round_methods, *best.locked, *about_rounds)
         yield from _beside(product([outcome.rule], rounds.tolist()), *columns)

@@ -11,8 +11,9 @@ import pandas as pd
 from analysis import theory
 from analysis.columns import COLUMNS, TEXT_COLUMNS
 from analysis.text import flat
-from analysis.theory.quantities import TIE_RULES, reasons, tabulate
+from analysis.theory.quantities import TIE_RULES
 from simulator.scenario import Cell, Scenario
+from simulator.scenario.assumptions import MARGINS
 from simulator.scenario.population import Phase
 from simulator.store.theory import TheoryCache
 from simulator.study import procedures, schedules, sensors
@@ -21,7 +22,8 @@ from simulator.study.rule_theory import Row, rule_rows
 MOST_PHASES = 16
 UNKNOWN = "unknown"
 TOO_MANY_PHASES = f"there are over {MOST_PHASES} phases of attack"
-ERRORS = ("delta_min", *TIE_RULES.values())  # all that is given for the many strengths on a schedule
+MARGIN = ("delta_min",)
+ERRORS = (*MARGIN, *TIE_RULES.values())  # all that is given for the many strengths on a schedule
 
 
 class Prediction:
@@ -32,9 +34,10 @@ class Prediction:
 
     def __init__(self, cell: Cell, results_folder: Path | None = None) -> None:
         self.cell, self.population, self.results_folder = cell, cell.population, results_folder
-        self.final_phases = self.population.phases(range(cell.rounds - cell.final_rounds + 1, cell.rounds + 1))
+        self.final_phases, self.has_margins = cell.final_phases, not MARGINS.declines(cell)
         self._cache = TheoryCache(results_folder)
         self._evaluated: dict[Hashable, theory.Evaluation] = {}
+        self._rule_rows: dict[str, list[Row]] = {}
         self._mixtures: dict[Phase, schedules.Errors | None] = {}
 
     @cached_property
@@ -53,9 +56,13 @@ class Prediction:
 
     def rows(self) -> list[Row]:
         """Those of theory.csv."""
-        rows = [*self._evaluate(self.final_phases).overall, *self._rule_rows, *sensors.sensor_rows(self.cell)]
-        for phase in self.phases if len(self.phases) > 1 and not self.population.scheduled else []:
-            rows += [{**row, "phase": self.phase_name(phase)} for row in self._evaluate({phase: 1.0}).overall]
+        rows = list(self._evaluate(self.final_phases).overall)
+        for rule in self.cell.rules:
+            rows += self._rows_of(rule)
+        rows += sensors.sensor_rows(self.cell)
+        if len(self.phases) > 1 and not self.population.scheduled:
+            for phase in self.phases:
+                rows += [{**row, "phase": self.phase_name(phase)} for row in self._evaluate({phase: 1.0}).overall]
         return [{column: row.get(column) for column in COLUMNS["theory"]} for row in rows]
 
     def rows_by_class(self) -> list[Row]:
@@ -71,13 +78,23 @@ class Prediction:
         elif self.population.scheduled:
             found = self._evaluate({phase: 1.0}, ERRORS)
         else:
-            found = self._evaluate({phase: 1.0}, theory.QUANTITIES if phase in self.phases else ERRORS[:1])
+            found = self._evaluate({phase: 1.0}, theory.QUANTITIES if phase in self.phases else MARGIN)
         overall, *by_class = (row for row in found.overall + found.by_class if row["quantity"] == "exact")
         return overall, by_class
 
+    def rule_row(self, rule: str, quantity: str) -> Row | None:
+        """Of a rule that has an exact error of its own."""
+        if not self.cell.rules[rule].has_exact_error:
+            return None
+        return next((row for row in self._rows_of(rule) if row["quantity"] == quantity), None)
+
+    def margin(self, rule: str) -> float | None:
+        """The smallest: the rule's own where it has one, as by stake, and else the head count's."""
+        return (self.rule_row(rule, "delta_min") or self._evaluate(self.final_phases, MARGIN).overall[0])["value"]
+
     def stable_errors(self, rule: str) -> dict[float, tuple[float, float]]:
         """The distinct errors of a rule's stable states in rising order, with their limits; none if withheld."""
-        rows = (row for row in self._rule_rows if (row["quantity"], row["rule"]) == ("stable_state", rule))
+        rows = (row for row in self._rows_of(rule) if row["quantity"] == "stable_state")
         known = ((row["value"], row["low"], row["high"]) for row in rows if row["value"] is not None)
         return {error: (error, error) if low is None else (low, high) for error, low, high in known}
 
@@ -85,25 +102,26 @@ class Prediction:
     def margins(self) -> np.ndarray:
         """δ. Where tasks differ, each true class has the row of the tasks on which it fares worst."""
         size = len(self.cell.classes)
-        if not self.population.has_matrices:
+        if not self.has_margins:
             return np.full((size, size), np.nan)
-        procedure = procedures.plurality_procedure(self.cell)
+        procedure = procedures.procedure_of(self.cell)
         each = np.array([theory.margins(procedures.cast_crowd(crowd, procedure)) for _, crowd in self.final_parts])
         return each[_against_rivals(each).min(axis=2).argmin(axis=0), np.arange(size)]
 
     @cached_property
     def closest_rivals(self) -> list[tuple[float, str, str]]:
         """For each class: its smallest margin, against which rival, and its regime."""
-        if not self.population.has_matrices:
+        if not self.has_margins:
             return [(np.nan, "", UNKNOWN)] * len(self.cell.classes)
         margins = _against_rivals(self.margins)
         regimes = {1: "positive", 0: "zero", -1: "negative"}
         return [(float(row.min()), self.cell.classes[row.argmin()], regimes[np.sign(row.min())]) for row in margins]
 
-    @cached_property
-    def _rule_rows(self) -> list[Row]:
-        rows = rule_rows(self.cell, self.final_parts, len(self.final_phases), self._cache)
-        return [sensors.noted(row, self.cell) if self._limits else row for row in rows]
+    def _rows_of(self, rule: str) -> list[Row]:
+        if rule not in self._rule_rows:
+            rows = rule_rows(self.cell, rule, self.final_parts, self._cache)
+            self._rule_rows[rule] = [sensors.noted(row, self.cell) if self._limits else row for row in rows]
+        return self._rule_rows[rule]
 
     @cached_property
     def _limits(self) -> list["Prediction"]:
@@ -123,30 +141,28 @@ class Prediction:
         ]
 
     def _evaluate(self, phases: dict[Phase, float], names: tuple[str, ...] = theory.QUANTITIES) -> theory.Evaluation:
-        if len(phases) > MOST_PHASES:
-            names = ERRORS if self.population.scheduled else ERRORS[:1]
+        """The quantities `names`, for a mixture of phases with those shares. Many phases get fewer of them."""
+        if len(phases) > MOST_PHASES and names != MARGIN:
+            names = ERRORS if self.population.scheduled else MARGIN
         key = tuple(phases.items()), names
+        if names == MARGIN and (key[0], theory.QUANTITIES) in self._evaluated:
+            return self._evaluated[key[0], theory.QUANTITIES]
         if key not in self._evaluated:
-            evaluation = self._plurality(phases, names)
+            evaluation = self._of_parts(self._parts(phases), names)
             if self._limits:
-                best, worst = (limit._plurality(phases, names) for limit in self._limits)
+                best, worst = (limit._of_parts(limit._parts(phases), names) for limit in self._limits)
                 evaluation = sensors.widened(evaluation, best, worst, self.cell)
             self._evaluated[key] = evaluation
         return self._evaluated[key]
 
-    def _plurality(self, phases: dict[Phase, float], names: tuple[str, ...]) -> theory.Evaluation:
-        if not self.population.has_matrices:
-            return tabulate(
-                reasons(len(self.cell.classes), f"needs independent voters, and {self.population.dependence}")
-            )
-        return self._of_parts(self._parts(phases), names)
-
     def _of_parts(self, parts: theory.Parts, names: tuple[str, ...]) -> theory.Evaluation:
-        question = "plurality", names, procedures.describe(self.cell)
+        question = "plurality", names, procedures.cache_key(self.cell)
         work = partial(procedures.plurality_evaluation, self.cell, parts, names, TOO_MANY_PHASES)
         found = theory.Evaluation(**self._cache.get(parts, question, lambda: vars(work())))
-        for row in found.overall + found.by_class if self.population.is_drawn else ():
-            row["method"] += "" if row["value"] is None else "; over all draws of the accuracies"
+        if self.population.is_drawn:
+            for row in found.overall + found.by_class:
+                if row["value"] is not None:
+                    row["method"] += "; over all draws of the accuracies"
         return found
 
 

@@ -20,6 +20,7 @@ from analysis.theory.sizing import MOST_VOTERS, ideal_counts, voters_needed_in_m
 from simulator.errors import InputError
 from simulator.rare import effort
 from simulator.scenario import Cell, Scenario, load_scenario
+from simulator.scenario.assumptions import BOUNDS
 from simulator.scenario.population import Committee
 from simulator.scenario.scenario import Point
 from simulator.study import procedures, sensors
@@ -121,7 +122,7 @@ def _size(cell: Cell, goal: Goal) -> Sizing:
         needs = dict.fromkeys(SIZED, Need(None, reason))
         return Sizing(needs, dict(needs), None, None, [])
     if goal.committee:
-        procedure = procedures.plurality_procedure(_resized(cell, goal, 1))
+        procedure = procedures.procedure_of(_resized(cell, goal, 1))
         return committee_needed(parts_at(cell, cell.voters), procedure, goal.error)
     counts = ideal_counts([float(share) for share in cell.shares.values()])
     sizing = voters_needed_in_mixture(partial(parts_at, cell), goal.error, ideal=_in_steps(cell, counts, 1))
@@ -181,12 +182,13 @@ def _rule_need(cell: Cell, goal: Goal, plurality: Need) -> Need:
         return plurality
 
     def first_vote(sized: Cell) -> tuple[Parts, Procedure]:
-        procedure = procedures.rule_procedure(sized, rule) or procedures.plurality_procedure(sized)
+        procedure = procedures.procedure_of(sized, rule)
         return parts_at(sized, sized.voters), procedure
 
     def has_theory(sized: Cell) -> bool:
-        procedure = procedures.rule_procedure(sized, rule)
-        return bool(procedure and not procedures.obstacle(sized, rule) and not sensors.uncertain(sized))
+        return bool(
+            rule.has_exact_error and not procedures.why_no_exact_error(sized, rule) and not sensors.uncertain(sized)
+        )
 
     def error_at(count: int) -> Answer:
         sized = _resized(cell, goal, count)
@@ -233,9 +235,11 @@ def _resized(cell: Cell, goal: Goal, count: int) -> Cell:
 def _obstacle(cell: Cell, goal: Goal) -> str | None:
     """Why the theory cannot size plurality."""
     if goal.committee:
-        return procedures.obstacle(cell)
-    reasons = ((name, group.dependence) for name, group in cell.groups.items() if cell.shares[name])
-    return next((f"needs independent voters, and in {name}, {reason}" for name, reason in reasons if reason), None)
+        return procedures.why_no_exact_error(cell)
+    for name, group in cell.groups.items():
+        if cell.shares[name] and (feature := BOUNDS.first_unsupported(group.special_features(MOST_VOTERS))):
+            return feature._replace(cause=f"in {name}, {feature.cause}").reason
+    return None
 
 
 def _check_sizeable(scenario: Scenario, cell: Cell, goal: Goal) -> None:

@@ -1,8 +1,8 @@
 """What all groups of voters have: a size, a way of perceiving, and hooks for ways of misbehaving."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Field, PlainValidator, ValidationInfo, model_validator
@@ -70,6 +70,18 @@ class Member:
     def chance(self, purpose: str, tasks: Tasks) -> np.ndarray:
         """A uniform draw of its own for each task. Colluders share it."""
         return Stream("chance", purpose, self.group, self.source_index).uniform(tasks.addresses)
+
+
+class Feature(NamedTuple):
+    """A departure from what some method assumes: that method would `need` something, and lacks it for a `cause`."""
+
+    name: str
+    need: str
+    cause: str = ""
+
+    @property
+    def reason(self) -> str:
+        return f"needs {self.need}, and {self.cause}" if self.cause else f"needs {self.need}"
 
 
 Others = Callable[[str], tuple["VoterGroup", np.ndarray | None]]  # a group by name, with its `marginals`
@@ -183,12 +195,24 @@ class VoterGroup(Settings):
         """The matrices that its votes follow up to any ballot, given those it draws from; None where unknown."""
         return None if self.overrides("vote") or self.overrides("react") else own
 
-    @property
-    def dependence(self) -> str | None:
-        """Why the members are not independent of all other voters given the truth, if they are not."""
+    def special_features(self, count: int) -> Iterator[Feature]:
+        """How so many members depart from independent voters who stay the same. Each method says which it supports."""
         if self.overrides("vote") or self.overrides("react"):
-            return f"{self.kind} voters follow no fixed matrix"
-        return "colluders share one vote" if self.collude else None
+            yield self._own_votes()
+        if self.collude and count > 1:
+            yield Feature("colluders", "independent voters", "colluders share one vote")
+            if self.ballot:
+                cause = "a ballot asks each a question of its own"
+                yield Feature("colluders with a ballot", "colluders to cast one vote", cause)
+        if self.whitewashes:
+            yield Feature("whitewashers", "lasting records", "whitewashers shed theirs")
+        if self.churn:
+            yield Feature("churn", "lasting records", "with churn voters leave")
+        if self.beta_shapes:
+            yield Feature("drawn accuracies", "the same voters in every replication", "their accuracies are drawn")
+
+    def _own_votes(self) -> Feature:
+        return Feature("voters without a matrix", "independent voters", f"{self.kind} voters follow no fixed matrix")
 
     @property
     def has_phases(self) -> bool:

@@ -8,11 +8,11 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from simulator.errors import suggest
 from simulator.settings import KeyProblem, Matrix, Probability, Whole, class_name, transition_matrix, word_or_matrix
-from simulator.voters.group import VOTER_KINDS, Member, Others, Tasks, VoterGroup
+from simulator.voters.group import VOTER_KINDS, Feature, Member, Others, Tasks, VoterGroup
 from simulator.voters.traits import Schedule, Strength
 from simulator.votes import NONE, Ballots
 
-ALIKE = 1e-9  # weights this close to the mark have not fallen below it
+ALIKE = 1e-9  # weights this close to the threshold have not fallen below it
 
 
 @VOTER_KINDS.register("honest")
@@ -123,9 +123,8 @@ class Copier(VoterGroup):
         copying = self.fidelity * source.participation
         return copying * followed + (1 - copying) * own
 
-    @property
-    def dependence(self) -> str:
-        return "copiers repeat others' votes"
+    def _own_votes(self) -> Feature:
+        return Feature("copiers", "independent voters", "copiers repeat others' votes")
 
 
 @VOTER_KINDS.register("disguised")

@@ -137,3 +137,8 @@ def stakes(value: float | list[float] | Zipf | None, count: int) -> np.ndarray:
     if isinstance(value, Zipf):
         return np.arange(1.0, count + 1) ** -value.zipf
     return np.broadcast_to(np.array(1.0 if value is None else value, float), (count,))
+
+
+def held_once(stakes: np.ndarray) -> np.ndarray:
+    """Those stakes, or just the first where they are one number in memory, so that 10^9 of them are never read."""
+    return stakes if stakes.strides[0] else stakes[:1]

@@ -86,7 +86,7 @@ def test_its_log_likelihoods_add_up_to_the_posterior():
     for votes in ([0, 0, 1], [2, 1, 2], [1, 1, 0]):
         step(learner, votes, 3)
     learner.weights[2] += 0.7  # as max_weight_ratio may
-    logs, log_prior = learner.log_likelihoods()
+    ((_, scores),) = learner.tilting_scores([])
     learner.decide(ballots([1, 0, 2], 3))
-    joint = np.exp(log_prior + logs[[0, 1, 2], [1, 0, 2]].sum(axis=0))
+    joint = np.exp(scores.log_prior + scores.logs[[0, 1, 2], [1, 0, 2]].sum(axis=0))
     assert learner.posterior[:, 0] == pytest.approx(joint / joint.sum())

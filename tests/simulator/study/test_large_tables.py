@@ -51,7 +51,7 @@ def test_each_round_of_a_schedule_has_the_error_of_its_own_crowd(liars, changes)
     prediction = Prediction(tested)
     for phase in map(tested.population.resting_in, (1, 50, 150, 400)):
         overall, by_class = prediction.exact(phase)
-        plain = theory.outcomes(tested.population.parts(phase), procedures.plurality_procedure(tested))["exact"]
+        plain = theory.outcomes(tested.population.parts(phase), procedures.procedure_of(tested))["exact"]
         expected = [answer.value for answer in (plain.overall, *plain.by_class)]
         assert [row["value"] for row in (overall, *by_class)] == pytest.approx(expected, rel=1e-9)
 

@@ -1,6 +1,7 @@
 """A rule's present state as sums over the voters: a score for each class, of which the highest wins.
 
-Votes are tilted along these sums, and walkers are told apart by the risk that the sums give them.
+Rare-event sampling tilts the votes along these sums. Its walkers, each with a state of the rule, take the place of
+replications.
 """
 
 from dataclasses import dataclass, replace
@@ -11,11 +12,6 @@ import numpy as np
 
 from analysis.population import Crowd
 from simulator import kernels
-from simulator.rules import Reweighting, Rule
-from simulator.rules.bayes import Bayes
-from simulator.rules.dawid_skene import DawidSkene
-from simulator.rules.guarded import Guarded
-from simulator.rules.plurality import Plurality
 
 LEAST_LOGARITHM = -30.0  # stands for that of an impossible vote
 
@@ -136,42 +132,15 @@ class PosteriorScores:
         return totals
 
 
-def head_count(crowd: Crowd) -> WeightedScores:
-    return WeightedScores(np.ones((crowd.voters, 1)), crowd.classes)
+Mixture = list[tuple[np.ndarray | float, ClassScores]]  # sums, each after the share of the tasks that it decides
 
 
-def scores_of(rule: Rule, parts: list[tuple[float, Crowd]]) -> list[tuple[np.ndarray | float, ClassScores]]:
-    """The sums by which the rule decides, each after the share of the tasks that it decides for each walker.
-
-    Any share that is left goes to the head count.
-    """
-    crowd = parts[0][1]
-    if isinstance(rule, Bayes):
-        return [(share, _known(part)) for share, part in parts]
-    if isinstance(rule, DawidSkene):
-        return [(1.0, PosteriorScores(*map(np.ascontiguousarray, rule.log_likelihoods())))]
-    if isinstance(rule, Guarded):
-        followed = rule.wealth / (1 + rule.wealth.cumsum(axis=0)[-1])
-        return [
-            (times * share, scores)
-            for times, candidate in zip(followed, rule.candidates, strict=True)
-            for share, scores in scores_of(candidate, parts)
-        ]
-    if rule.weights is None:
-        return [(1.0, replace(head_count(crowd), support=_support(rule, crowd)))]
-    weights = np.ascontiguousarray(rule.weights, float)
-    if not (has_weight := weights.any(axis=0)).all():  # as the tally does, count such votes equally
-        weights = np.where(has_weight, weights, 1.0)
-    return [(1.0, WeightedScores(weights, crowd.classes, _support(rule, crowd)))]
+def head_count(voters: int, classes: int, support: np.ndarray | None = None) -> WeightedScores:
+    return WeightedScores(np.ones((voters, 1)), classes, support)
 
 
-def _support(rule: Rule, crowd: Crowd) -> np.ndarray | None:
-    if isinstance(rule, Plurality) and (quorum := rule.settings.quorum):  # unanimity passes any quorum
-        return np.column_stack([np.eye(crowd.classes), np.full(crowd.classes, min(quorum, 1 - 0.5 / crowd.voters))])
-    return 1 - rule.distance if isinstance(rule, Reweighting) and rule.distance is not None else None
-
-
-def _known(crowd: Crowd) -> PosteriorScores:
+def known_scores(crowd: Crowd) -> PosteriorScores:
+    """Those of someone who knows the crowd's matrices and prior."""
     with np.errstate(divide="ignore"):
         logs, log_prior = (np.maximum(np.log(each), LEAST_LOGARITHM) for each in (crowd.matrices, crowd.prior))
     by_voter = logs.transpose(0, 2, 1).repeat(crowd.counts, axis=0)

@@ -27,8 +27,10 @@ class Results:
     """
 
     def __init__(self, folder: str | Path) -> None:
-        self.folder = Path(folder)
-        self.run = read_run(self.folder, "run")
+        self._describe(Path(folder), read_run(Path(folder), "run"))
+
+    def _describe(self, folder: Path, run: dict[str, Any]) -> None:
+        self.folder, self.run = folder, run
         if not {"name", "scenario"} <= self.run.keys():
             raise UnreadableResults(f"{self.folder / RUN} is damaged. Run the scenario again.")
         self.name: str = self.run["name"]

@@ -16,7 +16,7 @@ import simulator
 from analysis import statistics
 from simulator.model import simulate
 from simulator.rare.ensembles import sample
-from simulator.runner.pools import ONE_THREAD
+from simulator.runner.local import ONE_THREAD
 from simulator.store import theory
 from tests.simulator.rare.coverage import judged, large_case, small_case
 

@@ -1,10 +1,9 @@
 """Plurality voting against weighted truth discovery, simulated. The names here are the Python interface."""
 
 from simulator import version  # noqa: F401  (first, as it checks what `analysis` would import)
-from simulator.api import breakdown, replay, report, run
+from simulator.api import breakdown, check, estimate, replay, report, run, size
 from simulator.errors import InputError, RunError
 from simulator.learning import learn
-from simulator.predicting import check, size
 from simulator.real_votes.fit import fit
 from simulator.real_votes.fuse import fuse
 from simulator.real_votes.reading import Layout
@@ -37,6 +36,7 @@ __all__ = [
     "__version__",
     "breakdown",
     "check",
+    "estimate",
     "fit",
     "fuse",
     "learn",

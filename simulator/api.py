@@ -1,16 +1,15 @@
 """The calls behind the commands. Each loads what it needs only once the input has proved valid."""
 
+import warnings
 from collections.abc import Callable, Mapping
-from concurrent.futures import wait
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from simulator.errors import InputError, suggest
-from simulator.runner import forking
-from simulator.runner.pools import Pool
-from simulator.runner.survey import Survey, survey
+from simulator.rules import RULE_KINDS
+from simulator.runner.supply import WorkerSupply
+from simulator.runner.survey import survey
 from simulator.scenario import Cell, Scenario, Source, load_scenario
 
 if TYPE_CHECKING:
@@ -19,9 +18,11 @@ if TYPE_CHECKING:
     from analysis.fusion.tables import Fusion
     from analysis.results import Results
     from simulator.study.replay import Replay
+    from simulator.study.voters_needed import Goal
 
 Overrides = Mapping[str, Any] | None
-VOTES_OF_A_SHORT_RUN, CELLS_OF_A_SHORT_RUN = 2 * 10**8, 30
+VARIED = ("voter_count", "committee.size")
+WITHOUT_GOLD = "The scenario was fitted without gold, so its errors leave out those that the voters share."
 
 
 def run(
@@ -50,37 +51,64 @@ def run(
     """
     _check_where(workers, cluster)
     loaded = load_scenario(scenario, overrides)
-    extent, folder = survey(loaded), Path(out or Path("results", loaded.name))
-    if workers is None and cluster is None:
-        _head_start(loaded, extent, folder, report)
+    supply = WorkerSupply(survey(loaded), workers, cluster)
     from simulator.study.running import run_scenario
 
-    return run_scenario(loaded, extent, folder, workers, cluster, report, on_tables)
+    return run_scenario(loaded, Path(out or Path("results", loaded.name)), supply, report, on_tables)
 
 
-def _head_start(scenario: Scenario, extent: Survey, out: Path, report: bool) -> None:
-    """A short run is mostly the loading of libraries, so a fork loads the engine and simulates while we load the rest.
+def estimate(scenario: Source, *, overrides: Overrides = None) -> "pd.DataFrame":
+    """The `summary` of a run, rare errors included, worked out in memory. It writes no file."""
+    loaded = load_scenario(scenario, overrides)
+    from simulator.study.estimating import estimate_cells
+    from simulator.study.tables import data_frame, table_rows
 
-    The run then resumes from the stored counts. If the fork has failed, the run meets the same fault and words it.
+    return data_frame("summary", estimate_cells(loaded, partial(table_rows, "summary")))
+
+
+def check(scenario: Source, *, overrides: Overrides = None, by_class: bool = False) -> "pd.DataFrame":
+    """Validates a scenario, and gives the rows of theory.csv or theory_by_class.csv without simulating."""
+    loaded = load_scenario(scenario, overrides)
+    survey(loaded, simulating=False)
+    from simulator.study.tables import theory_table
+
+    return theory_table(loaded, by_class)
+
+
+def size(
+    scenario: Source,
+    error: float,
+    *,
+    rule: str | None = None,
+    vary: str | None = None,
+    overrides: Overrides = None,
+    workers: int | None = None,
+) -> "pd.DataFrame":
+    """The fewest voters from which on plurality's error stays at or under `error`: a row by scope and quantity.
+
+    A fitted scenario's warnings are raised as `UserWarning`. If it was fitted without gold, `at_least` is true.
+
+    Args:
+        rule: A rule of the scenario, or a kind of rule. Its count, by its final error, is the quantity `estimate`.
+        vary: "voter_count" or "committee.size". By default the committee, if the scenario has one.
+        workers: Processes for simulating the rule.
     """
-    if extent.votes > VOTES_OF_A_SHORT_RUN or extent.cells > CELLS_OF_A_SHORT_RUN or forking.capacity() == 1:
-        return
-    from simulator.runner.jobs import simulate_missing
-    from simulator.study.progress import progress_bar
-    from simulator.study.publishing import claim_folder
+    loaded = load_for_sizing(scenario, overrides, error, rule, vary)
+    goal = goal_of(loaded, error, rule, vary, workers)
+    import pandas as pd
 
-    claim_folder(scenario, out)
-    simulate = partial(simulate_missing, scenario, out, Pool(), lambda _votes: None)
-    with forking.forked([simulate], 1) as simulating, progress_bar("Simulating", None):
-        from simulator.study.running import prepare
+    from simulator.study.voters_needed import sizing_rows, sizings
 
-        prepare(scenario, out, report)
-        wait(simulating)
+    rows = [row for point, _, sizing in sizings(loaded, goal) for row in sizing_rows(point, sizing)]
+    for caveat in caveats(loaded):
+        warnings.warn(caveat, stacklevel=2)
+    table = pd.DataFrame(rows).astype(dict.fromkeys(("voters", "low", "high"), "Int64"))
+    return table.assign(at_least=loaded.against_consensus)
 
 
 def report(folder: str | Path) -> "Results | Fusion":
     """Redraws the figures and report.html from the tables of a run, or of `fuse`."""
-    from simulator.study.publishing import redraw
+    from simulator.study.drawing import redraw
 
     return redraw(Path(folder))
 
@@ -119,11 +147,48 @@ def breakdown(
     cell = _cell_for_breakdown(scenario, overrides or {}, group, limit)
     from simulator.study.breakdown import Breakdown
 
-    with TemporaryDirectory() as scratch:
-        shares, sweep = Breakdown(cell, group, limit).search(Path(out or scratch), workers, cluster)
+    shares, sweep = Breakdown(cell, group, limit).search(None if out is None else Path(out), workers, cluster)
     if out is not None:
         run(sweep, out=out, workers=workers, cluster=cluster)
     return shares
+
+
+def caveats(scenario: Scenario) -> list[str]:
+    """What whoever reads a fitted scenario's theory should know."""
+    return ([WITHOUT_GOLD] if scenario.against_consensus else []) + scenario.warnings
+
+
+def load_for_sizing(
+    scenario: Source, overrides: Overrides, error: float, rule: str | None = None, vary: str | None = None
+) -> Scenario:
+    if not 0 < error < 1:
+        raise InputError(f"--error {error:g}: must lie above 0 and below 1, such as 0.01 or 1e-9.")
+    if vary not in (None, *VARIED):
+        raise InputError(f"--vary {vary}: `size` varies {' or '.join(VARIED)}. For any other key, run a sweep.")
+    changes = dict(overrides or {})
+    loaded = load_scenario(scenario, changes)
+    if _has_committee(loaded) and vary == "voter_count":
+        raise InputError(f"--vary voter_count: {loaded.origin} asks only a committee. Use --vary committee.size.")
+    if loaded.has_shares_of_nothing and not _has_committee(loaded) and vary != "committee.size":
+        loaded = load_scenario(scenario, changes := changes | {"voter_count": 1})
+    if rule is not None and rule not in (named := next(loaded.cells())[1].rules):
+        if rule not in RULE_KINDS.kinds:
+            known = suggest(rule, {**named, **RULE_KINDS.kinds})
+            raise InputError(f"--rule {rule}: is neither a rule of {loaded.origin} nor a kind of rule. {known}")
+        loaded = load_scenario(scenario, changes | {f"rules.{rule}": {}})
+    survey(loaded, simulating=False)
+    return loaded
+
+
+def goal_of(scenario: Scenario, error: float, rule: str | None, vary: str | None, workers: int | None) -> "Goal":
+    _check_where(workers, None)
+    from simulator.study.voters_needed import Goal
+
+    return Goal(error, _has_committee(scenario) or vary == "committee.size", rule, workers)
+
+
+def _has_committee(scenario: Scenario) -> bool:
+    return any(key.lower().split(".")[0] == "committee" for key in (*scenario.document, *scenario.keys))
 
 
 def _cell_for_breakdown(scenario: Source, overrides: Mapping[str, Any], group: str, limit: float) -> Cell:

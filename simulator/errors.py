@@ -1,4 +1,4 @@
-"""The two failures that end with a message instead of a traceback, and help with wording them."""
+"""The two failures that end with a message instead of a traceback, and a suggestion for a mistyped name."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches

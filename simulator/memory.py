@@ -12,9 +12,6 @@ from simulator.errors import InputError
 
 MEBIBYTE = 2**20
 PROCESS_BYTES = 300 * MEBIBYTE  # Python and the libraries
-# A ulimit also counts what the libraries map and never touch: some for each thread of BLAS, and some in any case.
-MAPPED_PER_THREAD = 80 * MEBIBYTE
-ULIMITS = {"ulimit -v": ("RLIMIT_AS", 600 * MEBIBYTE), "ulimit -d": ("RLIMIT_DATA", 120 * MEBIBYTE)}
 OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 CGROUP_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # by controller, in versions 2 and 1
 SPLIT = "Split the tasks among several files."
@@ -67,10 +64,14 @@ def _slurm(name: str) -> int:
 
 def _cgroup_limits() -> Iterator[int]:
     """Those of the process's control group, and of every group above it."""
-    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []:
+    if not OWN_CGROUPS.exists():
+        return
+    for line in OWN_CGROUPS.read_text().splitlines():
         _, controller, path = line.split(":", 2)
+        if controller not in CGROUP_LIMIT_FILES:
+            continue
         own = Path(path.lstrip("/"))
-        for group in (own, *own.parents) if controller in CGROUP_LIMIT_FILES else ():
+        for group in (own, *own.parents):
             with suppress(OSError, ValueError):  # it is not mounted here, or says "max"
                 yield int((CGROUPS / controller / group / CGROUP_LIMIT_FILES[controller]).read_text())
 
@@ -80,13 +81,6 @@ def _process_limits() -> Iterator[Limit]:
         return
     import resource
 
-    for option, (name, mapped) in ULIMITS.items():
-        if (limit := resource.getrlimit(getattr(resource, name))[0]) != resource.RLIM_INFINITY:
-            left = limit - mapped - MAPPED_PER_THREAD * _blas_threads()
-            yield max(left, 0), f"`{option}` of {gigabytes(limit)}, less what the libraries reserve, leaves"
-
-
-def _blas_threads() -> int:
-    chosen = os.environ.get("OPENBLAS_NUM_THREADS") or os.environ.get("OMP_NUM_THREADS", "")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(int(chosen) if chosen.isdecimal() else cores, cores, 64)  # it is built for no more
+    for option, name in (("ulimit -v", resource.RLIMIT_AS), ("ulimit -d", resource.RLIMIT_DATA)):
+        if (limit := resource.getrlimit(name)[0]) != resource.RLIM_INFINITY:
+            yield limit, f"`{option}` allows"

@@ -14,12 +14,12 @@ from simulator.errors import InputError, suggest
 Kind = TypeVar("Kind", bound=type)
 
 BUILT_IN = "built-in"
-SOURCE = "__source_mark__"
+SOURCE = "__source_hash__"
 _plugin_digests: list[str] = []  # of the plug-in files being loaded, innermost last
 
 
 class Registry(Generic[Kind]):
-    """Classes by name, each with a mark of its source, so that stored counts never outlive their code."""
+    """Classes by name, each with a hash of its source, so that stored counts never outlive their code."""
 
     def __init__(self, noun: str, base: Kind) -> None:
         self.noun, self.base = noun, base
@@ -35,7 +35,7 @@ class Registry(Generic[Kind]):
                 raise InputError(f"The {self.noun} {name!r} must be a subclass of simulator.{self.base.__name__}.")
             if self.sources.get(name) == BUILT_IN:
                 raise InputError(f"The {self.noun} {name!r} is built in. Register yours under another name.")
-            self.kinds[name], self.sources[name] = kind, _source_mark(kind)
+            self.kinds[name], self.sources[name] = kind, _source_hash(kind)
             setattr(kind, SOURCE, self.sources[name])
             return kind
 
@@ -50,25 +50,25 @@ class Registry(Generic[Kind]):
         return {name: (inspect.getdoc(kind) or "").partition("\n")[0] for name, kind in self.kinds.items()}
 
 
-class Blame:
+class PluginFaults:
     """Within it, a fault in a user's class is bad input at that place. Ours stay the bugs that they are."""
 
     def __init__(self, place: str, *kinds: type) -> None:
-        self.place, self.suspects = place, [kind for kind in kinds if not is_built_in(kind)]
+        self.place, self.plugins = place, [kind for kind in kinds if not is_built_in(kind)]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
-        if self.suspects and isinstance(error, Exception) and not isinstance(error, InputError):
-            modules = {kind.__module__ for kind in self.suspects}
+        if self.plugins and isinstance(error, Exception) and not isinstance(error, InputError):
+            modules = {kind.__module__ for kind in self.plugins}
             steps = traceback.walk_tb(error.__traceback__)
             lines = [
                 f", at line {line} of {frame.f_code.co_filename}"
                 for frame, line in steps
                 if frame.f_globals.get("__name__") in modules
             ]
-            names = " or ".join(kind.__name__ for kind in self.suspects)
+            names = " or ".join(kind.__name__ for kind in self.plugins)
             cause = f"{type(error).__name__}: {error}{''.join(lines[-1:])}"
             raise InputError(f"{self.place}: {cause}. Fix the class {names}, or its settings.") from error
 
@@ -78,11 +78,11 @@ def is_built_in(kind: type) -> bool:
 
 
 def source_of(kind: type) -> str:
-    """The mark that a class was registered with. It travels with the class, as a worker's registry lacks plug-ins."""
+    """The hash that a class was registered with. It travels with the class, as a worker's registry lacks plug-ins."""
     return getattr(kind, SOURCE)
 
 
-def _source_mark(kind: type) -> str:
+def _source_hash(kind: type) -> str:
     if is_built_in(kind):
         return BUILT_IN
     # A class from a script or notebook can depend on anything around it, so its counts are never reused.

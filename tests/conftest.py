@@ -6,7 +6,7 @@ import pytest
 import simulator
 from simulator import RULE_KINDS, VOTER_KINDS
 from simulator.cli import main
-from simulator.runner.pools import ONE_THREAD
+from simulator.runner.local import ONE_THREAD
 
 os.environ.update(ONE_THREAD)  # for the processes that run the tests: the cores are taken, and idle BLAS threads spin
 

@@ -12,7 +12,7 @@ import pytest
 
 import simulator
 from analysis.findings import findings
-from simulator.predicting import load_for_sizing
+from simulator.api import load_for_sizing
 from simulator.real_votes.reading.sources import EXAMPLES
 from simulator.rules.rule import Stop
 from simulator.scenario.files import shipped_scenarios

@@ -5,10 +5,11 @@ from itertools import groupby, islice
 from math import ceil
 from typing import Any
 
+from analysis.text import flat
 from analysis.wording import cell_name, from_log, interval, number, regime_phrase
+from simulator.api import caveats
 from simulator.cli.options import AsJson, Assignments, Plugins, ScenarioName, app, prepare
 from simulator.cli.terminal import say, show_table
-from simulator.predicting import caveats
 from simulator.runner.survey import MAX_SIMULATED_VOTERS, Survey, gigabytes, survey
 from simulator.scenario import Cell, Scenario, load_scenario
 
@@ -29,9 +30,13 @@ def check(
 
 
 def show_theory_json(scenario: Scenario) -> None:
-    from simulator.study.theory import theory_rows
+    from simulator.study.theory import Prediction
 
-    print(json.dumps([row for point, cell in scenario.cells() for row in theory_rows(point, cell)], indent=1))
+    rows = []
+    for point, cell in scenario.cells():
+        swept = {key: flat(value) for key, value in point.items()}
+        rows += [swept | row for row in Prediction(cell).rows()]
+    print(json.dumps(rows, indent=1))
 
 
 def show_theory(scenario: Scenario, extent: Survey) -> None:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from analysis.wording import cell_name, from_log, key_name, number, swept_value
+from simulator.api import caveats, goal_of, load_for_sizing
 from simulator.cli.options import AsJson, Assignments, Plugins, ScenarioName, Workers, app, prepare
 from simulator.cli.terminal import say, show_table
 from simulator.errors import InputError
-from simulator.predicting import caveats, goal_of, load_for_sizing
 from simulator.scenario import Cell, Scenario
 from simulator.scenario.scenario import Point
 

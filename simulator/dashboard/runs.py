@@ -1,28 +1,27 @@
-"""Runs the page's settings as the command line would, in a temporary folder, and records the weights on the way."""
+"""Runs the page's settings as the command line would, in memory, and records the weights on the way."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from analysis.findings import findings
-from simulator.counts import Counts
 from simulator.errors import InputError
 from simulator.model.pool import VoterPool
 from simulator.model.voting import VotingBlock
-from simulator.runner.pools import Pool
+from simulator.runner.local import Runner
 from simulator.runner.survey import survey
-from simulator.scenario import Cell, Scenario, load_scenario
+from simulator.scenario import Cell, load_scenario
 from simulator.scenario.keys import Document
-from simulator.store.counts import CountStore, pack
-from simulator.study.publishing import claim_folder
-from simulator.study.rare_errors import Sampling
-from simulator.study.running import run_scenario
+from simulator.store.counts import Counts
+from simulator.store.work import Store
+from simulator.study.rare_errors import Sampling, sampled_masses
+from simulator.study.running import describe
+from simulator.study.summary import CellResult
+from simulator.study.tables import ResultsInMemory
 
 MOST_VOTERS = 10_000
 MOST_ROUNDS = 20_000
@@ -71,23 +70,23 @@ def runs_of(document: Document, checkpoint: Checkpoint) -> Iterator[Run]:
     scenario = load_scenario(document)
     _, cell = next(scenario.cells())
     _check_size(cell)
-    size, recording = survey(scenario), record(cell, range(cell.replications), checkpoint)
+    survey(scenario)
+    recording, store = record(cell, range(cell.replications), checkpoint), Store()
+    store.replications(cell).save(range(cell.replications), store.pack(recording.counts))
 
-    def tabulated(scenario: Scenario, is_final: bool) -> Run:
+    def tabulated(cell: Cell, is_final: bool) -> Run:
         checkpoint()
-        results = run_scenario(scenario, size, folder, 1, None, False, lambda _results: None)
+        result = CellResult({}, cell, recording.counts, sampled_masses(store, cell, recording.counts))
+        results = ResultsInMemory(describe(scenario), result)
         return Run(cell, recording, findings(results), results.summary, results.trajectory, is_final)
 
-    with TemporaryDirectory(prefix="votefusion-") as name:
-        folder = claim_folder(scenario, Path(name)).path
-        CountStore(folder, cell).save(range(cell.replications), pack(recording.counts))
-        sampling = Sampling(scenario, folder)
-        if sampling.waiting:
-            yield tabulated(load_scenario(document, {"rare_errors": "never"}), False)
-        while sampling.waiting:
-            checkpoint()
-            sampling.run(Pool(), lambda _votes: checkpoint())
-        yield tabulated(scenario, True)
+    sampling = Sampling(scenario, store)
+    if sampling.waiting:
+        yield tabulated(replace(cell, rare_errors="never"), False)
+    while sampling.waiting:
+        checkpoint()
+        sampling.run(Runner(), lambda _votes: checkpoint())
+    yield tabulated(cell, True)
 
 
 def record(cell: Cell, replications: range, checkpoint: Checkpoint) -> Recording:

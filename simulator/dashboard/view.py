@@ -12,10 +12,10 @@ from analysis import glossary
 from analysis.columns import REPLICATIONS
 from analysis.figures.style import GROUP_COLOURS, pens_by_kind
 from analysis.wording import counted, interval, number, percent, rule_name
-from simulator.counts import Counts
 from simulator.dashboard.runs import Checkpoint, Recording, Run, bar_starts, record
 from simulator.rules import BASELINE
 from simulator.scenario import Cell
+from simulator.store.counts import Counts
 from simulator.study.estimates import lock_in_rounds
 
 View = dict[str, Any]

@@ -1,17 +1,26 @@
 """Voters, who see the truth through their matrices, and fusion nodes, whose rules see only the votes."""
 
-from typing import TYPE_CHECKING
-
 import mesa
 import numpy as np
 
-from simulator.model.feedback import FeedbackLoop
+from simulator.model.batch import VoteBatch
+from simulator.model.feedback import FeedbackLoop, Round
+from simulator.model.pool import VoterPool
 from simulator.rules import Rule
+from simulator.scenario import Cell
 from simulator.voters import VoterGroup
 from simulator.votes import Ballots
 
-if TYPE_CHECKING:
-    from simulator.model.voting import VotingBlock
+
+class VotingPlace(mesa.Model):
+    """What the agents see of their model. `tasks` and `ballots` are the latest round's."""
+
+    cell: Cell
+    pool: VoterPool
+    replications: range
+    batch: VoteBatch
+    tasks: Round
+    ballots: Ballots
 
 
 class Voter(mesa.Agent):
@@ -22,9 +31,9 @@ class Voter(mesa.Agent):
         voter_index: Its row among all the voters' votes and weights.
     """
 
-    model: "VotingBlock"
+    model: VotingPlace
 
-    def __init__(self, model: "VotingBlock", group: str, index: int) -> None:
+    def __init__(self, model: VotingPlace, group: str, index: int) -> None:
         super().__init__(model)
         self.group, self.index = group, index
         self.voter_index = model.cell.voter_indices[group].start + index
@@ -54,8 +63,8 @@ class Voter(mesa.Agent):
         return self.model.ballots.votes[self.voter_index].copy()
 
     def step(self) -> None:
-        """Votes on the whole sheet."""
-        self.model.sheet.cast(self.voter_index)
+        """Votes on the whole batch."""
+        self.model.batch.cast(self.voter_index)
 
 
 class FusionNode(mesa.Agent):
@@ -65,10 +74,10 @@ class FusionNode(mesa.Agent):
         ballots: The latest round's votes as this node got them, which depend on whom it asked and who reacted.
     """
 
-    model: "VotingBlock"
+    model: VotingPlace
     ballots: Ballots
 
-    def __init__(self, model: "VotingBlock", name: str) -> None:
+    def __init__(self, model: VotingPlace, name: str) -> None:
         super().__init__(model)
         self.name, self.loop = name, FeedbackLoop(model.cell, name, len(model.replications))
         self.decisions, self.all_votes_asked = np.empty((0, 0), np.int16), 0

@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from simulator.randomness import CommitteeSampler, Stream
-from simulator.registry import Blame
+from simulator.registry import PluginFaults
 from simulator.rules import RuleSettings
 from simulator.rules.rule import limit_ratio, teach
 from simulator.scenario import Cell
@@ -48,11 +48,11 @@ class FeedbackLoop:
         self.learns, self.stop, self.votes_asked = choice.learns, choice.stop, 0
         self.leads_needed = self.stop.leads_needed(cell.asked) if self.stop else None
         self.all_vote = cell.all_vote  # a rule that stops early has heard somebody, if anybody votes
-        suspects = [part.kind for part in choice.parts] + [type(group) for group, _ in self.reacting]
-        self.blame = Blame(f"rules.{name}", *suspects)
+        kinds = [part.kind for part in choice.parts] + [type(group) for group, _ in self.reacting]
+        self.faults = PluginFaults(f"rules.{name}", *kinds)
         shape = cell.shape(replications)
         shape = replace(shape, even_records=False) if self.stop else shape
-        with self.blame:
+        with self.faults:
             self.rule = kind.start(settings, shape, cell.population)
             self._check_weights()
 
@@ -64,7 +64,7 @@ class FeedbackLoop:
     def take(self, chosen: np.ndarray) -> Self:
         """A copy that holds those replications, as `Rule.take`."""
         taken = copy.copy(self)
-        with self.blame:
+        with self.faults:
             taken.rule, taken.replications = self.rule.take(chosen), len(chosen)
         return taken
 
@@ -100,7 +100,7 @@ class FeedbackLoop:
     def react(self, ballots: Ballots) -> Ballots:
         """Voters who react have seen the others' votes and the rule's weights."""
         for group, indices in self.reacting:
-            with self.blame:
+            with self.faults:
                 votes = ballots.votes.copy()
                 reaction = group.react(ballots, indices, self.weights)
                 votes[indices] = checked_labels("votes", reaction, votes[indices].shape, ballots.classes)
@@ -108,8 +108,8 @@ class FeedbackLoop:
         return ballots
 
     def decide(self, ballots: Ballots) -> np.ndarray:
-        if self.blame.suspects:
-            with self.blame:
+        if self.faults.plugins:
+            with self.faults:
                 decisions = self.rule.checked_decisions(ballots)
         else:
             decisions = self.rule.decide(ballots)
@@ -119,9 +119,9 @@ class FeedbackLoop:
         """Lets the rule learn from the round, and gives the decisions that stand."""
         if self.controls is None:
             return decisions
-        if not self.blame.suspects:
+        if not self.faults.plugins:
             return self._learn(self.controls, tasks, ballots, decisions)
-        with self.blame:
+        with self.faults:
             decisions = self._learn(self.controls, tasks, ballots, decisions)
             self._check_weights()
         return decisions

@@ -9,12 +9,13 @@ from math import ceil
 
 import numpy as np
 
-from simulator.counts import ABOUT_HALF
+from simulator.model.batch import fresh_tasks
 from simulator.model.feedback import FeedbackLoop
 from simulator.model.pool import VoterPool
 from simulator.rules import BASELINE
 from simulator.scenario import Cell
 from simulator.scenario.assumptions import WEIGHTED_MARGIN
+from simulator.store.counts import ABOUT_HALF
 
 CLEARLY_MORE = 0.1
 STANDARD_ERRORS = 3.3  # at which the trial of a replication ends
@@ -36,7 +37,7 @@ def locked_in(loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, sus
     cell, locked, who = loop.cell, np.zeros(len(replications), bool), np.flatnonzero(suspected)
     if not (who.size and cell.rules[loop.name].learns):
         return locked
-    held, shrinks = np.arange(len(replications)), not loop.blame.suspects  # a plug-in's state may not bear copying
+    held, shrinks = np.arange(len(replications)), not loop.faults.plugins  # a plug-in's state may not bear copying
     wrong_leads = _wrong_answer_leads(loop)
     is_steady = len(cell.final_phases) == 1
     rounds = ceil(min(TASKS_AT_ONCE, 2**20 / cell.asked) / cell.tasks_per_round) if is_steady else 1
@@ -88,7 +89,7 @@ def _try(
     rest of its round. The weighted mean over a round is then unbiased for the mean of the errors in the classes.
     """
     size, baseline = loop.cell.tasks_per_round, FeedbackLoop(loop.cell, BASELINE, len(replications))
-    tasks, ballots = pool.fresh_tasks(replications, as_in, rounds * size, batch)
+    tasks, ballots = fresh_tasks(pool, replications, as_in, rounds * size, batch)
     own = [loop.decide(loop.ask(ballots.of_tasks(slice(n * size, (n + 1) * size)))) for n in range(rounds)]
     errors = np.array([np.concatenate(own), baseline.decide(baseline.ask(ballots))]) != tasks.truths
     weights = loop.cell.class_weights[tasks.truths].reshape(rounds, size, -1)

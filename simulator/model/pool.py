@@ -5,11 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator.model.feedback import Round
-from simulator.model.sheet import VoteSheet
 from simulator.randomness import AliasSampler, CommitteeSampler, keys_of, task_addresses
 from simulator.scenario import Cell
-from simulator.votes import Ballots
 
 
 class Place(NamedTuple):
@@ -28,30 +25,13 @@ class VoterPool:
         self.plain = {name for name, group in self.groups.items() if group.is_plain}
         self.varying = {name for name, group in self.groups.items() if group.varies}
 
-    def fresh_tasks(self, replications: np.ndarray, as_in: int, tasks: int, batch: int = 0) -> tuple[Round, Ballots]:
-        """Tasks of no round, put to the voters of those replications as they are in round `as_in`.
-
-        Another `batch` has other tasks. They are `balanced`, so that even the rarest class comes up.
-        """
-        span = range(replications.min(), replications.max() + 1)
-        chosen = replications - span.start
-        addresses = task_addresses(self.cell.seed, range(-1 - batch, -batch), tasks, span).take(chosen, axis=-1)
-        sheet = VoteSheet(self, range(as_in, as_in + 1), addresses, self.words(span)[chosen], balanced=True)
-        for turn in self.turns:
-            sheet.cast(turn.start, len(turn))
-        return sheet.round(as_in)
-
-    def sheet(self, rounds: range, replications: range) -> VoteSheet:
-        addresses = task_addresses(self.cell.seed, rounds, self.cell.tasks_per_round, replications)
-        return VoteSheet(self, rounds, addresses, self.words(replications))
-
     def words(self, replications: range) -> np.ndarray:
         """An address for each replication as a whole: that of its round 0, which is never played."""
         return task_addresses(self.cell.seed, range(1), 1, replications).ravel()
 
     @cached_property
     def voting_order(self) -> list[int]:
-        """Those who vote ahead, on a whole sheet. Nobody does where votes are drawn on demand."""
+        """Those who vote ahead, on a whole batch. Nobody does where votes are drawn on demand."""
         groups = [] if self.cell.draws_on_demand else sorted(self.groups, key=lambda name: self.groups[name].votes_last)
         return [index for name in groups for index in range(self.cell.voters)[self.cell.voter_indices[name]]]
 

@@ -3,10 +3,10 @@
 import numpy as np
 
 from simulator import kernels
-from simulator.counts import SHARE_UNIT, Counts
 from simulator.model.agents import FusionNode
 from simulator.scenario import Cell
 from simulator.scenario.population import Phase
+from simulator.store.counts import SHARE_UNIT, Counts
 from simulator.votes import checked
 
 WEIGHT_UNIT = 2**30  # of a class's weight, so that sums are of integers

@@ -8,30 +8,26 @@ from typing import Any
 import mesa
 import numpy as np
 
-from simulator.blocks import block_size, rounds_per_sheet, split
-from simulator.counts import Counts, join
 from simulator.errors import InputError
 from simulator.model import lock_in
-from simulator.model.agents import FusionNode, Voter
-from simulator.model.feedback import Round
+from simulator.model.agents import FusionNode, Voter, VotingPlace
+from simulator.model.batch import VoteBatch
 from simulator.model.pool import VoterPool
 from simulator.model.recorder import Recorder
+from simulator.randomness import task_addresses
 from simulator.scenario import Cell, Source, load_scenario
-from simulator.votes import Ballots
+from simulator.scenario.blocks import block_size, rounds_per_batch, split
+from simulator.store.counts import Counts, join
 
 SEEDS = 2**53  # a table of floats holds these exactly
 
 
-class VotingBlock(mesa.Model):
+class VotingBlock(VotingPlace):
     """A block of a cell's replications, as a run plays them.
 
     Attributes:
         round: The number of rounds played.
-        tasks, ballots: The latest round's tasks and votes.
     """
-
-    tasks: Round
-    ballots: Ballots
 
     def __init__(self, pool: VoterPool, replications: range) -> None:
         self._unique_ids = count(1)
@@ -50,10 +46,10 @@ class VotingBlock(mesa.Model):
 
     def step(self) -> None:
         """One round."""
-        if self.round + 1 not in self.sheet.rounds:
+        if self.round + 1 not in self.batch.rounds:
             self._collect_votes()
         self.round += 1
-        self.tasks, self.ballots = self.sheet.round(self.round)
+        self.tasks, self.ballots = self.batch.round(self.round)
         self.recorder.record_weights(self.round, self.nodes)
         for node in self.nodes:
             node.step()
@@ -91,15 +87,17 @@ class VotingBlock(mesa.Model):
 
     def _collect_votes(self) -> None:
         turns = self._turns()
-        ahead = min(rounds_per_sheet(self.cell, len(self.replications), len(turns)), self.cell.rounds - self.round)
+        ahead = min(rounds_per_batch(self.cell, len(self.replications), len(turns)), self.cell.rounds - self.round)
         if ahead == 0:
             raise RuntimeError(f"all {self.cell.rounds} rounds of the scenario have been played")
-        self.sheet = self.pool.sheet(range(self.round + 1, self.round + 1 + ahead), self.replications)
-        self.sheet.leave_out(self.absent)
+        rounds = range(self.round + 1, self.round + 1 + ahead)
+        addresses = task_addresses(self.cell.seed, rounds, self.cell.tasks_per_round, self.replications)
+        self.batch = VoteBatch(self.pool, rounds, addresses, self.pool.words(self.replications))
+        self.batch.leave_out(self.absent)
         absent = set(self.absent)
         for turn in turns:
             if len(turn) > 1:
-                self.sheet.cast(turn.start, len(turn))
+                self.batch.cast(turn.start, len(turn))
             elif turn.start not in absent:
                 self.voters[turn.start].step()
 
@@ -172,7 +170,7 @@ class VotingModel(VotingBlock):
         self._lacks_a_node |= isinstance(agent, FusionNode)
         if isinstance(agent, Voter):
             self.absent = [*self.absent, agent.voter_index]
-            self.sheet.rounds = range(0)  # the votes cast ahead are void, copies of its own too
+            self.batch.rounds = range(0)  # the votes cast ahead are void, copies of its own too
             for node in self.nodes:
                 node.loop.expect_absences()
 

@@ -9,8 +9,6 @@ from dataclasses import replace
 import numpy as np
 
 from simulator import kernels
-from simulator.blocks import split
-from simulator.counts import Masses, join
 from simulator.model.feedback import FeedbackLoop, Round
 from simulator.model.lock_in import locked_in
 from simulator.model.pool import VoterPool
@@ -20,6 +18,8 @@ from simulator.rare.effort import Effort
 from simulator.rare.outlook import Outlook
 from simulator.rare.plugins import bears_copying, weights_show_state
 from simulator.scenario import Cell
+from simulator.scenario.blocks import split
+from simulator.store.counts import Masses, join
 from simulator.votes import NONE, Ballots
 
 FIRST_WALKER = 2**40  # as a replication's number: no run has so many

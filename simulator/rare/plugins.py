@@ -32,7 +32,7 @@ def bears_copying(cell: Cell, rule: str) -> bool:
         loop.learn(Round(number, labels[0], addresses[0]), ballots, loop.decide(ballots))
         return loop.weights
 
-    if not loop.blame.suspects:
+    if not loop.faults.plugins:
         return True
     half, copy = min(cell.rounds, TRIAL_ROUNDS), None
     try:
@@ -41,7 +41,7 @@ def bears_copying(cell: Cell, rule: str) -> bool:
             if copy is not None and not np.allclose(play(copy, number, chosen), weights[:, chosen]):
                 return False
             copy = loop.take(chosen) if number == half else copy
-    except InputError:  # as its faults are worded
+    except InputError:  # what a fault in a plug-in becomes
         return False
     return True
 
@@ -53,14 +53,14 @@ def weights_show_state(cell: Cell, rule: str) -> bool:
     """
     paces, dissenters = np.array(list(product(PACES, (1, cell.voters // 2, cell.voters - 1)))).T
     loop = FeedbackLoop(replace(cell, tasks_per_round=1), rule, len(paces))
-    if not (loop.blame.suspects and loop.learns):
+    if not (loop.faults.plugins and loop.learns):
         return True
     truths, moves = np.zeros((1, len(paces)), np.int16), []
     for task in range(min(cell.rounds * cell.tasks_per_round, MOST_TASKS)):
         votes = (np.arange(cell.voters)[:, None] < dissenters) & (task % paces == 0)
         ballots, before = Ballots(votes[:, None].astype(np.int16), truths * 0.0, len(cell.classes)), _shares(loop)
         loop.decide(ballots)
-        with loop.blame:
+        with loop.faults:
             loop.rule.learn_from(ballots, truths, False)
         moves.append(abs(_shares(loop) - before).sum(axis=0))
     for pace, own in zip(paces, np.transpose(moves), strict=True):

@@ -43,7 +43,7 @@ def fuse(
     from analysis.fusion.tables import Fusion
     from simulator.real_votes.tabulating import fuse_table
     from simulator.store.folder import ResultsFolder
-    from simulator.study.publishing import REPORT, draw_report
+    from simulator.study.drawing import REPORT, draw_report
 
     files = files_of(votes)
     if out is None:

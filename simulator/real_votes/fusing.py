@@ -5,7 +5,7 @@ from typing import Any
 
 from simulator.errors import InputError, suggest
 from simulator.memory import SPLIT, check_memory
-from simulator.registry import Blame
+from simulator.registry import PluginFaults
 from simulator.rules import BASELINE, RULE_KINDS, FixedSettings
 from simulator.rules.recommended import RECOMMENDED
 from simulator.settings import problem, validate
@@ -62,8 +62,8 @@ def fit_rules(votes: Votes, rules: Mapping[str, FixedSettings]) -> dict[str, Dec
 
 def _fit(votes: Votes, settings: FixedSettings) -> Decisions:
     kind = RULE_KINDS.kinds[settings.kind]
-    with Blame(f"rules.{settings.kind}", kind) as blame:
+    with PluginFaults(f"rules.{settings.kind}", kind) as blame:
         decisions = kind.fit(votes, settings)
-        if blame.suspects and not isinstance(decisions, Decisions):
+        if blame.plugins and not isinstance(decisions, Decisions):
             raise ValueError("`fit` must give what `votes.winners(scores)` gives")
     return decisions

@@ -1,4 +1,4 @@
-"""A Dask cluster as a pool. Jobs carry their whole cell and return their counts, so no disk is shared."""
+"""A Dask cluster as a runner. Jobs carry their whole cell and return their counts, so no disk is shared."""
 
 import logging
 import pickle
@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from simulator.errors import InputError, RunError
-from simulator.runner.pools import POLL_SECONDS, ExecutorPool, Pool, Result
+from simulator.runner.local import POLL_SECONDS, ExecutorRunner, Result, Runner
 from simulator.version import __version__, release
 
 CONNECT_SECONDS = 10
@@ -19,7 +19,7 @@ SECONDS_WITHOUT_WORKERS = 120
 SAME_EVERYWHERE = "Install the same release there and restart the worker, or stop it."
 
 
-class ClusterPool(ExecutorPool):
+class ClusterRunner(ExecutorRunner):
     def __init__(self, client: Any, address: str) -> None:
         super().__init__(client.get_executor(pure=False), 1)
         self.client, self.address = client, address
@@ -95,12 +95,12 @@ def _lost(address: str) -> RunError:
 
 
 @contextmanager
-def cluster_pool(address: str) -> Iterator[Pool]:
+def cluster_runner(address: str) -> Iterator[Runner]:
     if find_spec("distributed") is None:
         raise InputError('--cluster needs Dask. In the votefusion folder, run: pip install ".[cluster]"')
     import distributed
 
-    for name in ("distributed.client", "distributed.batched"):  # their failures are worded here
+    for name in ("distributed.client", "distributed.batched"):  # their failures get messages of ours
         logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
@@ -111,11 +111,11 @@ def cluster_pool(address: str) -> Iterator[Pool]:
             f"Cannot reach a Dask scheduler at {address}. Check the address, and that `dask scheduler` runs there."
         ) from error
     try:
-        pool = ClusterPool(client, address)
+        runner = ClusterRunner(client, address)
         try:
-            yield pool
+            yield runner
         except (ImportError, AttributeError):  # how a job fails on a new worker without this file, or with an old one
-            pool.check_workers()
+            runner.check_workers()
             raise
     except distributed.KilledWorker as error:
         raise RunError("One job killed several Dask workers, perhaps for lack of memory. See their logs.") from error

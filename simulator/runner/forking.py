@@ -1,4 +1,4 @@
-"""Other cores for work of a second or two, which would be over before a fresh worker had loaded the libraries.
+"""Other cores for drawing figures, which would be done before a fresh worker had loaded the libraries.
 
 A fork has them already. It is safe only on Linux and in a process that is ours alone, so only the command line allows
 it. Elsewhere the same work is done in turn.
@@ -16,7 +16,7 @@ from typing import Any
 import psutil
 
 from simulator.memory import shared_memory
-from simulator.runner.pools import follow
+from simulator.runner.local import follow
 
 Tasks = Sequence[Callable[[], Any]]
 

@@ -2,69 +2,73 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from math import ceil
-from pathlib import Path
 from typing import Any
 
-from simulator.blocks import block_size, split
 from simulator.rare.effort import Effort
-from simulator.runner.pools import Pool
-from simulator.scenario import Cell, Scenario
-from simulator.store.counts import CountStore, EnsembleStore, Store, pack
+from simulator.runner.local import Runner
+from simulator.scenario import Cell, Cells
+from simulator.scenario.blocks import block_size, split
+from simulator.store.counts import Masses
+from simulator.store.work import Store, Work
 
 VOTES_PER_JOB = 2 * 10**8
 
-Job = tuple[tuple[Store[Any], range, int], tuple[Any, ...]]  # where it goes and its cost, and its arguments
+Job = tuple[tuple[Work[Any], range, int], tuple[Any, ...]]  # where it goes and its cost, and its arguments
+Pack = Callable[[Any], Any]
 
 
-def missing_votes(scenario: Scenario, folder: Path) -> int:
-    return sum(_votes(cell) * len(gap) for _, cell in scenario.cells() for gap in CountStore(folder, cell).missing())
+def missing_votes(cells: Cells, store: Store) -> int:
+    return sum(_votes(cell) * len(gap) for _, cell in cells for gap in store.replications(cell).missing())
 
 
-def simulate_missing(scenario: Scenario, folder: Path, pool: Pool, advance: Callable[[int], None]) -> None:
-    workers = ceil(pool.workers / len(scenario))
-    jobs = (
-        job
-        for _, cell in scenario.cells()
-        for job in _jobs(CountStore(folder, cell), _votes(cell), block_size(cell), workers, cell)
-    )
-    _run(pool, _simulate, jobs, advance)
+def simulate_missing(cells: Cells, store: Store, runner: Runner, advance: Callable[[int], None]) -> None:
+    workers = ceil(runner.workers / len(cells))
+
+    def jobs() -> Iterator[Job]:
+        for _, cell in cells:
+            yield from _jobs(store.replications(cell), _votes(cell), block_size(cell), workers, cell)
+
+    _run(runner, _simulate, jobs(), advance)
 
 
 def sample_missing(
-    stores: Iterable[tuple[Cell, str, EnsembleStore]], pool: Pool, cells: int, advance: Callable[[int], None]
+    wanted: Iterable[tuple[Cell, str, Work[Masses]]], runner: Runner, cells: int, advance: Callable[[int], None]
 ) -> None:
-    def jobs() -> Iterator[Job]:
-        for cell, rule, store in stores:
-            effort = Effort(cell, rule)
-            yield from _jobs(store, effort.cost, effort.ensembles_per_block, ceil(pool.workers / cells), cell, rule)
+    workers = ceil(runner.workers / cells)
 
-    _run(pool, _sample, jobs(), advance)
+    def jobs() -> Iterator[Job]:
+        for cell, rule, work in wanted:
+            effort = Effort(cell, rule)
+            yield from _jobs(work, effort.cost, effort.ensembles_per_block, workers, cell, rule)
+
+    _run(runner, _sample, jobs(), advance)
 
 
 def _votes(cell: Cell) -> int:
     return cell.votes // cell.replications
 
 
-def _jobs(store: Store[Any], votes_each: int, fewest: int, workers: int, *arguments: Any) -> Iterator[Job]:
+def _jobs(work: Work[Any], votes_each: int, fewest: int, workers: int, *arguments: Any) -> Iterator[Job]:
+    """Jobs are of at least `fewest` units, unless that would leave some of the `workers` idle."""
     efficient = max(fewest, VOTES_PER_JOB // votes_each)
-    for gap in store.missing():
+    for gap in work.missing():
         for part in split(gap, min(efficient, ceil(len(gap) / workers))):
-            yield (store, part, votes_each * len(part)), (*arguments, part)
+            yield (work, part, votes_each * len(part)), (work.store.pack, *arguments, part)
 
 
-def _run(pool: Pool, function: Callable[..., bytes], jobs: Iterable[Job], advance: Callable[[int], None]) -> None:
-    for (store, part, votes), packed in pool.as_finished(function, jobs):
-        store.save(part, packed)
+def _run(runner: Runner, function: Callable[..., Any], jobs: Iterable[Job], advance: Callable[[int], None]) -> None:
+    for (work, part, votes), packed in runner.as_finished(function, jobs):
+        work.save(part, packed)
         advance(votes)
 
 
-def _simulate(cell: Cell, replications: range) -> bytes:
+def _simulate(pack: Pack, cell: Cell, replications: range) -> Any:
     from simulator.model import simulate  # only the processes that simulate load Mesa and Numba
 
     return pack(simulate(cell, replications))
 
 
-def _sample(cell: Cell, rule: str, ensembles: range) -> bytes:
+def _sample(pack: Pack, cell: Cell, rule: str, ensembles: range) -> Any:
     from simulator.rare.ensembles import sample
 
     return pack(sample(cell, rule, ensembles))

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from simulator.blocks import matrix_bytes, memory_needs
 from simulator.errors import InputError
-from simulator.memory import PROCESS_BYTES, gigabytes, machine_memory, memory_on_offer
+from simulator.memory import PROCESS_BYTES, gigabytes, machine_memory, memory_on_offer, shared_memory
 from simulator.scenario import Cell, Scenario
+from simulator.scenario.blocks import matrix_bytes, memory_needs
 
 MAX_SIMULATED_VOTERS = 10**6
 MAX_VOTES = 10**15
@@ -17,18 +17,23 @@ FIXES = {
 
 @dataclass(frozen=True)
 class Survey:
+    """`worker_bytes` is the memory that the largest cell takes of a worker, of which `workers_fitting` have room."""
+
     cells: int
     votes: int
     most_voters: int
     worker_bytes: int
+    workers_fitting: int
+    records_replications: bool
 
 
 def survey(scenario: Scenario, *, simulating: bool = True) -> Survey:
     """The theory alone takes more voters than can be simulated; their cells then need no other limit."""
-    votes = most_voters = worker_bytes = 0
+    votes, most_voters, worker_bytes, records = 0, 0, PROCESS_BYTES, False
     memory = machine_memory()
     for point, cell in scenario.cells():
         most_voters = max(most_voters, cell.voters)
+        records |= cell.record_replications
         with scenario.placing_errors(point):
             if not simulating and cell.voters > MAX_SIMULATED_VOTERS:
                 _check_memory({"voters": matrix_bytes(cell)}, memory)
@@ -36,7 +41,7 @@ def survey(scenario: Scenario, *, simulating: bool = True) -> Survey:
             votes += cell.votes
             _check_size(cell, votes)
             worker_bytes = max(worker_bytes, _check_memory(memory_needs(cell), memory))
-    return Survey(len(scenario), votes, most_voters, worker_bytes)
+    return Survey(len(scenario), votes, most_voters, worker_bytes, shared_memory() // worker_bytes, records)
 
 
 def _check_size(cell: Cell, votes_so_far: int) -> None:

@@ -94,7 +94,7 @@ class Cell:
 
     @cached_property
     def draws_on_demand(self) -> bool:
-        """Whether only a committee's votes are drawn. A kind with a `vote` or a ballot answers a whole sheet."""
+        """Whether only a committee's votes are drawn. A kind with a `vote` or a ballot answers a whole batch."""
         groups = self.population.present.values()
         return self.committee is not None and not any(group.overrides("vote") or group.ballot for group in groups)
 

@@ -45,6 +45,9 @@ class Scenario:
     def __len__(self) -> int:
         return prod(len(axis.points) for axis in self.axes)
 
+    def __iter__(self) -> Iterator[tuple[Point, Cell]]:
+        return self.cells()
+
     @property
     def description(self) -> str:
         return self.document.get("description", "")
@@ -114,6 +117,9 @@ class Scenario:
         if key not in self._matrices:
             self._matrices[key] = parse_matrix(self._texts[name], classes)
         return self._matrices[key]
+
+
+Cells = Scenario | list[tuple[Point, Cell]]  # all of a sweep or some of it, to be gone through more than once
 
 
 def _overridden(document: Document, overrides: Mapping[str, Any]) -> tuple[Document, Any, set[KeyPath]]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from simulator.registry import Blame, Registry
+from simulator.registry import PluginFaults, Registry, is_built_in
 from simulator.rules import RULE_KINDS
 from simulator.scenario.cell import BASELINE, Cell, RareErrors, RuleChoice
 from simulator.scenario.population import Committee
@@ -119,7 +119,7 @@ def build_cell(document: dict[str, Any], read_matrix: Callable[[str, list[str]],
 
 
 def kind_of(section: str, name: str, table: Any, registry: Registry[Kind]) -> tuple[Kind, dict[str, Any]]:
-    """The class that a table asks for, and the table with its kind spelt out. It defaults to the name."""
+    """The class that a table asks for, and the table with its kind written in. It defaults to the name."""
     if not name.strip() or not name.isprintable():
         raise problem(f"{section}.{name!r}", None, "a name must be one line of text, and not empty.")
     if not isinstance(table, dict):
@@ -197,8 +197,8 @@ def _check_groups(cell: Cell) -> None:
             group.check_among(cell.groups, cell.counts, cell.counts[name])
         except KeyProblem as fault:
             raise problem(f"voters.{name}.{fault.key}", getattr(group, fault.key), str(fault)) from None
-        if (blame := Blame(f"voters.{name}", type(group))).suspects:
-            with blame:
+        if not is_built_in(type(group)):
+            with PluginFaults(f"voters.{name}", type(group)):  # its `report` is tried before any work is done
                 group.matrices(cell.classes, 1)
     if not any(group.participation for group in cell.population.present.values()):
         raise problem("voters", None, "nobody ever votes, as every participation is 0. Raise one.")

@@ -1,1 +1,1 @@
-"""What is kept on disk: counts by the hash of their inputs, and the published files beside them."""
+"""What a simulation leaves behind: its counts, in memory or on disk, and the published files beside them."""

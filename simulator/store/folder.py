@@ -12,6 +12,7 @@ import platform
 import shutil
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from importlib import metadata
 from itertools import count
 from pathlib import Path
@@ -21,6 +22,7 @@ from filelock import FileLock
 
 from analysis.stored import FORMAT, RUN, count_rows
 from simulator.errors import InputError, RunError
+from simulator.store.files import checksum, write_whole
 from simulator.version import __version__
 
 FIGURES, WORKSPACE = "figures", ".votefusion"
@@ -47,7 +49,7 @@ class ResultsFolder:
             inputs: The files that the command reads.
             filled_in: Those of `names` that users fill in. As an input, such a file is kept and is no obstacle.
         """
-        with wording_disk_faults(self.path):
+        with reporting_disk_faults(self.path):
             names, sources = list(names), list(filter(Path.is_file, inputs))
             listing = self._listing() | self._outdated()
             read = {name for name in (*names, *listing) if _is_among(self.path / name, sources)}
@@ -62,7 +64,7 @@ class ResultsFolder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Held while publishing, so that two runs cannot leave a mixture of their files. It may be nested."""
-        with wording_disk_faults(self.path):
+        with reporting_disk_faults(self.path):
             (self.path / WORKSPACE).mkdir(parents=True, exist_ok=True)
             self._lock = self._lock or FileLock(self.path / WORKSPACE / "lock")
             with self._lock:
@@ -175,9 +177,7 @@ class ResultsFolder:
         contents = {**run, "complete": complete, "files": sorted({RUN, *files}), "checksums": checksums}
         if sealed:
             checksums[RUN] = [_seal(contents)]
-        partial = self.path / WORKSPACE / RUN
-        partial.write_text(json.dumps(contents, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
-        partial.replace(self.path / RUN)
+        write_whole(self.path / RUN, f"{json.dumps(contents, indent=1, ensure_ascii=False)}\n".encode())
 
     def _listing(self) -> Listing:
         run = _read(self.path)
@@ -199,14 +199,16 @@ class ResultsFolder:
         }
 
 
+@cache
 def versions(*libraries: str) -> dict[str, Any]:
-    """What run.json says of the software."""
+    """What run.json says of the software. Looking it up takes longer than a small simulation."""
     ours = {"votefusion": __version__, "python": platform.python_version()}
     return ours | {name: metadata.version(name) for name in libraries}
 
 
 @contextmanager
-def wording_disk_faults(out: Path) -> Iterator[None]:
+def reporting_disk_faults(out: Path) -> Iterator[None]:
+    """Turns a full or failing disk into a message."""
     try:
         yield
     except OSError as error:
@@ -248,4 +250,4 @@ def _checksum(path: Path) -> str:
 
 def _seal(run: dict[str, Any]) -> str:
     """The checksum of run.json, which leaves out the checksums, as it is one of them."""
-    return hashlib.sha256(json.dumps({**run, "checksums": None}).encode()).hexdigest()
+    return checksum(json.dumps({**run, "checksums": None}).encode())

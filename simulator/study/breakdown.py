@@ -12,10 +12,14 @@ import pandas as pd
 
 from analysis.statistics import Interval
 from simulator.errors import InputError
+from simulator.runner.survey import survey
 from simulator.scenario import Cell, load_scenario
+from simulator.store.folder import reporting_disk_faults
+from simulator.store.work import FolderStore
 from simulator.study.estimates import from_theory
-from simulator.study.running import final_errors
-from simulator.study.summary import Outcome
+from simulator.study.estimating import estimate_cells
+from simulator.study.running import claim_folder, describe
+from simulator.study.summary import CellResult, Outcome
 from simulator.study.theory import Prediction
 
 FIRST_STEPS = 20
@@ -47,22 +51,33 @@ class Breakdown:
         if (start := getattr(cell.groups[group], "start", 1)) > cell.rounds:
             raise InputError(f"--group {group}: its attack starts in round {start:,}, after the last. Raise rounds.")
 
-    def search(self, out: Path, workers: int | None, cluster: str | None) -> tuple[pd.DataFrame, dict[str, Any]]:
-        """A row for each rule, and the sweep of all shares tried, whose counts are stored in `out`."""
+    def search(self, out: Path | None, workers: int | None, cluster: str | None) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """A row for each rule, and the sweep of all shares tried. With `out`, their counts are stored there."""
         tried = {min(count, self.most) for count in self._spaced(0, self.parts, FIRST_STEPS)}
-        tried |= set() if self._is_valid(0) else {1}
+        if not self._is_valid(0):
+            tried.add(1)
+        found: dict[int, dict[str, Interval]] = {}
         while True:
-            counts = [count for count in sorted(tried) if self._is_valid(count)]
-            sweep = self._scenario(counts)
-            found = zip(counts, final_errors(load_scenario(sweep), out, workers, cluster, _judged_error), strict=True)
-            rows = [(count, rule, *map(float, error)) for count, cell in found for rule, error in cell.items()]
+            if counts := [count for count in sorted(tried - found.keys()) if self._is_valid(count)]:
+                found.update(zip(counts, self._errors(counts, out, workers, cluster), strict=True))
+            rows = [(n, rule, *map(float, error)) for n in sorted(found) for rule, error in found[n].items()]
             errors = pd.DataFrame(rows, columns=["count", "rule", "final_error", "final_low", "final_high"])
             by_rule = dict(iter(errors.groupby("rule", sort=False)))
             finer = {count for rows in by_rule.values() for count in self._within_gaps(rows)}
             if finer <= tried:
                 shares = pd.DataFrame([self._row(rule, rows) for rule, rows in by_rule.items()])
-                return shares.astype({"count": "Int64"}), sweep
+                return shares.astype({"count": "Int64"}), self._scenario(sorted(found))
             tried |= finer
+
+    def _errors(
+        self, counts: list[int], out: Path | None, workers: int | None, cluster: str | None
+    ) -> list[dict[str, Interval]]:
+        sweep = load_scenario(self._scenario(counts))
+        if out is None:
+            return estimate_cells(sweep, _judged_errors, workers, cluster)
+        claim_folder(out, describe(sweep), survey(sweep))
+        with reporting_disk_faults(out):
+            return estimate_cells(sweep, _judged_errors, workers, cluster, FolderStore(out))
 
     def _crossing(self, rows: pd.DataFrame, column: str) -> tuple[int | None, int | None]:
         """The last count of an unbroken run under the limit, and the first count that breaks it."""
@@ -120,6 +135,10 @@ class Breakdown:
     @staticmethod
     def _spaced(first: int, last: int, steps: int) -> set[int]:
         return {round(count) for count in np.linspace(first, last, steps + 1)}
+
+
+def _judged_errors(result: CellResult) -> dict[str, Interval]:
+    return {outcome.rule: _judged_error(outcome) for outcome in result.outcomes}
 
 
 def _judged_error(outcome: Outcome) -> Interval:

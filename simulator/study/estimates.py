@@ -7,10 +7,10 @@ import numpy as np
 from analysis import statistics
 from analysis.columns import EXACT, RARE, REPLICATIONS
 from analysis.statistics import Interval
-from simulator.counts import ABOUT_HALF, Counts, Masses
 from simulator.scenario import BASELINE, Cell
 from simulator.scenario.assumptions import BINOMIAL_INTERVALS
 from simulator.scenario.cell import RuleChoice
+from simulator.store.counts import ABOUT_HALF, Counts, Masses
 from simulator.study.theory import Prediction
 
 COMMON_ERROR = 0.05  # from here on tilting gains nothing, and more replications are the remedy

@@ -2,18 +2,17 @@
 
 import logging
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
 import numpy as np
 
 from analysis import statistics
 from analysis.wording import listed
-from simulator.counts import Counts, Masses
 from simulator.rare.effort import Effort, applies
 from simulator.runner.jobs import sample_missing
-from simulator.runner.pools import Pool
-from simulator.scenario import Cell, Scenario
-from simulator.store.counts import CountStore, EnsembleStore
+from simulator.runner.local import Runner
+from simulator.scenario import Cell, Cells
+from simulator.store.counts import Counts, Masses
+from simulator.store.work import Store, Work
 from simulator.study.estimates import FAIRLY_KNOWN, is_rare
 
 FEWEST_ENSEMBLES, MOST_ENSEMBLES = 8, 512
@@ -28,45 +27,44 @@ FEWEST_AFFORDABLE = 2  # where not even these are, only rare_errors = "always" s
 
 
 class Sampling:
-    """The sampling that a scenario still needs once its replications are stored. It comes in waves.
+    """The sampling that cells still need once their replications are stored. It comes in waves.
 
     Attributes:
-        waiting: By the number of each cell, the rules that lack ensembles, with their stores.
+        waiting: By the number of each cell, the rules that lack ensembles, with the work that they need.
         votes: The cost of that wave, in simulated votes.
     """
 
-    def __init__(self, scenario: Scenario, folder: Path) -> None:
-        self.scenario, self.folder = scenario, folder
-        self._plan(lambda _number, cell: _rare_rules(cell, CountStore(folder, cell).load))
+    def __init__(self, cells: Cells, store: Store) -> None:
+        self.cells, self.store = cells, store
+        self._plan(lambda _number, cell: _rare_rules(cell, store.replications(cell).load))
 
-    def run(self, pool: Pool, advance: Callable[[int], None]) -> None:
+    def run(self, runner: Runner, advance: Callable[[int], None]) -> None:
         """Runs one wave, and plans the next."""
-        if wait := _wait(self.votes // pool.workers):
-            rules = listed(list(dict.fromkeys(rule for stores in self.waiting.values() for rule in stores)))
+        if wait := _wait(self.votes // runner.workers):
+            rules = listed(list(dict.fromkeys(rule for by_rule in self.waiting.values() for rule in by_rule)))
             logging.getLogger("votefusion").warning("Sampling the rare errors of %s takes %s", rules, wait)
-        sample_missing(self._stores(), pool, len(self.waiting), advance)
+        sample_missing(self._wave(), runner, len(self.waiting), advance)
         done = self.waiting
         self._plan(lambda number, _cell: list(done.get(number, ())))
 
-    def _stores(self) -> Iterator[tuple[Cell, str, EnsembleStore]]:
-        for number, (_, cell) in enumerate(self.scenario.cells()):
-            yield from ((cell, rule, store) for rule, store in self.waiting.get(number, {}).items())
+    def _wave(self) -> Iterator[tuple[Cell, str, Work[Masses]]]:
+        for number, (_, cell) in enumerate(self.cells):
+            yield from ((cell, rule, work) for rule, work in self.waiting.get(number, {}).items())
 
     def _plan(self, rules_of: Callable[[int, Cell], list[str]]) -> None:
-        self.waiting: dict[int, dict[str, EnsembleStore]] = {}
+        self.waiting: dict[int, dict[str, Work[Masses]]] = {}
         self.votes = 0
-        for number, (_, cell) in enumerate(self.scenario.cells()):
+        for number, (_, cell) in enumerate(self.cells):
             for rule in rules_of(number, cell):
-                store = _wanted(self.folder, cell, rule)
-                if missing := sum(map(len, store.missing())):
-                    self.waiting.setdefault(number, {})[rule] = store
+                work = _wanted(self.store, cell, rule)
+                if missing := sum(map(len, work.missing())):
+                    self.waiting.setdefault(number, {})[rule] = work
                     self.votes += missing * Effort(cell, rule).cost
 
 
-def stored_numbers(folder: Path, cell: Cell) -> tuple[Counts, dict[str, Masses]]:
-    """All that a finished run holds of the cell."""
-    counts = CountStore(folder, cell).load()
-    return counts, {rule: _wanted(folder, cell, rule).load() for rule in _rare_rules(cell, lambda: counts)}
+def sampled_masses(store: Store, cell: Cell, counts: Counts) -> dict[str, Masses]:
+    """For each rule that needed sampling, once that is done."""
+    return {rule: _wanted(store, cell, rule).load() for rule in _rare_rules(cell, lambda: counts)}
 
 
 def long_waits(cell: Cell) -> Iterator[str]:
@@ -95,13 +93,13 @@ def _rare_rules(cell: Cell, load_counts: Callable[[], Counts]) -> list[str]:
     return [rule for rule in rules if _may_sample(cell, rule)]
 
 
-def _wanted(folder: Path, cell: Cell, rule: str) -> EnsembleStore:
-    """The store at the first number of ensembles that is either enough or not all there."""
+def _wanted(store: Store, cell: Cell, rule: str) -> Work[Masses]:
+    """The first number of ensembles, doubling from the fewest, that is either enough or not all there."""
     ensembles, most = _fewest_and_most(cell, rule)
     while True:
-        store = EnsembleStore(folder, cell, rule, ensembles)
-        if 2 * ensembles > most or store.missing() or _is_enough(store.load()):
-            return store
+        work = store.ensembles(cell, rule, ensembles)
+        if 2 * ensembles > most or work.missing() or _is_enough(work.load()):
+            return work
         ensembles *= 2
 
 

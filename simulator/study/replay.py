@@ -12,12 +12,12 @@ import pandas as pd
 from analysis.results import Results
 from analysis.stored import UnreadableResults
 from analysis.text import write_csv
-from simulator.counts import ENGINE_VERSION
 from simulator.errors import InputError
 from simulator.rules.history import change_since_engine_1
 from simulator.scenario import Cell, Scenario
+from simulator.store.counts import ENGINE_VERSION
 from simulator.store.folder import ResultsFolder
-from simulator.study.publishing import basis, plugin_sources
+from simulator.study.running import basis, plugin_sources
 
 MOST_ROWS = 10**7
 FILES = ["decisions.csv", "votes.csv", "replay.png", "replay.svg"]

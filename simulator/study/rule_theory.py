@@ -9,7 +9,7 @@ import numpy as np
 from analysis import theory
 from analysis.theory import Answer, Parts
 from analysis.theory.states import too_costly
-from simulator.registry import Blame, is_built_in, source_of
+from simulator.registry import PluginFaults, is_built_in, source_of
 from simulator.rules import RuleSettings
 from simulator.rules.reweighting import Reweighting
 from simulator.rules.rule import limit_ratio
@@ -61,7 +61,7 @@ def _stable_states(cell: Cell, name: str, parts: Parts) -> list[Row]:
 
     if reason := too_costly(parts):  # before the rule is built, as the theory takes more voters than memory does
         return [Answer(reason).row()]
-    with Blame(f"rules.{name}", kind):
+    with PluginFaults(f"rules.{name}", kind):
         distance = started(1).distance
         found = theory.stable_states(parts, weigh, distance=distance, gold=settings.gold, feedback=settings.feedback)
     if found.reason:

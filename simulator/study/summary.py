@@ -1,6 +1,9 @@
 """What became of a rule in a cell: its best estimate, how it compares, and how its replications ended."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,8 +13,8 @@ from analysis import statistics
 from analysis.columns import REPLICATIONS
 from analysis.statistics import Interval
 from analysis.theory.states import SAME_ERROR
-from simulator.counts import Counts, Masses
-from simulator.scenario import Cell
+from simulator.scenario import Cell, Point
+from simulator.store.counts import Counts, Masses
 from simulator.study import estimates
 from simulator.study.theory import Prediction
 
@@ -80,6 +83,8 @@ class Outcome:
             yield self.rule, r, int(self.lock_in_round[r]), float(self.errors[1, r] / self.tasks[1])
 
     def replications(self) -> Iterator[tuple[Any, ...]]:
+        if not self.cell.record_replications:
+            return
         learns, errors = self.cell.rules[self.rule].learns, (self.errors / self.tasks[:, None]).T.tolist()
         for r, (locked, since) in enumerate(zip(self.locked.tolist(), self.lock_in_round.tolist(), strict=True)):
             yield self.rule, r, *errors[r], int(locked) if learns else None, since if locked else None
@@ -117,10 +122,26 @@ class Outcome:
         ]
 
 
-def outcomes_of(cell: Cell, counts: Counts, masses: Mapping[str, Masses], prediction: Prediction) -> list[Outcome]:
-    """Plurality's comes first. Where any error is too rare for the replications, all are set against what is known."""
-    outcomes = [Outcome(cell, counts, masses.get(rule), place) for place, rule in enumerate(cell.rules)]
-    if cell.rare_errors == "auto" and any(estimates.is_rare(cell, counts, place) for place in range(len(outcomes))):
-        for outcome in outcomes:
-            outcome.prefer_theory(prediction)
-    return outcomes
+@dataclass
+class CellResult:
+    """All that was simulated and sampled of a cell. The theory is worked out when needed, and kept in its folder."""
+
+    point: Point
+    cell: Cell
+    counts: Counts
+    masses: Mapping[str, Masses]
+    theory_folder: Path | None = None
+
+    @cached_property
+    def prediction(self) -> Prediction:
+        return Prediction(self.cell, self.theory_folder)
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """Plurality's comes first. Where any error is too rare for the replications, all may use the theory."""
+        cell, counts = self.cell, self.counts
+        outcomes = [Outcome(cell, counts, self.masses.get(rule), place) for place, rule in enumerate(cell.rules)]
+        if cell.rare_errors == "auto" and any(estimates.is_rare(cell, counts, each.place) for each in outcomes):
+            for outcome in outcomes:
+                outcome.prefer_theory(self.prediction)
+        return outcomes

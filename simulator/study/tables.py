@@ -1,53 +1,86 @@
-"""From a cell's stored numbers and its theory to its rows of the result tables, as `analysis.columns` lists them."""
+"""From a cell's result to its rows of the tables, as `analysis.columns` lists them: as CSV, or as DataFrames."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from itertools import chain, permutations, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from analysis import statistics
-from analysis.columns import COLUMNS
+from analysis.columns import COLUMNS, TEXT_COLUMNS
+from analysis.results import Results
+from analysis.stored import FORMAT
 from analysis.text import csv_pairs, csv_text, flat
-from simulator.counts import SHARE_UNIT, Counts, Masses
-from simulator.scenario import Cell
+from simulator.scenario import Cell, Point, Scenario
 from simulator.scenario.assumptions import WEIGHTED_MARGIN
-from simulator.study.summary import Outcome, outcomes_of
+from simulator.store.counts import SHARE_UNIT
+from simulator.study.summary import CellResult, Outcome
 from simulator.study.theory import Prediction
 
 Rows = Iterable[Sequence[Any]]
 
 
-def tabulate(
-    point: dict[str, Any], cell: Cell, counts: Counts, masses: Mapping[str, Masses], folder: Path | None
-) -> dict[str, str]:
-    """The cell's rows of every table, as CSV text led by the swept values. The theory is kept in `folder`."""
-    prediction = Prediction(cell, folder)
-    outcomes, theory = outcomes_of(cell, counts, masses, prediction), prediction.rows()
-    phases = len(cell.phases)
-    tables: dict[str, Rows] = {
-        "summary": (
-            [*each.summary(outcomes[0]), prediction.margin(each.rule), each.votes_per_task(), phases]
-            for each in outcomes
-        ),
-        "trajectory": _trajectory(cell, counts, outcomes, prediction),
-        "comparisons": ((a.rule, b.rule, *map(float, a.against(b)[0])) for a, b in permutations(outcomes, 2)),
-        "classes": chain.from_iterable(_classes(each, prediction) for each in outcomes),
-        "weights": _weights(cell, counts),
-        "spread": chain.from_iterable(each.spread() for each in outcomes),
-        "locked_in": chain.from_iterable(each.locked_in() for each in outcomes),
-        "stable_states": chain.from_iterable(e.stable_states(prediction.stable_errors(e.rule)) for e in outcomes),
-        "replications": chain.from_iterable(each.replications() for each in outcomes if cell.record_replications),
-        "theory": _in_order("theory", theory),
-        "theory_by_class": _in_order("theory_by_class", prediction.rows_by_class()),
-    }
-    lead = [str(flat(value)) for value in point.values()]
-    texts = {name: csv_text(rows, lead) for name, rows in tables.items()}
-    return texts | {"margins": csv_pairs(cell.classes, prediction.margins, lead)}
+class ResultsInMemory(Results):
+    """The tables of one cell, for whatever reads `Results`. `run` is as in run.json."""
+
+    def __init__(self, run: dict[str, Any], result: CellResult) -> None:
+        self._describe(Path(), {"format": FORMAT, **run})
+        self._result = result
+
+    def table(self, name: str, cells: Collection[int] | None = None) -> pd.DataFrame:
+        return data_frame(name, [table_rows(name, self._result)])
 
 
-def _trajectory(cell: Cell, counts: Counts, outcomes: list[Outcome], prediction: Prediction) -> Rows:
+def csv_tables(result: CellResult) -> dict[str, str]:
+    """The cell's rows of every table, as CSV text led by the swept values."""
+    lead = [str(flat(value)) for value in result.point.values()]
+    texts = {name: csv_text(rows_of(result), lead) for name, rows_of in ROWS.items()}
+    return texts | {"margins": csv_pairs(result.cell.classes, result.prediction.margins, lead)}
+
+
+def table_rows(name: str, result: CellResult) -> tuple[Point, Rows]:
+    return result.point, list(ROWS[name](result))
+
+
+def data_frame(name: str, by_cell: Sequence[tuple[Point, Rows]]) -> pd.DataFrame:
+    """The table as `Results` reads it from its file: empty text is "", and an empty number NaN."""
+    rows = [(number, *row) for number, (_, own) in enumerate(by_cell) for row in own]
+    numbers, *values = zip(*rows, strict=True) if rows else [()] * (1 + len(COLUMNS[name]))
+    columns = {key: [flat(by_cell[number][0][key]) for number in numbers] for key in by_cell[0][0]}
+    for column, own in zip(COLUMNS[name], values, strict=True):
+        empty = "" if column in TEXT_COLUMNS else np.nan
+        columns[column] = [empty if value is None else value for value in own]
+    return pd.DataFrame(columns, index=pd.Index(numbers, name="cell", dtype=int))
+
+
+def theory_table(scenario: Scenario, by_class: bool) -> pd.DataFrame:
+    """theory.csv or theory_by_class.csv, without simulating."""
+    name = "theory_by_class" if by_class else "theory"
+    by_cell = [(point, _theory(name, Prediction(cell))) for point, cell in scenario]
+    return data_frame(name, by_cell).reset_index(drop=True)
+
+
+def _theory(name: str, prediction: Prediction) -> Rows:
+    rows = prediction.rows() if name == "theory" else prediction.rows_by_class()
+    return [[row[column] for column in COLUMNS[name]] for row in rows]
+
+
+def _summary(result: CellResult) -> Rows:
+    for outcome in result.outcomes:
+        margin, phases = result.prediction.margin(outcome.rule), len(result.cell.phases)
+        yield [*outcome.summary(result.outcomes[0]), margin, outcome.votes_per_task(), phases]
+
+
+def _comparisons(result: CellResult) -> Rows:
+    for outcome, other in permutations(result.outcomes, 2):
+        difference, _ratio = outcome.against(other)
+        yield outcome.rule, other.rule, *map(float, difference)
+
+
+def _trajectory(result: CellResult) -> Rows:
+    cell, prediction = result.cell, result.prediction
     rounds, population = cell.recorded_rounds, cell.population
     phases = list(map(population.resting_in, rounds.tolist()))
     known = {phase: (population.margin(phase), prediction.exact(phase)[0]["value"]) for phase in set(phases)}
@@ -58,8 +91,8 @@ def _trajectory(cell: Cell, counts: Counts, outcomes: list[Outcome], prediction:
         (rounds >= cell.final_window.start).astype(int),
         list(map(population.strength_in, rounds.tolist())),
     )
-    for place, outcome in enumerate(outcomes):
-        gains = _gains(cell, counts.weight_moments[place, :, -1])
+    for place, outcome in enumerate(result.outcomes):
+        gains = _gains(cell, result.counts.weight_moments[place, :, -1])
         rule = cell.rules[outcome.rule]
         has_margin = rule.by_weight and not WEIGHTED_MARGIN.declines(cell, rule)
         margin = (usual + gain if has_margin else np.full(len(rounds), np.nan) for gain in gains)
@@ -68,15 +101,27 @@ def _trajectory(cell: Cell, counts: Counts, outcomes: list[Outcome], prediction:
         yield from _beside(product([outcome.rule], rounds.tolist()), *columns)
 
 
-def _classes(outcome: Outcome, prediction: Prediction) -> Rows:
-    best, about_classes = outcome.best, zip(*prediction.closest_rivals, strict=True)
-    columns: tuple[Any, ...] = (*best.classes.at(0), *best.classes.at(1), *about_classes, best.class_methods)
-    return _beside(product([outcome.rule], outcome.cell.classes), *columns)
+def _classes(result: CellResult) -> Rows:
+    about_classes = list(zip(*result.prediction.closest_rivals, strict=True))
+    for outcome in result.outcomes:
+        best = outcome.best
+        columns: tuple[Any, ...] = (*best.classes.at(0), *best.classes.at(1), *about_classes, best.class_methods)
+        yield from _beside(product([outcome.rule], result.cell.classes), *columns)
 
 
-def _weights(cell: Cell, counts: Counts) -> Rows:
-    shares = (np.clip(cell.head_shares + gain, 0, 1) for gain in _gains(cell, counts.weight_moments[:, :, :-1]))
+def _weights(result: CellResult) -> Rows:
+    cell, moments = result.cell, result.counts.weight_moments[:, :, :-1]
+    shares = (np.clip(cell.head_shares + gain, 0, 1) for gain in _gains(cell, moments))
     return _beside(product(cell.rules, cell.recorded_rounds.tolist(), cell.groups), *shares)
+
+
+def _stable_states(result: CellResult) -> Rows:
+    for outcome in result.outcomes:
+        yield from outcome.stable_states(result.prediction.stable_errors(outcome.rule))
+
+
+def _of_each_rule(rows_of: Callable[[Outcome], Rows]) -> Callable[[CellResult], Rows]:
+    return lambda result: chain.from_iterable(map(rows_of, result.outcomes))
 
 
 def _gains(cell: Cell, moments: np.ndarray) -> statistics.Interval:
@@ -85,9 +130,22 @@ def _gains(cell: Cell, moments: np.ndarray) -> statistics.Interval:
 
 
 def _beside(labels: Iterable[tuple[Any, ...]], *columns: np.ndarray | Sequence[Any]) -> Rows:
+    """Each of the labels, followed by its entry of each column."""
     values = (column.ravel().tolist() if isinstance(column, np.ndarray) else column for column in columns)
     return (label + row for label, row in zip(labels, zip(*values, strict=True), strict=True))
 
 
-def _in_order(table: str, rows: list[dict[str, Any]]) -> Rows:
-    return ([row[column] for column in COLUMNS[table]] for row in rows)
+# The theory comes first, as the summary's margin is then already worked out. margins.csv is written in its own way.
+ROWS: dict[str, Callable[[CellResult], Rows]] = {
+    "theory": lambda result: _theory("theory", result.prediction),
+    "theory_by_class": lambda result: _theory("theory_by_class", result.prediction),
+    "summary": _summary,
+    "trajectory": _trajectory,
+    "comparisons": _comparisons,
+    "classes": _classes,
+    "weights": _weights,
+    "stable_states": _stable_states,
+    "spread": _of_each_rule(Outcome.spread),
+    "locked_in": _of_each_rule(Outcome.locked_in),
+    "replications": _of_each_rule(Outcome.replications),
+}

@@ -3,16 +3,13 @@
 from collections.abc import Hashable
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from analysis import theory
-from analysis.columns import COLUMNS, TEXT_COLUMNS
-from analysis.text import flat
+from analysis.columns import COLUMNS
 from analysis.theory.quantities import TIE_RULES
-from simulator.scenario import Cell, Scenario
+from simulator.scenario import Cell
 from simulator.scenario.assumptions import MARGINS
 from simulator.scenario.population import Phase
 from simulator.store.theory import TheoryCache
@@ -168,17 +165,3 @@ class Prediction:
 
 def _against_rivals(margins: np.ndarray) -> np.ndarray:
     return np.where(np.eye(margins.shape[-1], dtype=bool), np.inf, margins)
-
-
-def theory_rows(point: dict[str, Any], cell: Cell, by_class: bool = False) -> list[Row]:
-    prediction = Prediction(cell)
-    rows = prediction.rows_by_class() if by_class else prediction.rows()
-    return [{**{key: flat(value) for key, value in point.items()}, **row} for row in rows]
-
-
-def theory_table(scenario: Scenario, by_class: bool = False) -> pd.DataFrame:
-    """As `Results` reads theory.csv or theory_by_class.csv: empty text is "", and an empty number NaN."""
-    table = pd.DataFrame([row for point, cell in scenario.cells() for row in theory_rows(point, cell, by_class)])
-    columns = COLUMNS["theory_by_class" if by_class else "theory"]
-    text = [column for column in columns if column in TEXT_COLUMNS]
-    return table.fillna(dict.fromkeys(text, "")).astype({name: str if name in text else float for name in columns})

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, partial
 from itertools import cycle
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -24,7 +23,7 @@ from simulator.scenario.assumptions import BOUNDS
 from simulator.scenario.population import Committee
 from simulator.scenario.scenario import Point
 from simulator.study import procedures, sensors
-from simulator.study.running import final_errors
+from simulator.study.estimating import estimate_cells
 
 MOST_POPULATIONS = 100
 MORE_VOTES = (0, 2, 5, 10, 20)
@@ -220,9 +219,8 @@ def _final_error(cell: Cell, rule: str, goal: Goal) -> Answer:
     if goal.error < RARE_TARGET and cell.rare_errors == "auto" and effort.applies(cell, rule):
         document |= {"rare_errors": "always", "replications": min(cell.replications, REPLICATIONS_BESIDE_SAMPLING)}
     scenario = load_scenario(document | {"rules": {rule: document["rules"][rule]}})
-    with TemporaryDirectory() as scratch:
-        (errors,) = final_errors(scenario, Path(scratch), goal.workers, None)
-    value, low, high = map(float, errors[rule])
+    (outcomes,) = estimate_cells(scenario, attrgetter("outcomes"), goal.workers)
+    value, low, high = map(float, outcomes[-1].final)
     return Answer.estimated(value, low, high, "simulated")
 
 

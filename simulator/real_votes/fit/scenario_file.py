@@ -3,13 +3,11 @@
 Its last line is a checksum of the rest, which shows that nobody has edited it.
 """
 
-import hashlib
 import json
 import os
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -19,6 +17,7 @@ from simulator.real_votes.fit.findings import Findings
 from simulator.real_votes.fit.voters import DECIMALS, FittedVoters
 from simulator.real_votes.table import VoteTable
 from simulator.scenario.files import MAX_FILE_BYTES
+from simulator.store.files import read_sealed, sealed, write_whole
 
 WIDTH = 118
 FEWEST_ROUNDS, MOST_ROUNDS = 100, 1000
@@ -115,26 +114,16 @@ def check_free(path: Path) -> None:
 
 def save(text: str, path: Path) -> None:
     check_free(path)  # again, as a fit takes a while
-    target = path.resolve()
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".votefusion", dir=target.parent) as scratch:
-            whole = Path(scratch, "scenario")
-            whole.write_bytes(_sealed(text.encode() + b"\n"))
-            whole.replace(target)
+        write_whole(path.resolve(), sealed(text.encode() + b"\n", SEAL))
     except OSError as error:
         raise InputError(f"{path}: cannot write it ({error.strerror}). Choose another --out.") from None
-
-
-def _sealed(body: bytes) -> bytes:
-    return body + SEAL + hashlib.sha256(body).hexdigest()[:16].encode() + b".\n"
 
 
 def _check_ours(path: Path) -> None:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Give --out a file, such as {path / 'fitted.toml'}.")
     data = path.read_bytes() if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES else b""
-    body, seal, _ = data.rpartition(SEAL)
-    if data != _sealed(body):
-        problem = "has been edited since `fit` wrote it" if seal else "was not written by `fit`"
+    if SEAL not in data or read_sealed(path, SEAL) is None:
+        problem = "has been edited since `fit` wrote it" if SEAL in data else "was not written by `fit`"
         raise InputError(f"{path} {problem}, and would be overwritten. Move it, or choose another --out.")

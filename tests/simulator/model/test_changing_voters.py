@@ -3,6 +3,7 @@ import pytest
 from scipy import stats
 
 from simulator.model import VotingModel
+from simulator.model.batch import fresh_tasks
 from simulator.model.pool import VoterPool
 from tests.builders import cell, play, standard_errors
 
@@ -57,7 +58,7 @@ def test_the_record_goes_when_the_accuracy_does_and_fresh_tasks_meet_that_voter(
         replaced.append(model.tasks.newcomers[0])
     changed, replaced = np.diff(right, axis=0), np.array(replaced[:-1])
     assert changed[~replaced].mean() < 0.005 and standard_errors(changed[replaced].mean(), 0.5, replaced.sum()) < 4
-    tasks, ballots = VoterPool(tested).fresh_tasks(np.arange(500), 7, 1)
+    tasks, ballots = fresh_tasks(VoterPool(tested), np.arange(500), 7, 1)
     assert ((ballots.votes[0, 0] == tasks.truths[0]) == right[6]).mean() > 0.99
 
 

@@ -5,7 +5,9 @@ import pytest
 
 from simulator import InputError
 from simulator.model import VotingModel, simulate
+from simulator.model.batch import fresh_tasks
 from simulator.model.pool import VoterPool
+from simulator.randomness import task_addresses
 from tests.builders import MIXED, cell, play, standard_errors
 
 VARIED = {
@@ -73,10 +75,10 @@ def test_voters_who_react_vote_only_where_they_are_asked():
 
 def test_fresh_tasks_are_new_and_go_with_their_replications():
     pool = VoterPool(cell(voters=VARIED, hard_tasks=0.3, committee={"size": 4}))
-    tasks, ballots = pool.fresh_tasks(np.array([3, 4, 5, 9]), 7, 50)
-    assert np.array_equal(pool.fresh_tasks(np.array([9, 4]), 7, 50)[1].votes, ballots.votes[..., [3, 1]])
-    assert not np.isin(pool.fresh_tasks(np.array([3]), 7, 50, batch=1)[0].addresses, tasks.addresses).any()
-    assert not np.isin(pool.sheet(range(1, 11), range(10)).tasks.addresses, tasks.addresses).any()
+    tasks, ballots = fresh_tasks(pool, np.array([3, 4, 5, 9]), 7, 50)
+    assert np.array_equal(fresh_tasks(pool, np.array([9, 4]), 7, 50)[1].votes, ballots.votes[..., [3, 1]])
+    assert not np.isin(fresh_tasks(pool, np.array([3]), 7, 50, draw=1)[0].addresses, tasks.addresses).any()
+    assert not np.isin(task_addresses(pool.cell.seed, range(1, 11), 1, range(10)), tasks.addresses).any()
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from simulator import Rule, VoterGroup, register_rule, register_voter
-from simulator.counts import SHARE_UNIT
 from simulator.model import FusionNode, Voter, VotingModel, simulate
 from simulator.model.voting import VotingBlock
+from simulator.store.counts import SHARE_UNIT
 from tests.builders import MIXED, cell, play
 
 

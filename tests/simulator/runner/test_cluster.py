@@ -80,10 +80,10 @@ def test_no_job_runs_on_a_worker_with_other_code(dask, tmp_path, monkeypatch):
         address = client.scheduler.address
         for source, cause in causes.items():
             refusal = {"expected_exception": simulator.RunError, "match": rf"The worker tcp://127\S+ {cause}"}
-            with monkeypatch.context() as patch, pytest.raises(**refusal), cluster.cluster_pool(address) as pool:
-                patch.setattr(pool, "watch", lambda: None)  # the job reaches the newcomer before any check does
+            with monkeypatch.context() as patch, pytest.raises(**refusal), cluster.cluster_runner(address) as runner:
+                patch.setattr(runner, "watch", lambda: None)  # the job reaches the newcomer before any check does
                 worker = dask(*WORKER, source=source)
-                next(pool.in_order(abs, [(-1,)]))
+                next(runner.in_order(abs, [(-1,)]))
             with pytest.raises(**refusal):
                 simulator.run(scenario(), out=tmp_path / "out", cluster=address, report=False)
             assert worker.poll() is None

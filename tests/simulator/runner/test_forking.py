@@ -15,12 +15,12 @@ from simulator.runner import forking
 try:
     main()
 finally:
-    print(bool({"mesa", "scipy.optimize", "scipy.stats"} & set(sys.modules)), forking.capacity() > 1)
+    print(bool({"seaborn", "matplotlib", "scipy.stats"} & set(sys.modules)), forking.capacity() > 1)
 """
 
 
 @pytest.mark.skipif(sys.platform != "linux" or cpu_count() == 1, reason="nothing is forked here")
-def test_a_short_run_is_simulated_by_a_fork_with_the_same_tables(cli, tmp_path):
+def test_the_command_may_fork_and_loads_nothing_for_figures_that_it_does_not_draw(cli, tmp_path):
     words = ["amplification", "--set", "rounds=10", "--set", "rare_errors=never", "--no-report", "--out"]
     line = [sys.executable, "-c", PROGRAM, *words, tmp_path / "forked"]
     ending = subprocess.run(line, cwd=ROOT, capture_output=True)

@@ -9,7 +9,7 @@ import pytest
 
 import simulator
 from simulator import InputError
-from simulator.store.counts import fingerprint
+from simulator.store.work import fingerprint
 from simulator.voters.sensor import decisions
 from tests.builders import ROOT, first_cell, tables
 from tests.simulator.sensors.plain import OUTLIERS, SPACE, TRIANGLE, scenario, theory, transition

@@ -8,9 +8,9 @@ import simulator
 from analysis.columns import COLUMNS, NOT_IN_FORMAT_1
 from analysis.results import Results
 from simulator import model
-from simulator.counts import ENGINE_VERSION
-from simulator.store import counts
-from simulator.store.counts import CountStore, pack
+from simulator.store import work
+from simulator.store.counts import ENGINE_VERSION
+from simulator.store.work import FolderStore
 from tests.builders import MIXED, ROOT, cell, scenario, tables
 
 FORMAT_1 = ROOT / "tests/fixtures/format-1"
@@ -93,7 +93,7 @@ def test_an_edited_plugin_or_a_new_engine_is_simulated_anew(run, simulated, tmp_
         simulator.load_plugin(tmp_path / "plugin.py")
         run(rules={"dictator": {}})
     assert len(simulated) == 2
-    monkeypatch.setattr(counts, "ENGINE_VERSION", ENGINE_VERSION + 1)
+    monkeypatch.setattr(work, "ENGINE_VERSION", ENGINE_VERSION + 1)
     run(rules={"dictator": {}})
     assert len(simulated) == 3
 
@@ -114,7 +114,7 @@ def test_a_torn_file_is_simulated_again(run, simulated, tmp_path):
 
 
 def test_any_flipped_bit_leaves_its_replications_missing(tmp_path):
-    store, packed = CountStore(tmp_path, cell()), pack(model.simulate(cell(), range(20)))
+    store, packed = FolderStore(tmp_path).replications(cell()), FolderStore.pack(model.simulate(cell(), range(20)))
     for place in range(0, len(packed), 7):
         store.save(range(20), packed[:place] + bytes([packed[place] ^ 4]) + packed[place + 1 :])
         assert store.missing() == [range(20)]
@@ -122,11 +122,11 @@ def test_any_flipped_bit_leaves_its_replications_missing(tmp_path):
 
 def test_overlapping_parts_count_each_replication_once(tmp_path):
     tested = cell()
-    store = CountStore(tmp_path, tested)
+    store = FolderStore(tmp_path).replications(tested)
     for part in (range(14), range(8), range(8, 17), range(5, 12), range(17, 25)):
-        store.save(part, pack(model.simulate(tested, part)))
+        store.save(part, FolderStore.pack(model.simulate(tested, part)))
     assert store.missing() == [range(17, 20)]
-    store.save(range(17, 20), pack(model.simulate(tested, range(17, 20))))
+    store.save(range(17, 20), FolderStore.pack(model.simulate(tested, range(17, 20))))
     whole = model.simulate(tested, range(20))
     assert all(np.array_equal(loaded, vars(whole)[name]) for name, loaded in vars(store.load()).items())
 
@@ -150,7 +150,7 @@ def test_a_format_1_folder_replays_and_takes_a_new_run(tmp_path):
 @pytest.mark.parametrize(("name", "rules"), [("format-1", ["strict"]), ("format-2", [])])
 def test_counts_change_only_with_the_engine_version(tmp_path, name, rules):
     """If this fails, either undo the change to the counts or raise ENGINE_VERSION."""
-    assert ENGINE_VERSION == 2, "List the stored rules that the new engine leaves alone, here and in study/replay.py."
+    assert ENGINE_VERSION == 2, "List the stored rules that the new engine leaves alone, here and in rules/history.py."
     stored, rules = Results(ROOT / "tests/fixtures" / name), ["plurality", "truth-discovery", *rules]
     fresh = simulator.run({**stored.scenario, "rare_errors": "never"}, out=tmp_path, report=False)
     for table, column in (("trajectory", "error"), ("weights", "share"), ("classes", "final_error")):

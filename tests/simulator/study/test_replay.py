@@ -6,8 +6,8 @@ import pytest
 
 import simulator
 from analysis.results import Results
-from simulator.blocks import block_size, split
 from simulator.model import VotingModel
+from simulator.scenario.blocks import block_size, split
 from tests.builders import MIXED, ROOT, first_cell, scenario
 
 

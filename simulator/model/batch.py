@@ -1,32 +1,32 @@
 """The tasks and votes of the next few rounds.
 
 A voter's draws do not depend on any decision, so it can vote some rounds ahead without changing a number.
-Python's cost per agent is then paid once a sheet, and blocks can stay small enough for the processor's cache.
+Python's cost per agent is then paid once a batch, and blocks can stay small enough for the processor's cache.
 For the same reason, a committee's votes can be drawn when it is asked, and are those that it would cast anyway.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from simulator import kernels
 from simulator.model.feedback import Round
-from simulator.randomness import Stream, uniform_by_key
-from simulator.registry import Blame
+from simulator.model.pool import VoterPool
+from simulator.randomness import Stream, task_addresses, uniform_by_key
+from simulator.registry import PluginFaults
 from simulator.voters import Member, Tasks, VoterGroup
 from simulator.votes import NONE, Ballots, CommitteeBallots, checked_labels
-
-if TYPE_CHECKING:
-    from simulator.model.pool import VoterPool
 
 NO_SHIFTS = np.empty((0, 0, 0), np.int16)
 TRUTH, HARD, TIES, RESTS, PERCEIVES = map(Stream, ("truth", "hard", "ties", "rests", "perceives"))
 
 
-class VoteSheet:
-    """If it is `balanced`, the first task of every `tasks_per_round` is of any class alike, whatever the prior.
+class VoteBatch:
+    """Some rounds' tasks, and the votes on them.
+
+    If it is `balanced`, the first task of every `tasks_per_round` is of any class alike, whatever the prior.
 
     Attributes:
         words: An address for each replication.
@@ -35,7 +35,7 @@ class VoteSheet:
     """
 
     def __init__(
-        self, pool: "VoterPool", rounds: range, addresses: np.ndarray, words: np.ndarray, balanced: bool = False
+        self, pool: VoterPool, rounds: range, addresses: np.ndarray, words: np.ndarray, balanced: bool = False
     ) -> None:
         cell = pool.cell
         self.pool, self.cell, self.rounds, self.words, self.classes = pool, cell, rounds, words, len(cell.classes)
@@ -75,7 +75,7 @@ class VoteSheet:
     def _alter(self, voter_index: int, name: str, index: int) -> None:
         group, addresses = self.pool.groups[name], self.tasks.addresses
         member = Member(name, index, 0 if group.collude else index, self._votes_of)
-        with Blame(f"voters.{name}", type(group)):
+        with PluginFaults(f"voters.{name}", type(group)):
             votes = group.vote(member, self.tasks, self.votes[:, voter_index])
             votes = checked_labels("votes", votes, addresses.shape, self.classes)
         if question := group.question(self.classes):  # colluders agree on a class, but each has its own question
@@ -150,20 +150,20 @@ class VoteSheet:
 class OnDemand:
     """The votes of one round, drawn only for those who are asked. `rows` is (groups, tasks, replications)."""
 
-    sheet: VoteSheet
+    batch: VoteBatch
     number: int
     addresses: np.ndarray
     rows: np.ndarray
     words: np.ndarray
 
     def votes_of(self, members: np.ndarray) -> np.ndarray:
-        sheet, population, shifts = self.sheet, self.sheet.cell.population, NO_SHIFTS
+        batch, population, shifts = self.batch, self.batch.cell.population, NO_SHIFTS
         if population.scheduled or population.is_drawn:
-            shifts = sheet.shifts(members, np.array([self.number]), self.addresses, self.words)
-        votes = kernels.committees.sample_members(members, self.addresses, *sheet.pool.stacked, self.rows, shifts)
+            shifts = batch.shifts(members, np.array([self.number]), self.addresses, self.words)
+        votes = kernels.committees.sample_members(members, self.addresses, *batch.pool.stacked, self.rows, shifts)
         if any(group.participation < 1 for group in population.present.values()):
-            votes = sheet.where_present(votes, members, self.addresses)
-        return np.where(np.isin(members, sheet.absent), NONE, votes) if sheet.absent else votes
+            votes = batch.where_present(votes, members, self.addresses)
+        return np.where(np.isin(members, batch.absent), NONE, votes) if batch.absent else votes
 
     def of_replications(self, chosen: np.ndarray) -> Self:
         addresses, rows = self.addresses.take(chosen, axis=-1), self.rows.take(chosen, axis=-1)
@@ -171,6 +171,22 @@ class OnDemand:
 
     def of_tasks(self, chosen: slice) -> Self:
         return replace(self, addresses=self.addresses[chosen].copy(), rows=self.rows[:, chosen].copy())
+
+
+def fresh_tasks(
+    pool: VoterPool, replications: np.ndarray, as_in: int, tasks: int, draw: int = 0
+) -> tuple[Round, Ballots]:
+    """Tasks of no round, put to the voters of those replications as they are in round `as_in`.
+
+    Another `draw` has other tasks. They are `balanced`, so that even the rarest class comes up.
+    """
+    span = range(replications.min(), replications.max() + 1)
+    chosen = replications - span.start
+    addresses = task_addresses(pool.cell.seed, range(-1 - draw, -draw), tasks, span).take(chosen, axis=-1)
+    batch = VoteBatch(pool, range(as_in, as_in + 1), addresses, pool.words(span)[chosen], balanced=True)
+    for turn in pool.turns:
+        batch.cast(turn.start, len(turn))
+    return batch.round(as_in)
 
 
 def _spread_over_classes(truths: np.ndarray, addresses: np.ndarray, classes: np.ndarray) -> None:

@@ -21,7 +21,7 @@ POLL_SECONDS = 1.0
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
-class Pool:
+class Runner:
     """Runs jobs one after another in this process."""
 
     workers = 1
@@ -36,7 +36,7 @@ class Pool:
         return (function(*arguments) for arguments in jobs)
 
 
-class ExecutorPool(Pool):
+class ExecutorRunner(Runner):
     def __init__(self, executor: Executor, workers: int) -> None:
         self.executor, self.workers = executor, workers
 
@@ -100,15 +100,12 @@ def follow(parent: int) -> None:
 
 
 @contextmanager
-def local_pool(workers: int) -> Iterator[Pool]:
-    if workers == 1:
-        yield Pool()
-        return
+def local_runner(workers: int) -> Iterator[Runner]:
     import loky
 
     executor = loky.ProcessPoolExecutor(workers, initializer=follow, initargs=(os.getpid(),), env=ONE_THREAD)
     try:
-        yield ExecutorPool(executor, workers)
+        yield ExecutorRunner(executor, workers)
     except BrokenExecutor as error:
         raise RunError("A worker process died, perhaps for lack of memory. Try fewer --workers.") from error
     finally:

@@ -1,4 +1,4 @@
-"""How a cell's work is cut into blocks and sheets, and the memory that takes. No number depends on it."""
+"""How a cell's work is cut into blocks and batches, and the memory that takes. No number depends on it."""
 
 from collections.abc import Iterator
 from math import ceil
@@ -13,9 +13,9 @@ MOST_REPLICATIONS = 4032
 LANES = 64
 BLOCK_BYTES = 2**29
 VOTES_PER_STEP = 16_384
-STEPS_TO_SET_UP = 120  # what making a sheet costs
-SHEET_BYTES = 2**27
-SHEET_TASK_BYTES = 40  # besides its votes
+STEPS_TO_SET_UP = 120  # what making a batch costs
+BATCH_BYTES = 2**27
+BATCH_TASK_BYTES = 40  # besides its votes
 AGENT_BYTES = 1000
 PLACE_BYTES = 200  # of a voter without an agent
 TABLE_ROW_BYTES = 600
@@ -48,11 +48,11 @@ def block_size(cell: Cell) -> int:
     return max(1, min(quickest, MOST_REPLICATIONS, BLOCK_BYTES // each))
 
 
-def rounds_per_sheet(cell: Cell, replications: int, steps: int | None = None) -> int:
+def rounds_per_batch(cell: Cell, replications: int, steps: int | None = None) -> int:
     """Enough to outweigh Python's cost for the `steps` in which the votes are cast, by default one a voter."""
-    votes = cell.tasks_per_round * replications * (_votes_held(cell) + SHEET_TASK_BYTES // 2)
+    votes = cell.tasks_per_round * replications * (_votes_held(cell) + BATCH_TASK_BYTES // 2)
     steps = STEPS_TO_SET_UP + (_votes_held(cell) if steps is None else steps)
-    return max(1, min(VOTES_PER_STEP * steps, SHEET_BYTES // 2) // votes)
+    return max(1, min(VOTES_PER_STEP * steps, BATCH_BYTES // 2) // votes)
 
 
 def matrix_bytes(cell: Cell) -> int:
@@ -71,9 +71,9 @@ def matrix_bytes(cell: Cell) -> int:
 def memory_needs(cell: Cell) -> dict[str, int]:
     """A generous estimate of one worker's bytes for a cell, by the key that drives them."""
     block = min(block_size(cell), cell.replications)
-    task = 2 * _votes_held(cell) + SHEET_TASK_BYTES
-    sheet = task * cell.tasks_per_round * block * min(rounds_per_sheet(cell, block), cell.rounds)
-    playing = 2 * (block * _replication_bytes(cell) + sheet)
+    task = 2 * _votes_held(cell) + BATCH_TASK_BYTES
+    batch = task * cell.tasks_per_round * block * min(rounds_per_batch(cell, block), cell.rounds)
+    playing = 2 * (block * _replication_bytes(cell) + batch)
     rows = (cell.rounds // cell.record_every + 2) * len(cell.rules) * (1 + len(cell.groups))
     needs = {
         "voters": cell.voters * (PLACE_BYTES if cell.draws_on_demand else AGENT_BYTES) + matrix_bytes(cell),

@@ -4,6 +4,7 @@ benchmarks/llvm.py measures what each of those buys.
 """
 
 from collections.abc import Callable
+from pickle import UnpicklingError
 from typing import Any
 
 from llvmlite import ir
@@ -13,7 +14,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
-from simulator.kernels.cache import KernelCache
+from simulator.kernels.cache import enable_caching
 
 Function = Callable[..., Any]
 
@@ -35,15 +36,26 @@ class Kernel(CPUDispatcher):
 
     def __init__(self, function: Function, arguments: tuple[types.Type, ...]) -> None:
         super().__init__(function, {}, {"nopython": True, "nogil": True, "error_model": "numpy"})
-        self.arguments, self._cache = arguments, KernelCache(self)
+        self.arguments = arguments
 
     def _compile_for_args(self, *_values: Any, **_named: Any) -> Function:
         """Numba calls this where no compiled form fits the values, and hands them to what it returns."""
         with global_compiler_lock:
             if self.arguments not in self.overloads:
-                self.compile(self.arguments)
+                enable_caching(self)
+                self._load_or_compile()
                 self.disable_compile()
         return self
+
+    def _load_or_compile(self) -> None:
+        try:
+            self.compile(self.arguments)
+        except (EOFError, UnpicklingError):  # a power cut has left a file cut short
+            self.recompile()  # which empties its cache
+            self.compile(self.arguments)
+        except OSError:
+            if self.arguments not in self.overloads:  # else only saving it failed, as on a full disk
+                raise
 
 
 def kernel(*arguments: types.Type) -> Callable[[Function], Function]:

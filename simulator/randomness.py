@@ -48,12 +48,12 @@ class AliasSampler:
         self.table = kernels.draws.alias_table(self.matrix)
         self.common_entry = kernels.draws.common_entry(self.table)
 
-    def fill(self, sheet: np.ndarray, first: int, keys: np.ndarray, addresses: np.ndarray, rows: np.ndarray) -> None:
-        """Fills sheet[:, first] and onwards, a voter for each key. Each is shaped like the addresses and their rows."""
+    def fill(self, votes: np.ndarray, first: int, keys: np.ndarray, addresses: np.ndarray, rows: np.ndarray) -> None:
+        """Fills votes[:, first] and onwards, a voter for each key. Each is shaped like the addresses and their rows."""
         if self.common_entry < 0:
-            kernels.draws.sample(addresses, keys, self.table, rows, sheet, first)
+            kernels.draws.sample(addresses, keys, self.table, rows, votes, first)
         else:
-            kernels.draws.sample_evenly(addresses, keys, self.common_entry, self.table.shape[1], rows, sheet, first)
+            kernels.draws.sample_evenly(addresses, keys, self.common_entry, self.table.shape[1], rows, votes, first)
 
 
 class CommitteeSampler:

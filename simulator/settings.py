@@ -27,7 +27,7 @@ ROUNDING = 0.025 + 1e-12  # how far from 1 the printed rows of a paper may sum
 Table = TypeVar("Table", bound=BaseModel)
 SHOWN_LENGTH = 60
 
-WORDING = {
+MESSAGES = {  # by the type of pydantic's error
     "missing": "is missing. Add it.",
     "greater_than_equal": "must be {ge:,.15g} or more.",
     "greater_than": "must be more than {gt:,.15g}.",
@@ -202,8 +202,9 @@ def _explain(error: Mapping[str, Any], place: tuple[str, ...]) -> InputError:
     if cause is not None:
         message = str(cause)
     elif error["type"] == "literal_error":
-        message = f"is not a known choice. {suggest(value, details['expected'].split(chr(39))[1::2])}"
+        choices = details["expected"].split("'")[1::2]  # pydantic gives them only as a sentence
+        message = f"is not a known choice. {suggest(value, choices)}"
     else:
-        message = WORDING[error["type"]].format(**details) if error["type"] in WORDING else f"{error['msg']}."
+        message = MESSAGES[error["type"]].format(**details) if error["type"] in MESSAGES else f"{error['msg']}."
     key = "".join(f", entry {part + 1}" if isinstance(part, int) else f".{part}" for part in keys)
     return problem(key.removeprefix(".") or "the scenario", value, message)

@@ -100,13 +100,14 @@ def read_workbook(data: bytes) -> dict[str, list[list[Any]]]:
     try:
         book = load_workbook(io.BytesIO(data))
         names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        tells_merges = b"content.xml" not in data  # the library cannot list those of .ods
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=tells_merges) for name in names}
+        lists_merges = b"content.xml" not in data  # the library cannot list those of .ods
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=lists_merges) for name in names}
     except CalamineError as error:
         raise InputError(f"it is no whole workbook ({error}). If it is an archive, unpack it.") from None
     tables = {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items() if sheet.height}
     for name, rows in tables.items():
-        for (top, left), (bottom, _) in sheets[name].merged_cell_ranges if tells_merges else ():
+        merged = sheets[name].merged_cell_ranges if lists_merges else []
+        for (top, left), (bottom, _) in merged:
             for row in rows[top + 1 : bottom + 1]:
                 row[left : left + 1] = rows[top][left : left + 1]
     return tables

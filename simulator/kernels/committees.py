@@ -11,11 +11,13 @@ from simulator.kernels.draws import CLASS_BITS, GOLDEN, HALF_WORD, _mix, _scramb
 from simulator.kernels.tally import TIE_TOLERANCE
 
 LEAST_WEIGHT = 1e-200  # of the largest: such voters are drawn last, and evenly
+TRIES_PER_MEMBER = 8  # beyond it, the tree is quicker than drawing again
 LEAST_STAKE = 1e-290  # smaller floats are slow
 
 
 @njit(inline="always")
 def nth_uniform(word: np.uint64, n: int) -> float:
+    """Draw n of the sequence that the word starts."""
     return np.int64(_mix(word + GOLDEN * np.uint64(n + 1)) >> np.uint64(11)) * 2.0**-53
 
 
@@ -48,6 +50,7 @@ def _set_leaf(tree: np.ndarray, voter: int, weight: float) -> None:
 
 @njit
 def _finish_by_tree(tree: np.ndarray, chosen: np.ndarray, found: int, word: np.uint64, draws: int) -> None:
+    """Fills `chosen` past those `found`. Each is taken out of the tree once drawn, and all are put back at the end."""
     leaves, held = tree.size // 2, np.empty(chosen.size)
     for place in range(chosen.size):
         if place >= found:
@@ -89,7 +92,7 @@ def draw_members(
         total = ends[-1]
         for t in range(tasks):
             word, found, draws = _mix(addresses[t, r] ^ stream), 0, 0
-            while found < size and draws < 8 * size:
+            while found < size and draws < TRIES_PER_MEMBER * size:
                 draw, draws = nth_uniform(word, draws), draws + 1
                 m = np.uint32(draw * voters)
                 if total != voters:  # else all weights are the largest

@@ -64,15 +64,15 @@ def kernel(*arguments: types.Type) -> Callable[[Function], Function]:
 
 
 def _vectorise(_context: Any) -> Any:
-    def mark(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
+    def emit(context: Any, builder: Any, _signature: Any, _arguments: Any) -> Any:
         function = builder.function
         for argument in function.args:
             if argument.type.is_pointer:
                 argument.add_attribute("noalias")
-        function.attributes.add("noinline")  # inlined into its wrapper, it would lose these marks
+        function.attributes.add("noinline")  # inlined into its wrapper, it would lose these attributes
         return context.get_dummy_value()
 
-    return types.none(), mark
+    return types.none(), emit
 
 
 # Called first in a kernel, this promises that no array it writes overlaps another, so that its loops vectorise without

@@ -1,4 +1,4 @@
-"""Choosing a walker's two rounds from a pool of tasks, for `simulator.rare`.
+"""Choosing a walker's two rounds from candidate tasks, for `simulator.rare`.
 
 Each place in the round has its own candidates, whose shares sum to 1; every second one was tilted. The unusual round
 comes from a mixture. Half of its parts multiply the odds of the candidates that err. The others take any tilted
@@ -85,7 +85,7 @@ def compose(
                 tilted += 1 if c % 2 and shares[w, t, c] > 0 else 0
             for c in range(candidates):
                 is_tilted = c % 2 and shares[w, t, c] > 0
-                lifts[t, c] = 1 / (tilted * shares[w, t, c]) if is_tilted else 0.0 if tilted else 1.0
+                lifts[t, c] = 1 / (tilted * shares[w, t, c]) if is_tilted else float(tilted == 0)
         error = max(erring.sum() / tasks, 1 / LARGEST_RATIO)
         for step in range(steps):
             boosts[step] = max(odds[step] * (1 - error) / error, 1.0)

@@ -46,7 +46,10 @@ def learnt_scores(
     weights: np.ndarray,
     unlimited_weights: np.ndarray,
 ) -> np.ndarray:
-    """The counts are laid out as in `DawidSkene`. What a weight was raised by goes to the class its voter chose."""
+    """The counts are laid out as in `DawidSkene`. What a weight was raised by goes to the class its voter chose.
+
+    Logarithms are slow, so the likelihoods of each group of voters are multiplied first, into a row of `products`.
+    """
     vectorise()
     voters, tasks, replications = votes.shape
     classes, row_start = class_counts.shape[1], smoothing * (DIAGONAL + class_counts.shape[1] - 1)

@@ -77,9 +77,9 @@ def alias_table(matrix: np.ndarray) -> np.ndarray:
 
 @kernel(reads(uint64, 2), reads(uint64, 1), reads(uint64, 2), reads(int16, 2), writes(int16, 3), int64)
 def sample(
-    addresses: np.ndarray, streams: np.ndarray, table: np.ndarray, rows: np.ndarray, sheet: np.ndarray, first: int
+    addresses: np.ndarray, streams: np.ndarray, table: np.ndarray, rows: np.ndarray, votes: np.ndarray, first: int
 ) -> None:
-    """Fills sheet[:, first] with a class for each address, from that address's row of an alias table.
+    """Fills votes[:, first] with a class for each address, from that address's row of an alias table.
 
     Each further stream fills the next voter's place. A 32-bit draw times the number of classes gives the column in
     its top half and a fraction in its bottom half. The look-up has a loop of its own, so that the others vectorise.
@@ -97,7 +97,7 @@ def sample(
                 entry[i] = entries[spot[i] >> HALF_WORD]
             for i in range(tasks):
                 stays = np.uint32(spot[i]) < np.uint32(entry[i] >> HALF_WORD)
-                sheet[n, first + m, i] = np.int16(entry[i] >> CLASS_BITS) if stays else np.int16(entry[i])
+                votes[n, first + m, i] = np.int16(entry[i] >> CLASS_BITS) if stays else np.int16(entry[i])
 
 
 @kernel(reads(uint64, 2))
@@ -134,7 +134,7 @@ def sample_evenly(
     entry: int,
     classes: int,
     rows: np.ndarray,
-    sheet: np.ndarray,
+    votes: np.ndarray,
     first: int,
 ) -> None:
     """The same draws as `sample` for a table with a `common_entry`, without the look-up.
@@ -151,18 +151,18 @@ def sample_evenly(
                 peak = np.int16(rows[n, np.uint64(start + i)] + jump)
                 peaks[i] = np.int16(peak - size) if peak >= size else peak
             for m in range(streams.size):
-                prefetch_run(sheet, (n * sheet.shape[1] + first + m + VOTERS_AHEAD) * sheet.shape[2] + start, width)
+                prefetch_run(votes, (n * votes.shape[1] + first + m + VOTERS_AHEAD) * votes.shape[2] + start, width)
                 for i in range(width):
                     draws[i] = _scramble(addresses[n, np.uint64(start + i)] ^ streams[m]) >> HALF_WORD
                 for i in range(width):
                     column, fraction = _column_and_fraction(draws[i], np.uint32(np.uint16(classes)))
                     peak, stays = peaks[i], -np.int16(fraction < stay)  # a mask, as LLVM may branch on a condition
-                    sheet[n, first + m, np.uint64(start + i)] = peak ^ ((peak ^ column) & stays)
+                    votes[n, first + m, np.uint64(start + i)] = peak ^ ((peak ^ column) & stays)
 
 
 @kernel(reads(uint64, 2), reads(uint64, 1), float64, writes(int16, 3), int64)
 def drop_absent(
-    addresses: np.ndarray, streams: np.ndarray, participation: float, sheet: np.ndarray, first: int
+    addresses: np.ndarray, streams: np.ndarray, participation: float, votes: np.ndarray, first: int
 ) -> None:
     """Turns into -1 those votes of `sample`'s voters for which `uniform` would be `participation` or more."""
     vectorise()
@@ -171,4 +171,4 @@ def drop_absent(
         for m in range(streams.size):
             for i in range(addresses.shape[1]):
                 absent = np.int64(_mix(addresses[n, i] ^ streams[m]) >> np.uint64(11)) >= limit
-                sheet[n, first + m, i] |= -np.int16(absent)
+                votes[n, first + m, i] |= -np.int16(absent)

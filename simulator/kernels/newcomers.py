@@ -39,15 +39,15 @@ def _arrival(life: np.uint64, hazard: float, round_number: int) -> int:
 @kernel(reads(uint64, 1), reads(float64, 1), reads(uint64, 1), int64, int64)
 def replaced(streams: np.ndarray, hazards: np.ndarray, words: np.ndarray, first_round: int, rounds: int) -> np.ndarray:
     """(rounds, voters, replications): whether a newcomer takes the place after that round."""
-    marks = np.zeros((rounds, streams.size, words.size), np.bool_)
+    is_replaced = np.zeros((rounds, streams.size, words.size), np.bool_)
     for m in range(streams.size):
         for r in range(words.size):
             life, last = _mix(words[r] ^ streams[m]), first_round + rounds
             while last > first_round:
                 last = _arrival(life, hazards[m], last) - 1
                 if last >= first_round:
-                    marks[last - first_round, m, r] = True
-    return marks
+                    is_replaced[last - first_round, m, r] = True
+    return is_replaced
 
 
 @njit

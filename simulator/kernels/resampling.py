@@ -1,6 +1,6 @@
 """Splitting and merging the walkers of a weighted ensemble, for `simulator.rare`.
 
-A child's *place* is its risk now, its risk later, and how often it has erred. Its bin is a cell of a grid over those.
+A child's *place* is its risk now, its risk later, and how often it has erred. Its bin is a box of a grid over those.
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ from numba import float64, njit
 
 from simulator.kernels.compiling import kernel, reads
 
-NEGLIGIBLE = 1e-15  # of the expected error: a lighter child could not add to it if it were always wrong
+LIGHTEST_CHILD = 1e-15  # of the expected error: a lighter child could not add to it if it were always wrong
 LEAST_MASS = 1e-250
 NARROWEST, COARSER, WALKERS_PER_BIN = 1.0, 1.4, 4  # the grid is the finest that leaves so many for each bin
 SHARES = (0.3, 0.1, 0.25, 0.35)  # of the walkers go to the bins evenly, by mass, and by expected errors now and later
@@ -18,16 +18,16 @@ FADING = 0.3  # a bin with less mass than the expected error has an even share t
 @njit
 def _sort_into_bins(places: np.ndarray, order: np.ndarray, width: float, most: int, bins: np.ndarray) -> int:
     """Gives the number of bins, and stops at over `most`. `order` sorts the children by their risk now."""
-    cells = np.empty((most + 1, 3))
+    boxes = np.empty((most + 1, 3))
     count = first_alike = 0
     for child in order:
-        cell = cells[count]
+        box = boxes[count]
         for axis in range(3):
-            cell[axis] = np.floor(places[child, axis] / width)
-        if cell[0] != cells[first_alike, 0]:
+            box[axis] = np.floor(places[child, axis] / width)
+        if box[0] != boxes[first_alike, 0]:
             first_alike = count
         found = first_alike
-        while cells[found, 1] != cell[1] or cells[found, 2] != cell[2]:
+        while boxes[found, 1] != box[1] or boxes[found, 2] != box[2]:
             found += 1
         bins[child] = found
         if found == count:
@@ -67,7 +67,7 @@ def resample(places: np.ndarray, masses: np.ndarray, draws: np.ndarray) -> tuple
             carried[i, 0] = mass[i]
             for when in range(2):
                 carried[i, 1 + when] = mass[i] * max(np.exp(min(place[i, when], 0.0)), LEAST_MASS)
-        order = np.flatnonzero(mass > max(NEGLIGIBLE * min(carried[:, 1].max(), carried[:, 2].max()), LEAST_MASS))
+        order = np.flatnonzero(mass > max(LIGHTEST_CHILD * min(carried[:, 1].max(), carried[:, 2].max()), LEAST_MASS))
         order = order[np.argsort(place[:, 0][order], kind="mergesort")]
 
         most = walkers // WALKERS_PER_BIN

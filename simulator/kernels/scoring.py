@@ -36,8 +36,9 @@ def score_decisions(
         for r in range(replications):
             errors[r] += decisions[t, r] != truths[t, r]
             any_undecided |= decisions[t, r] < 0
-        for r in range(replications if any_undecided else 0):
-            undecided[r] += decisions[t, r] < 0
+        if any_undecided:
+            for r in range(replications):
+                undecided[r] += decisions[t, r] < 0
     last_at_0, peak, peak_round, excess = spells[0], spells[1], spells[2], spells[3]
     total = squares = 0
     for r in range(replications):  # as rounds only grow, a maximum stands in for a conditional store, which is slow

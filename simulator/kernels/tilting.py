@@ -11,11 +11,11 @@ from simulator.kernels.committees import nth_uniform
 from simulator.kernels.compiling import kernel, reads, vectorise, writes
 from simulator.kernels.elementary import exponential, vector_log
 
-LANES = 64
+LANES = 64  # walkers that are solved side by side
 CLOSE_ENOUGH = 0.05  # to the least Λ; any θ is valid, and this one costs a tenth more variance
-STEEPEST = 30.0
+STEEPEST = 30.0  # θ times a gap
 FACTORS_PER_LOGARITHM = 16  # each lies within e^±STEEPEST
-DEEPEST = 4.5
+DEEPEST = 4.5  # a rival's lead counts up to three standard deviations, as z²/2
 
 
 @njit(inline="always")
@@ -41,11 +41,8 @@ def _cumulant(
         for i in range(LANES):
             total[i], mean[i], square[i] = rest, 0.0, 0.0
         for j in range(factors.size):
-            probability, factor, own = (
-                probabilities[m, j],
-                factors[j],
-                sizes[m, j % sizes.shape[1], first : first + lanes],
-            )
+            probability, factor = probabilities[m, j], factors[j]
+            own = sizes[m, j % sizes.shape[1], first : first + lanes]
             if j and sizes.shape[1] == 1 and factor == -factors[j - 1]:  # as in a plain vote, and far cheaper
                 for i in range(own.size):
                     boost[i] = 1.0 / boost[i]
@@ -73,10 +70,11 @@ def _cumulant(
             for i in range(LANES):
                 value[i] += vector_log(product[i])
                 product[i] = 1.0
-    for i in range(lanes if committee else 0):
-        each = slope[i] / product[i]
-        value[i], slope[i] = committee * vector_log(product[i]), committee * each
-        curvature[i] = committee * (curvature[i] / product[i] - each * each)
+    if committee:
+        for i in range(lanes):
+            each = slope[i] / product[i]
+            value[i], slope[i] = committee * vector_log(product[i]), committee * each
+            curvature[i] = committee * (curvature[i] / product[i] - each * each)
 
 
 @kernel(

@@ -12,10 +12,9 @@ from analysis import statistics
 from analysis.figures import save_figure
 from analysis.figures.learning import ORDINARY, error_by_question_items
 from analysis.text import write_csv
-from simulator.errors import InputError
 from simulator.learning import Plan, network
 from simulator.learning.data import Examples, load_examples, name_of
-from simulator.memory import gigabytes, machine_memory
+from simulator.memory import check_memory
 from simulator.randomness import Stream, key_of, task_addresses
 from simulator.store.folder import ResultsFolder, versions
 from simulator.study.progress import progress_bar
@@ -107,6 +106,6 @@ def _runs(examples: Examples, questions: list[Question | None], plan: Plan, seed
 def _check_memory(examples: Examples, plan: Plan) -> None:
     rows = sum(map(len, examples.rows(plan.per_class, np.zeros(len(examples.labels)))))
     columns = examples.features.shape[1]
-    need = 16 * rows * (columns + plan.hidden + 4 * examples.classes) + 40 * plan.hidden * (columns + examples.classes)
-    if need > machine_memory():
-        raise InputError(f"It needs {gigabytes(need)}, more memory than there is. Lower --hidden or --per-class.")
+    for_examples = 16 * rows * (columns + plan.hidden + 4 * examples.classes)
+    for_network = 40 * plan.hidden * (columns + examples.classes)  # with its gradient and Adam's moments
+    check_memory(for_examples + for_network, "training", "Lower --hidden or --per-class.")

@@ -39,8 +39,8 @@ class FeedbackLoop:
     """
 
     def __init__(self, cell: Cell, name: str, replications: int) -> None:
-        choice = kind, settings = cell.rules[name]
-        present = [(group, cell.voter_indices[name]) for name, group in cell.population.present.items()]
+        choice = cell.rules[name]
+        present = [(group, cell.voter_indices[label]) for label, group in cell.population.present.items()]
         self.cell, self.name, self.replications = cell, name, replications
         self.reacting = [(group, indices) for group, indices in present if group.overrides("react")]
         self.whitewashing = [(group, indices) for group, indices in present if group.whitewashes]
@@ -51,9 +51,10 @@ class FeedbackLoop:
         kinds = [part.kind for part in choice.parts] + [type(group) for group, _ in self.reacting]
         self.faults = PluginFaults(f"rules.{name}", *kinds)
         shape = cell.shape(replications)
-        shape = replace(shape, even_records=False) if self.stop else shape
+        if self.stop:
+            shape = replace(shape, even_records=False)
         with self.faults:
-            self.rule = kind.start(settings, shape, cell.population)
+            self.rule = choice.kind.start(choice.settings, shape, cell.population)
             self._check_weights()
 
     @property

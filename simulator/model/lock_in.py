@@ -20,7 +20,8 @@ from simulator.store.counts import ABOUT_HALF
 CLEARLY_MORE = 0.1
 STANDARD_ERRORS = 3.3  # at which the trial of a replication ends
 MOST_TASKS = 512
-TASKS_AT_ONCE = 16
+TASKS_AT_ONCE, VOTES_AT_ONCE = 16, 2**20
+PRIOR_DISAGREEMENTS = 4  # with plurality, added to the variance so that a few alike tasks do not end a trial
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over the final rounds, whatever an attack's period
 
 
@@ -33,39 +34,63 @@ def suspects(cell: Cell, final_errors: np.ndarray, excess: np.ndarray) -> np.nda
 
 
 def locked_in(loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, suspected: np.ndarray) -> np.ndarray:
-    """For each of the loop's replications, which have those numbers."""
-    cell, locked, who = loop.cell, np.zeros(len(replications), bool), np.flatnonzero(suspected)
-    if not (who.size and cell.rules[loop.name].learns):
+    """For each of the loop's replications, which have those numbers. Each gets fresh tasks until its case is clear."""
+    cell, locked, on_trial = loop.cell, np.zeros(len(replications), bool), np.flatnonzero(suspected)
+    if not (on_trial.size and loop.learns):
         return locked
-    held, shrinks = np.arange(len(replications)), not loop.faults.plugins  # a plug-in's state may not bear copying
-    wrong_leads = _wrong_answer_leads(loop)
-    is_steady = len(cell.final_phases) == 1
-    rounds = ceil(min(TASKS_AT_ONCE, 2**20 / cell.asked) / cell.tasks_per_round) if is_steady else 1
-    worth = max(1, cell.tasks_per_round * cell.evenness)  # a round tells as much as so many tasks of even classes
-    sums, batch = np.zeros((3, who.size)), 0  # of its errors, their excess over plurality's, and the square of that
-    answers = np.zeros((len(cell.classes) + 1, who.size))  # how often it gives each, and last none
-    while who.size:
-        as_in = cell.final_window[-1 - int(batch * GOLDEN % 1 * cell.final_rounds)]
-        if shrinks and (batch == 0 or who.size < held.size):
-            loop, held = loop.take(np.searchsorted(held, who)), who
-        tried = _try(loop, pool, replications[held], as_in, rounds, batch)
-        own, usual, weights, decisions = tried[..., np.searchsorted(held, who)]
-        sums += (weights * [own, own - usual, own != usual]).sum(axis=1)
-        np.add.at(answers, (decisions.astype(int), np.arange(who.size)), weights)
-        batch += 1
-        tasks = batch * rounds * worth
-        error, excess, square = sums / (batch * len(own))
-        favourite = answers[:-1].max(axis=0) / (batch * len(own))
-        rival = np.maximum(1 / len(cell.classes), favourite - CLEARLY_MORE)  # a guess, or the answer it gives most
-        scale = np.inf if tasks >= MOST_TASKS else tasks**0.5
-        with np.errstate(invalid="ignore"):  # exactly on a threshold at the end, which is not past it
-            worse = (excess - CLEARLY_MORE) / np.sqrt(square - excess**2 + 4 / tasks) * scale
-            leads = (rival - (1 - error)) * 2 * scale if wrong_leads is None else wrong_leads[who]
-            evidence = np.minimum((error - ABOUT_HALF) * 2 * scale, np.fmax(leads, worse))
-        locked[who] = evidence > 0
+    rounds = 1  # in a batch, which plays the voters of one round
+    if len(cell.final_phases) == 1:
+        rounds = ceil(min(TASKS_AT_ONCE, VOTES_AT_ONCE / cell.asked) / cell.tasks_per_round)
+    wrong_leads, in_loop = _wrong_answer_leads(loop), np.arange(len(replications))
+    trial = _Trial(cell, rounds, on_trial.size)
+    while on_trial.size:
+        # A plug-in's state may not bear copying, so all its replications play on.
+        if not loop.faults.plugins and (trial.batches == 0 or on_trial.size < in_loop.size):
+            loop, in_loop = loop.take(np.searchsorted(in_loop, on_trial)), on_trial
+        as_in = cell.final_window[-1 - int(trial.batches * GOLDEN % 1 * cell.final_rounds)]
+        played = _play(loop, pool, replications[in_loop], as_in, rounds, trial.batches)
+        trial.add(*played[..., np.searchsorted(in_loop, on_trial)])
+        evidence = trial.evidence(None if wrong_leads is None else wrong_leads[on_trial])
+        locked[on_trial] = evidence > 0
         unsure = abs(evidence) < STANDARD_ERRORS
-        who, sums, answers = who[unsure], sums[:, unsure], answers[:, unsure]
+        on_trial = on_trial[unsure]
+        trial.keep(unsure)
     return locked
+
+
+class _Trial:
+    """Running sums over the fresh tasks, for each replication that is still on trial.
+
+    Attributes:
+        sums: Of its errors, their excess over plurality's, and the square of that.
+        answers: How often it gives each class, and last none.
+    """
+
+    def __init__(self, cell: Cell, rounds: int, replications: int) -> None:
+        self.cell, self.rounds, self.batches = cell, rounds, 0
+        self.sums, self.answers = np.zeros((3, replications)), np.zeros((len(cell.classes) + 1, replications))
+
+    def add(self, errs: np.ndarray, plurality_errs: np.ndarray, weights: np.ndarray, decisions: np.ndarray) -> None:
+        self.sums += (weights * [errs, errs - plurality_errs, errs != plurality_errs]).sum(axis=1)
+        np.add.at(self.answers, (decisions.astype(int), np.arange(errs.shape[1])), weights)
+        self.batches += 1
+
+    def keep(self, chosen: np.ndarray) -> None:
+        self.sums, self.answers = self.sums[:, chosen], self.answers[:, chosen]
+
+    def evidence(self, wrong_leads: np.ndarray | None) -> np.ndarray:
+        """By how many standard errors each is locked in: the weaker of the two conditions. At the end it is ±∞."""
+        cell, rounds = self.cell, self.batches * self.rounds
+        error, excess, square = self.sums / (rounds * cell.tasks_per_round)
+        tasks = rounds * max(1, cell.tasks_per_round * cell.evenness)  # as many of even classes would tell as much
+        scale = np.inf if tasks >= MOST_TASKS else tasks**0.5  # twice that for a rate, whose deviation is at most 1/2
+        with np.errstate(invalid="ignore"):  # exactly on a threshold at the end, which is not past it
+            worse = (excess - CLEARLY_MORE) / np.sqrt(square - excess**2 + PRIOR_DISAGREEMENTS / tasks) * scale
+            if wrong_leads is None:  # then a guess, or the answer that it gives most, must be likelier than the truth
+                favourite = self.answers[:-1].max(axis=0) / (rounds * cell.tasks_per_round)
+                rival = np.maximum(1 / len(cell.classes), favourite - CLEARLY_MORE)
+                wrong_leads = (rival - (1 - error)) * 2 * scale
+            return np.minimum((error - ABOUT_HALF) * 2 * scale, np.fmax(wrong_leads, worse))
 
 
 def _wrong_answer_leads(loop: FeedbackLoop) -> np.ndarray | None:
@@ -80,7 +105,7 @@ def _wrong_answer_leads(loop: FeedbackLoop) -> np.ndarray | None:
     return np.where(margins.min(axis=0) < -1e-9 * abs(weights).sum(axis=0), np.inf, -np.inf)
 
 
-def _try(
+def _play(
     loop: FeedbackLoop, pool: VoterPool, replications: np.ndarray, as_in: int, rounds: int, batch: int
 ) -> np.ndarray:
     """Whether the rule errs on each fresh task, whether plurality does, its weight, and the rule's decision.

@@ -14,6 +14,8 @@ ROUNDING = 1e-9  # a sum of rates that is this near 0 is 0
 
 
 class Recorder:
+    """Adds up what becomes `Counts`, which explains the arrays. `row` is the place of the next recorded round."""
+
     def __init__(self, cell: Cell, replications: int) -> None:
         self.cell, self.weights_shape = cell, (cell.voters, replications)
         self.recorded_rounds, self.row = cell.recorded_rounds.tolist(), 0
@@ -78,6 +80,7 @@ class Recorder:
         last_at_0[excess == 0] = number
 
     def _voters_in(self, round_number: int) -> tuple[np.ndarray, ...]:
+        """As `kernels.scoring.weight_moments` takes them."""
         population = self.cell.population
         phase = population.resting_in(round_number)
         if phase not in self._voters_by_phase:

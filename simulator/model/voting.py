@@ -86,6 +86,7 @@ class VotingBlock(VotingPlace):
         return [Voter(self, name, index) for name, size in self.cell.counts.items() for index in range(size)]
 
     def _collect_votes(self) -> None:
+        """Lets the voters vote on the next batch of rounds."""
         turns = self._turns()
         ahead = min(rounds_per_batch(self.cell, len(self.replications), len(turns)), self.cell.rounds - self.round)
         if ahead == 0:
@@ -156,7 +157,8 @@ class VotingModel(VotingBlock):
         is_final = self.round > self.cell.rounds - self.cell.final_rounds
         for node in self.nodes:
             errors, error = self._errors[node.name], (node.decisions != self.truths).mean()
-            errors[:] = error, errors[1] + error, errors[2] + (error if is_final else 0)
+            errors[0] = error
+            errors[1:] += error, error * is_final
         self._own_collector.collect(self)
 
     def register_agent(self, agent: mesa.Agent) -> None:
@@ -183,6 +185,7 @@ class VotingModel(VotingBlock):
 
 
 def _cell_of(source: Cell | Source, keys: dict[str, Any], seed: Any) -> Cell:
+    """With those keys and that seed. A cell that needs no more than a valid seed is not validated again."""
     if isinstance(source, Cell) and not keys and (seed is None or (isinstance(seed, int | np.integer) and seed >= 0)):
         return source if seed is None else replace(source, seed=int(seed))
     overrides = {"sweep": {}, **keys} | ({} if seed is None else {"seed": seed})

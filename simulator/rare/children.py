@@ -33,7 +33,7 @@ def children(pairing: Pairing, teacher: Tilt, addresses: np.ndarray, pairs: int)
     The `teacher`'s sum gives the answers from which the rule learns.
     """
     tasks, walkers = addresses.shape
-    owners, pool = np.tile(np.arange(walkers), tasks), []
+    owners, offered = np.tile(np.arange(walkers), tasks), []
 
     def candidates(drawn: Tasks, words: np.ndarray, share: np.ndarray) -> Draws:
         truths = teacher.situations.truths[drawn.situation].astype(np.int16)
@@ -42,12 +42,12 @@ def children(pairing: Pairing, teacher: Tilt, addresses: np.ndarray, pairs: int)
     for pair in range(pairs):
         words = addresses.ravel() ^ key_of("pair", pair)
         usual, tilted, share = pairing.draw(words, owners)
-        pool += [candidates(usual, words, 1 - share), candidates(tilted, ~words, share)]
-    truths, votes, tie_draws, shares = (np.concatenate(each, axis=-1) for each in zip(*pool, strict=True))
+        offered += [candidates(usual, words, 1 - share), candidates(tilted, ~words, share)]
+    truths, votes, tie_draws, shares = (np.concatenate(each, axis=-1) for each in zip(*offered, strict=True))
     if tasks == 1:
         return Draws(truths[None], votes[:, None], tie_draws[None], shares)
 
-    errs = np.concatenate([_errs(teacher, each, owners) for each in pool])
+    errs = np.concatenate([_errs(teacher, each, owners) for each in offered])
     by_place = (each.reshape(-1, tasks, walkers).T.copy() for each in (shares, errs))
     chosen, share = kernels.composing.compose(*by_place, addresses[0] ^ ROUNDS.key, UNUSUAL)
     places = (chosen * addresses.size + np.arange(addresses.size).reshape(tasks, 1, walkers)).reshape(tasks, -1)
@@ -55,5 +55,6 @@ def children(pairing: Pairing, teacher: Tilt, addresses: np.ndarray, pairs: int)
 
 
 def _errs(teacher: Tilt, tasks: Draws, walkers: np.ndarray) -> np.ndarray:
+    """Whether the teacher's sum decides each task wrongly."""
     scores = np.ascontiguousarray(teacher.totals(tasks.votes, walkers).T)
     return kernels.tally.pick_winners(scores[:, None], tasks.tie_draws[None])[0] != tasks.truths

@@ -12,6 +12,7 @@ from simulator.scenario import Cell
 from simulator.votes import Ballots
 
 TRIAL_ROUNDS = 30
+REPLICATIONS, COPIED = 7, np.array([5, 0, 0, 3, 6])  # out of order, one twice, and some left out
 PACES, MOST_TASKS = (1, 3, 5, 10), 1000  # a dissent in every so many tasks
 LEAP, ROUNDING = 3, 1e-9  # a move is a leap if it is so many times the one before
 LABELS, TIES = Stream("trial", "labels"), Stream("trial", "ties")
@@ -22,11 +23,13 @@ def bears_copying(cell: Cell, rule: str) -> bool:
 
     `Rule.take` knows arrays, and lists, tuples and dicts of them.
     """
-    loop, chosen, classes = FeedbackLoop(cell, rule, 7), np.array([5, 0, 0, 3, 6]), len(cell.classes)
+    loop, classes = FeedbackLoop(cell, rule, REPLICATIONS), len(cell.classes)
 
     def play(loop: FeedbackLoop, number: int, replications: np.ndarray) -> np.ndarray:
         rows = range(number * (cell.voters + 1), (number + 1) * (cell.voters + 1))
-        addresses = task_addresses(cell.seed, rows, cell.tasks_per_round, range(7)).take(replications, axis=-1)
+        addresses = task_addresses(cell.seed, rows, cell.tasks_per_round, range(REPLICATIONS)).take(
+            replications, axis=-1
+        )
         labels = (LABELS.uniform(addresses) * classes).astype(np.int16)
         ballots = Ballots(labels[1:], TIES.uniform(addresses[0]), classes)
         loop.learn(Round(number, labels[0], addresses[0]), ballots, loop.decide(ballots))
@@ -37,10 +40,11 @@ def bears_copying(cell: Cell, rule: str) -> bool:
     half, copy = min(cell.rounds, TRIAL_ROUNDS), None
     try:
         for number in range(1, 2 * half + 1):
-            weights = play(loop, number, np.arange(7))
-            if copy is not None and not np.allclose(play(copy, number, chosen), weights[:, chosen]):
+            weights = play(loop, number, np.arange(REPLICATIONS))
+            if copy is not None and not np.allclose(play(copy, number, COPIED), weights[:, COPIED]):
                 return False
-            copy = loop.take(chosen) if number == half else copy
+            if number == half:
+                copy = loop.take(COPIED)
     except InputError:  # what a fault in a plug-in becomes
         return False
     return True

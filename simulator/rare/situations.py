@@ -75,8 +75,8 @@ class Situations:
             numbers = np.arange(len(rival))
             if is_plain:
                 odds = np.concatenate([self.rows[:, situation, rival], self.rows[:, situation, self.truths[situation]]])
-                marks = fingerprint(odds.T)
-                numbers = np.unique(marks.view(f"V{marks[0].nbytes}").ravel(), return_inverse=True)[1]
+                rounded = fingerprint(odds.T)
+                numbers = np.unique(rounded.view(f"V{rounded[0].nbytes}").ravel(), return_inverse=True)[1]
             family, order = np.full((len(self.truths), columns), -1), np.argsort(numbers, kind="stable")
             family[situation, rival] = numbers
             first = np.append(0, np.bincount(numbers).cumsum())

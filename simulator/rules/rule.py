@@ -130,7 +130,7 @@ class Rule:
         plain_words: What it does, for the reader of a report.
         on_request: Whether `fuse` runs it only if it is named.
         votes_by_weight: False where the weights only describe the voters, and the rule decides by more.
-        weighs_by: Where its weights come from. "truth" marks a yardstick, which is told how the voters really vote.
+        weighs_by: Where its weights come from. "truth" is for a yardstick, which is told how the voters really vote.
         signed_weights: Whether a weight can be negative.
         state_axes: For a built-in rule: the arrays that hold its state, and each one's axis of replications.
         weights: (voters, replications), or None while all voters count equally.

@@ -34,7 +34,7 @@ def parse_matrix(text: str, classes: list[str]) -> Matrix:
     row_labels, body = _split_off_labels(body, classes)
     matrix = [[_number(cell, i, j) for j, cell in enumerate(row, 1)] for i, row in enumerate(body, 1)]
     if {len(matrix), *map(len, matrix)} != {len(classes)}:
-        return matrix  # the caller words every fault of shape
+        return matrix  # the caller reports every fault of shape
     names = _ordering_names(classes, row_labels or header)
     columns = _order(header, names, "columns") if header else _order(row_labels, names, "rows")
     rows = _order(row_labels, names, "rows") if row_labels else columns
@@ -88,6 +88,7 @@ def _counts_up(labels: Row) -> bool:
 
 
 def _are_labels(cells: Row, classes: list[str]) -> bool:
+    """Whether they name all the classes, count up from 0 or 1, or are words of which one names a class."""
     named = set(_folded(cells)) & set(_folded(classes))
     return len(named) == len(classes) or _counts_up(cells) or (bool(named) and not _count_numbers(cells))
 
@@ -98,6 +99,7 @@ def _ordering_names(classes: list[str], labels: Row) -> Row:
 
 
 def _order(labels: Row, names: Row, side: str) -> list[int]:
+    """Where each name stands among the labels. Letter case counts only if all match as they are."""
     found, wanted = (labels, names) if set(labels) == set(names) else (_folded(labels), _folded(names))
     if sorted(found) == sorted(wanted) and len(set(found)) == len(names):
         return [found.index(name) for name in wanted]

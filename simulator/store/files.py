@@ -1,4 +1,4 @@
-"""Writing a file whole or not at all, and telling later whether it is still as it was written."""
+"""Writing a file whole or not at all, and knowing later whether it is still as it was written."""
 
 import hashlib
 import uuid

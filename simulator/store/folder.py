@@ -26,7 +26,6 @@ from simulator.store.files import checksum, write_whole
 from simulator.version import __version__
 
 FIGURES, WORKSPACE = "figures", ".votefusion"
-COPYING_SECONDS = 10  # by which the files of a copied folder may be newer than its run.json
 
 Listing = dict[str, list[str]]  # each of our files, and the checksums that it may have: none if they are not known
 
@@ -103,6 +102,7 @@ class ResultsFolder:
                 shutil.rmtree(staging, ignore_errors=True)
 
     def _check_free(self, names: Iterable[str]) -> None:
+        """Refuses a place that cannot be written to, or where a file that is not ours has one of these names."""
         nearest = next(folder for folder in (self.path, *self.path.parents) if os.path.lexists(folder))
         for folder in (nearest, self.path / FIGURES, self.path / "counts"):
             if os.path.lexists(folder) and not folder.is_dir():
@@ -119,9 +119,9 @@ class ResultsFolder:
 
     def _check_unedited(self, name: str, listing: Listing, remedy: str) -> None:
         path = self.path / name
-        if path.name == RUN or self._is_disposable(name, listing[name]):
-            return  # an edited run.json cannot be moved away without disowning the rest, so it is kept instead
-        if not listing[name] and path.lstat().st_mtime <= self._written_at(name) + COPYING_SECONDS:
+        # An edited run.json cannot be moved away without disowning the rest, and without a checksum no edit can be
+        # told. Publishing keeps such files.
+        if path.name == RUN or not listing[name] or self._is_disposable(name, listing[name]):
             return
         latest = self._listing() | self._outdated()  # another run may have published meanwhile
         if not self._is_disposable(name, latest.get(name, [])):
@@ -130,15 +130,16 @@ class ResultsFolder:
                 f"{remedy} it, or choose another --out."
             )
 
-    def _written_at(self, name: str) -> float:
-        folder = (self.path / name).parent
-        return ((folder.parent if folder == self.path / FIGURES else folder) / RUN).stat().st_mtime
-
     def _is_disposable(self, name: str, checksums: list[str]) -> bool:
+        """Whether it is absent, or just as we wrote it."""
         path = self.path / name
         return not os.path.lexists(path) or (path.is_file() and _checksum(path) in checksums)
 
     def _move_in(self, staging: Path, run: dict[str, Any], replaced: Listing, kept: Listing) -> None:
+        """Puts the staged files in place of those `replaced`, beside those `kept`.
+
+        run.json first lists both the old and the new checksums, so that all files are ours whenever this is cut short.
+        """
         files = (path for path in staging.rglob("*") if path.is_file())
         staged = {path.relative_to(staging).as_posix(): [_checksum(path)] for path in files}
         self._check_free(staged)
@@ -173,6 +174,7 @@ class ResultsFolder:
                 folder.rmdir()
 
     def _write_run(self, run: dict[str, Any], files: Listing, complete: bool, sealed: bool) -> None:
+        """A run.json that somebody has edited is not `sealed` anew, or the edit would pass for ours."""
         checksums = {name: files[name] for name in sorted(files) if files[name] and name != RUN}
         contents = {**run, "complete": complete, "files": sorted({RUN, *files}), "checksums": checksums}
         if sealed:
@@ -180,6 +182,7 @@ class ResultsFolder:
         write_whole(self.path / RUN, f"{json.dumps(contents, indent=1, ensure_ascii=False)}\n".encode())
 
     def _listing(self) -> Listing:
+        """Our files there now. A folder of another command is refused."""
         run = _read(self.path)
         if (listing := _listed(run)) and run["command"] != self.command:
             raise InputError(

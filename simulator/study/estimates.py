@@ -15,7 +15,7 @@ from simulator.study.theory import Prediction
 
 COMMON_ERROR = 0.05  # from here on tilting gains nothing, and more replications are the remedy
 ENOUGH_ERRORS = 100  # independent ones give an error to a fifth
-NEGLIGIBLE = 0.05  # of the error: what a lock-in that no replication showed may add to it
+SMALL_PART = 0.05  # of the error: what a lock-in that no replication showed may add to it
 LEAST_SAMPLED = 1e-200  # further down, masses underflow
 FAIRLY_KNOWN = 2  # a sampled value whose upper limit is further above it rests on a few lucky ensembles
 CLEARLY_ABOVE = 3  # times the sampled upper limit: replications that err at least that often went where it did not
@@ -54,30 +54,35 @@ def is_settled(cell: Cell, counts: Counts, place: int) -> bool:
         return bool(errors.sum() >= ENOUGH_ERRORS)
     unseen, difference = _unseen(cell), statistics.paired(errors, counts.errors[0, 1], tasks)[0]
     could_reverse = difference.high < 0 < difference.value + unseen
-    return bool(errors.sum() >= ENOUGH_ERRORS and unseen < NEGLIGIBLE * errors.mean() / tasks and not could_reverse)
+    return bool(errors.sum() >= ENOUGH_ERRORS and unseen < SMALL_PART * errors.mean() / tasks and not could_reverse)
 
 
 def from_replications(cell: Cell, counts: Counts, place: int) -> RuleEstimate:
+    """For the rule in that `place` among the cell's."""
     replications, learns, rows = cell.replications, _choice(cell, place).learns, cell.recorded_rounds
     tasks = np.array([cell.rounds, cell.final_rounds]) * cell.tasks_per_round
     errors, undecided, moments = counts.errors[place], counts.undecided[place], counts.class_moments[place]
     by_round = counts.round_moments[place].T
-    if not BINOMIAL_INTERVALS.declines(cell, _choice(cell, place)):
-        rates = [statistics.binomial(each.sum(axis=1), tasks * replications) for each in (errors, undecided)]
-        rates += [statistics.binomial(by_round[0], cell.tasks_per_round * replications)]
-        rates += [statistics.binomial(moments[..., 0], moments[..., 1])]
+    if BINOMIAL_INTERVALS.declines(cell, _choice(cell, place)):
+        windows, left_open = statistics.rate_of(errors, tasks), statistics.rate_of(undecided, tasks)
+        rounds = statistics.rate(by_round[0], by_round[1], cell.tasks_per_round, replications)
+        classes = statistics.clustered_rate(moments, replications)
     else:
-        rates = [statistics.rate_of(each, tasks) for each in (errors, undecided)]
-        rates += [statistics.rate(by_round[0], by_round[1], cell.tasks_per_round, replications)]
-        rates += [statistics.clustered_rate(moments, replications)]
+        windows = statistics.binomial(errors.sum(axis=1), tasks * replications)
+        left_open = statistics.binomial(undecided.sum(axis=1), tasks * replications)
+        rounds = statistics.binomial(by_round[0], cell.tasks_per_round * replications)
+        classes = statistics.binomial(moments[..., 0], moments[..., 1])
     if learns and not is_settled(cell, counts, place):
-        for i in (0, 2, 3):
-            value, low, high = rates[i]
-            rates[i] = Interval(value, low, np.maximum(high, value + _unseen(cell) * (1 - value)))
+        windows, rounds, classes = (_allowing_for_lock_in(cell, each) for each in (windows, rounds, classes))
     since = np.sort(lock_in_rounds(cell, counts, place)[counts.locked[place]])
     locked = statistics.binomial(np.searchsorted(since, rows, side="right"), replications if learns else 0)
-    methods = np.full(len(rows), REPLICATIONS), np.full(len(cell.classes), REPLICATIONS)
-    return RuleEstimate(REPLICATIONS, rates[0], rates[1], rates[2], methods[0], rates[3], methods[1], locked)
+    round_methods, class_methods = np.full(len(rows), REPLICATIONS), np.full(len(cell.classes), REPLICATIONS)
+    return RuleEstimate(REPLICATIONS, windows, left_open, rounds, round_methods, classes, class_methods, locked)
+
+
+def _allowing_for_lock_in(cell: Cell, error: Interval) -> Interval:
+    """Up to what it would be if as many replications as the run could have missed were always wrong."""
+    return error._replace(high=np.maximum(error.high, error.value + _unseen(cell) * (1 - error.value)))
 
 
 def from_ensembles(cell: Cell, masses: Masses, replicated: RuleEstimate) -> RuleEstimate:
@@ -90,11 +95,11 @@ def from_ensembles(cell: Cell, masses: Masses, replicated: RuleEstimate) -> Rule
     rounds, undecided, locked = map(statistics.mean_rate, (masses.round_errors, masses.undecided, masses.locked))
     is_sampled = (rounds.value > LEAST_SAMPLED) & (rounds.value * cell.replications < ENOUGH_ERRORS)
     is_seen = classes.value.min(axis=0) > LEAST_SAMPLED
-    if not _is_vouched_for(masses, windows.at(1), replicated.windows.at(1)):
+    if not _can_be_trusted(masses, windows.at(1), replicated.windows.at(1)):
         sampled, plain = (windows, rounds, classes), (replicated.windows, replicated.rounds, replicated.classes)
-        windows, rounds, classes = map(_reaching, sampled, plain)
+        windows, rounds, classes = map(_up_to_replicated, sampled, plain)
         locked = replicated.locked
-    elif _is_known(locked.at(-1), windows.at(1)):
+    elif _was_searched_for(locked.at(-1), windows.at(1)):
         locked = locked._replace(high=np.where(locked.value > 0, locked.high, locked.high[-1]))
     else:  # a locked-in state errs often, so the error limits it
         most = np.fmax(max(windows.high[1], rounds.high[-1]) / (ABOUT_HALF * cell.evenness), locked.high[-1])
@@ -112,18 +117,18 @@ def from_ensembles(cell: Cell, masses: Masses, replicated: RuleEstimate) -> Rule
     )
 
 
-def _is_vouched_for(masses: Masses, sampled: Interval, replicated: Interval) -> bool:
+def _can_be_trusted(masses: Masses, sampled: Interval, replicated: Interval) -> bool:
     """Whether the ensembles could follow the rule's state, agree with each other, and went where replications go."""
     agree = sampled.high <= FAIRLY_KNOWN * sampled.value
     return bool(masses.saw_state.all() and agree and replicated.low <= CLEARLY_ABOVE * sampled.high)
 
 
-def _is_known(locked: Interval, final: Interval) -> bool:
+def _was_searched_for(locked: Interval, final: Interval) -> bool:
     """Walkers go where the errors are, so a lock-in that adds little to those was not looked for with care."""
-    return bool(locked.high < FAIRLY_KNOWN * locked.value and locked.value > NEGLIGIBLE * final.value)
+    return bool(locked.high < FAIRLY_KNOWN * locked.value and locked.value > SMALL_PART * final.value)
 
 
-def _reaching(sampled: Interval, replicated: Interval) -> Interval:
+def _up_to_replicated(sampled: Interval, replicated: Interval) -> Interval:
     """Up to the replications' limit, which allows for a lock-in that nobody saw."""
     return sampled._replace(high=np.fmax(sampled.high, replicated.high))
 

@@ -25,7 +25,7 @@ STRAY_CHANCE = 1e-4  # final errors that a state gives less often than this, or 
 
 
 class Outcome:
-    """`best` is the estimate that the tables hold, and that comparisons go by."""
+    """One rule's. `best` is the estimate that the tables hold; methods named after a table give its rows."""
 
     def __init__(self, cell: Cell, counts: Counts, masses: Masses | None, place: int) -> None:
         self.cell, self.rule, self.counts, self.place = cell, list(cell.rules)[place], counts, place
@@ -37,6 +37,7 @@ class Outcome:
             self.best = estimates.from_ensembles(cell, masses, self.best)
 
     def prefer_theory(self, prediction: Prediction) -> None:
+        """Where it has the rule's error, with an interval that is no wider."""
         known = estimates.from_theory(self.cell, prediction, self.rule, self.best)
         if known and np.ptp(known.windows.at(1)) <= np.ptp(self.final):
             self.best = known
@@ -97,19 +98,21 @@ class Outcome:
         """
         if not states:
             return
-        (seen, times), tasks = np.unique(self.errors[1], return_counts=True), self.tasks[1]
-        low, high = np.clip(np.add(list(states.values()), [-SAME_ERROR, SAME_ERROR]), 0, 1).T[..., None]
-        near = np.minimum(bdtrc(seen - 1, tasks, high), bdtr(seen, tasks, low)) > STRAY_CHANCE
-        rates = np.clip(list(states), 1e-300, 1 - 1e-16)[:, None]
-        fits = np.where(near, xlogy(seen, rates) + xlog1py(tasks - seen, -rates), -np.inf)
-        possible = fits > fits.max(axis=0) - np.log(CLEAR_ODDS)
+        seen, times = np.unique(self.errors[1], return_counts=True)
+        fits = _log_likelihoods(states, seen, self.tasks[1])
+        near = fits > -np.inf
         likeliest = near & (fits.argmax(axis=0) == np.arange(len(states))[:, None])
-        members = (likeliest, possible & (possible.sum(axis=0) == 1), possible)
-        counts = (np.vstack([each, ~near.any(axis=0)]) @ times for each in members)
-        columns = (statistics.binomial(each, self.cell.replications)[end].tolist() for end, each in enumerate(counts))
+        possible = fits > fits.max(axis=0) - np.log(CLEAR_ODDS)
+        clear = possible & (possible.sum(axis=0) == 1)
+
+        def share(members: np.ndarray) -> Interval:
+            return statistics.binomial(np.vstack([members, ~near.any(axis=0)]) @ times, self.cell.replications)
+
+        columns = share(likeliest).value.tolist(), share(clear).low.tolist(), share(possible).high.tolist()
         yield from ((self.rule, *row) for row in zip([*states, None], *columns, strict=True))
 
     def _timing(self) -> list[Interval]:
+        """The round of lock-in, the shares with a bad spell and that recovered, and the round of recovery."""
         _, peak, peak_round = self.counts.spells[self.place]
         had_spell = peak >= BAD_SPELL_ROUNDS * self.cell.tasks_per_round
         ended_well = self.counts.mostly_right[self.place] & ~self.locked
@@ -120,6 +123,14 @@ class Outcome:
             statistics.binomial(recovered.sum(), had_spell.sum()),
             statistics.median(peak_round[recovered] + 1),
         ]
+
+
+def _log_likelihoods(states: dict[float, tuple[float, float]], errors: np.ndarray, tasks: int) -> np.ndarray:
+    """Of each number of final errors (column) under each state (row), or -∞ where it is not near that state."""
+    low, high = np.clip(np.add(list(states.values()), [-SAME_ERROR, SAME_ERROR]), 0, 1).T[..., None]
+    near = np.minimum(bdtrc(errors - 1, tasks, high), bdtr(errors, tasks, low)) > STRAY_CHANCE
+    rates = np.clip(list(states), 1e-300, 1 - 1e-16)[:, None]
+    return np.where(near, xlogy(errors, rates) + xlog1py(tasks - errors, -rates), -np.inf)
 
 
 @dataclass

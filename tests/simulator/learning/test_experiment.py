@@ -126,11 +126,11 @@ def test_intervals_are_students_over_the_seeds():
         (["--ballot", "isin"], "Did you mean 'is-in'"),
         (["--epochs", 0], "epochs = 0: must be 1 or more"),
         (["--learning-rate", "nan"], "finite"),
-        (["--hidden", 10**6], "more memory than there is"),
+        (["--hidden", 10**6], "Lower --hidden"),
     ],
 )
 def test_bad_settings_write_nothing(cli, tmp_path, monkeypatch, words, message):
-    monkeypatch.setattr(experiment, "machine_memory", lambda: 2**33)
+    monkeypatch.setattr("simulator.memory.machine_memory", lambda: 2**33)
     done = cli("learn", *words)
     assert (done.status, list(tmp_path.iterdir())) == (2, [])
     assert message in done.err

@@ -72,7 +72,7 @@ def test_the_trial_counts_the_classes_equally_in_rounds_of_several_tasks():
     matrix = [[0.9, 0.1, 0], [0.5, 0.5, 0], [0.9, 0, 0.1]]
     alone = cell(prior=[0.9, 0.09, 0.01], tasks_per_round=7, voters={"honest": {"count": 1, "matrix": matrix}})
     model = VotingModel(alone, range(2000))
-    own, _, weights, _ = lock_in._try(model.nodes[1].loop, model.pool, np.arange(2000), 1, 2, 0)
+    own, _, weights, _ = lock_in._play(model.nodes[1].loop, model.pool, np.arange(2000), 1, 2, 0)
     errors = (own * weights).mean(axis=0)
     assert abs(errors.mean() - (0.1 + 0.5 + 0.9) / 3) < 4 * errors.std() / np.sqrt(2000)
 

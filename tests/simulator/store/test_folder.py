@@ -1,7 +1,5 @@
 import json
-import os
 import shutil
-import time
 from pathlib import Path
 
 import pandas as pd
@@ -23,13 +21,6 @@ def contents(folder):
 def add_a_column(path):
     pd.read_csv(path, dtype=str, keep_default_na=False).assign(mine="note").to_csv(path, index=False)
     return path.read_bytes()
-
-
-def format_1(tmp_path, name="format-1"):
-    folder, moment = shutil.copytree(ROOT / "tests/fixtures" / name, tmp_path / "old"), time.time() - 3600
-    for path in folder.iterdir():
-        os.utime(path, (moment, moment))
-    return folder
 
 
 def publish(folder, *names):
@@ -111,13 +102,9 @@ def test_a_file_to_fill_in_is_kept_each_time_that_it_comes_back(tmp_path):
     assert [path.read_text() for path in sorted(tmp_path.glob("**/review.csv"))] == ["first", "second", "ours"]
 
 
-def test_an_edit_in_a_format_1_folder_is_known_by_its_time_and_else_kept(tmp_path):
-    folder = format_1(tmp_path)
-    stored, written = Results(folder), (folder / "summary.csv").stat().st_mtime
-    edited = add_a_column(folder / "summary.csv")
-    with pytest.raises(simulator.InputError, match=r"summary\.csv has been edited"):
-        simulator.run(stored.scenario, out=folder, report=False)
-    os.utime(folder / "summary.csv", (written, written))
+def test_an_edit_in_a_folder_without_checksums_is_kept(tmp_path):
+    folder = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "old")
+    stored, edited = Results(folder), add_a_column(folder / "summary.csv")
     assert simulator.run(stored.scenario, out=folder, report=False).run["format"] == 3
     assert (folder / "kept-1/summary.csv").read_bytes() == edited
     assert len(Results(folder / "kept-1").summary) == 6

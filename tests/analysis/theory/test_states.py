@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom
 
-from analysis.feedback import stable_states
-from analysis.theory import Crowd
+from analysis.theory import Crowd, stable_states
 from analysis.theory.loop import VoteSample
 from tests.analysis.theory.runs import by_max, by_sum, capped, iwmv, log_odds, simulate
 

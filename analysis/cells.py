@@ -81,22 +81,13 @@ def predicted(results: Results, quantity: str) -> pd.DataFrame:
     return theory[chosen].reindex(results.cells.index)
 
 
-@lru_cache(maxsize=1)
 def summary_of(results: Results) -> pd.DataFrame:
-    """The summary, with a lock-in only for rules that learn. Format 1 gave one to every rule."""
-    summary, stated = results.summary, results.scenario["rules"]
-    if results.run["format"] > 1:
-        return summary
-    learning = [
-        rule for rule, kind in rule_kinds(results).items() if kind is None or "feedback" in stated.get(rule, {})
-    ]
-    learns = summary["rule"].isin(learning)
-    return summary.assign(**{name: summary[name].where(learns) for name in summary.filter(like="lock_in")})
+    return results.summary
 
 
 def rule_rows(results: Results, rule: str, cells: Any = None) -> pd.DataFrame:
     """A row of the summary for each cell, in that order, which is empty where the cell has no such rule."""
-    rows = summary_of(results)[results.summary["rule"] == rule]
+    rows = results.summary[results.summary["rule"] == rule]
     return rows if cells is None else rows.reindex(np.ravel(cells))
 
 

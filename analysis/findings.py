@@ -17,7 +17,6 @@ from analysis.cells import (
     regime_scope,
     rule_kinds,
     rule_rows,
-    summary_of,
 )
 from analysis.columns import COLUMNS, RARE
 from analysis.effects import effects, headline, tally
@@ -87,7 +86,7 @@ def _outcomes(results: Results) -> list[str]:
 
 def _extremes(results: Results) -> Iterator[str]:
     """What the best rule gains and risks, and the most harm that any other does."""
-    summary = summary_of(results)
+    summary = results.summary
     best = (ranked_rules(summary, rule_kinds(results)) or summary["rule"].iloc[1:].tolist())[0]
     own = rule_rows(results, best)
     gain, loss = own["difference_high"].idxmin(), own["difference_low"].idxmax()
@@ -108,7 +107,7 @@ def _extremes(results: Results) -> Iterator[str]:
 
 def _cell_finding(results: Results, cell: int, rules: list[str]) -> str:
     regime = regime_of(results, cell) + _failing_classes(results, cell) + regime_scope(results, [cell])
-    sentence = f"{regime}: {_told(summary_of(results).loc[[cell]], rules, has_phases(results, [cell]))}."
+    sentence = f"{regime}: {_told(results.summary.loc[[cell]], rules, has_phases(results, [cell]))}."
     return f"With {cell_label(results, cell)}, {sentence}" if results.keys else sentence
 
 

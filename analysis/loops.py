@@ -7,36 +7,23 @@ from typing import Any
 
 import pandas as pd
 
-from analysis.cells import setting, summary_of, table_of
+from analysis.cells import setting, table_of
+from analysis.migration import old_lock_in
 from analysis.results import Results
 
 MOST_REPLAYED_VOTES = 10**7
 FEW_STRAYS = 0.01  # of the replications: no more than that near no stable state is left to the tables
-LOCK_IN_OF_FORMAT_1 = (
-    "These results are of format 1, in which lock-in meant a final error of at least 1/2 and above plurality's. That "
-    "counts stray errors in a short run, and misses lock-in where plurality is always wrong. Run them again to judge "
-    "the state in which a rule ends."
-)
-LOCK_IN_OF_FORMAT_2 = (
-    "These results are of format 2, in which lock-in meant ending in a state that errs on about half of all tasks or "
-    "more. With this uneven prior, that misses a rule which always gives the commonest answer. Run them again to count "
-    "the classes equally."
-)
 
 
 def learners(results: Results) -> list[str]:
     """The rules that can lock in. The others, such as a quorum, may be bad but learn nothing from their decisions."""
-    return summary_of(results).dropna(subset="lock_in")["rule"].unique().tolist()
+    return results.summary.dropna(subset="lock_in")["rule"].unique().tolist()
 
 
 def lock_in_caveat(results: Results) -> str:
     """What lock-in meant in an earlier format, where that differs."""
-    if results.run["format"] > 2 or not learners(results):
-        return ""
-    if results.run["format"] == 1:
-        return LOCK_IN_OF_FORMAT_1
     priors = (setting(results, cell, "prior") for cell in results.cells.index)
-    return LOCK_IN_OF_FORMAT_2 if any(len(set(prior) - {0}) > 1 for prior in priors) else ""
+    return old_lock_in(results.run, priors) if learners(results) else ""
 
 
 def stable_states(results: Results, cells: Collection[int]) -> pd.DataFrame:
@@ -69,6 +56,7 @@ def replay_command(results: Results, folder: Path, cell: int, replication: int) 
     if len(results.cells) > 1:
         words += ["--cell", str(cell)]
     votes_a_round = results.summary.loc[[cell], "voters"].sum() * setting(results, cell, "tasks_per_round")
-    if (fitting := MOST_REPLAYED_VOTES // votes_a_round) < setting(results, cell, "rounds"):
-        words += ["--rounds", str(max(fitting, 1))]
+    most_rounds = MOST_REPLAYED_VOTES // votes_a_round
+    if most_rounds < setting(results, cell, "rounds"):
+        words += ["--rounds", str(max(most_rounds, 1))]
     return shlex.join(words)

@@ -1,20 +1,19 @@
 """The results folder of a run, read as tables."""
 
 from collections.abc import Collection
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from analysis.columns import COLUMNS, NOT_IN_FORMAT_1, TEXT_COLUMNS, from_format_1
+from analysis import migration
+from analysis.columns import COLUMNS, TEXT_COLUMNS, with_intervals
 from analysis.stored import RUN, UnreadableResults, read_chunks, read_run, unreadable
 from analysis.text import flat
 
 BASELINE = "plurality"
-LAST_COLUMNS_OF_FORMAT_1 = {"summary": "final_wrong", "trajectory": "exact", "classes": "regime", "theory": "group"}
-WITH_EVERY_RULE = ("summary", "trajectory", "classes", "weights", "spread")
 
 
 class Results:
@@ -42,6 +41,7 @@ class Results:
 
     @cached_property
     def _points(self) -> list[list[Any]]:
+        """The swept values of each cell, in the order of `keys`."""
         positions = product(*(zip(*axis.values(), strict=True) for axis in self.axes))
         return [[flat(value) for values in position for value in values] for position in positions]
 
@@ -54,20 +54,16 @@ class Results:
         """One table, or only some cells of it, which is how to read a large sweep in little memory."""
         if name not in COLUMNS:
             raise KeyError(f"{name!r} is not a table. Use one of: {', '.join(COLUMNS)}.")
-        columns = list(COLUMNS[name])
         if name == "replications" and "replications.csv" not in self.run["files"]:
             raise UnreadableResults(
                 f"{self.folder} has no row for each replication. Run it again with `record_replications = true`, "
                 "or --set record_replications=true."
             )
-        if self.run["format"] > 1:
-            return self._read(name, cells, columns)
-        if name in NOT_IN_FORMAT_1:
-            empty = {column: pd.Series(dtype=str if column in TEXT_COLUMNS else float) for column in columns}
-            return self.cells.iloc[:0].assign(**empty).rename_axis("cell")
-        table = self._read(name, cells, columns[: columns.index(LAST_COLUMNS_OF_FORMAT_1.get(name, columns[-1])) + 1])
-        self._check_format_1(name, table, cells)
-        return from_format_1(name, table, lambda other: self.table(other, cells))
+        table = self._read(name, cells) if migration.has_table(self.run, name) else self.cells.iloc[:0]
+        expected = self.cells.index if cells is None else self.cells.index.intersection(list(cells))
+        if migration.lacks_rows(self.run, name, table, expected):
+            raise unreadable(self.folder / f"{name}.csv", self.run, "it lacks some of its rows")
+        return migration.upgrade_run_table(self.run, self.plain_keys, name, table, partial(self.table, cells=cells))
 
     def compare(self, rule: str, other: str = BASELINE) -> pd.DataFrame:
         """For each cell, `rule`'s final error less `other`'s on the same votes, with its 95% interval.
@@ -77,38 +73,34 @@ class Results:
         rules = self.summary["rule"].unique().tolist()
         if rule == other or not {rule, other} <= set(rules):
             raise ValueError(f"Cannot compare {rule!r} with {other!r}. Name two of: {', '.join(rules)}.")
-        if self.run["format"] == 1 and other != BASELINE:
+        if migration.has_table(self.run, "comparisons"):
+            rows = self.comparisons[self.comparisons["other"] == other]
+        elif other == BASELINE:
+            rows = self.summary
+        else:
             raise UnreadableResults(f"{self.folder} is of format 1, which compares only with {BASELINE}. Run it again.")
-        rows = self.summary if self.run["format"] == 1 else self.comparisons[self.comparisons["other"] == other]
-        return rows.loc[rows["rule"] == rule, [*self.keys, "difference", "difference_low", "difference_high"]]
+        return rows.loc[rows["rule"] == rule, [*self.keys, *with_intervals("difference")]]
 
-    def _read(self, name: str, cells: Collection[int] | None, columns: list[str]) -> pd.DataFrame:
-        wanted = [*self.keys, *columns]
+    def _read(self, name: str, cells: Collection[int] | None) -> pd.DataFrame:
+        wanted = [*self.keys, *migration.stored_columns(self.run, name, COLUMNS[name])]
         chunks = read_chunks(self.folder, self.run, name, {*self.keys, *TEXT_COLUMNS}, wanted)
         return pd.concat(self._by_cell(name, chunk[wanted], cells) for chunk in chunks)
 
     @cached_property
-    def _labels(self) -> pd.MultiIndex:
+    def _points_as_text(self) -> pd.MultiIndex:
         return pd.MultiIndex.from_tuples([tuple(map(str, point)) for point in self._points])
 
     def _by_cell(self, name: str, rows: pd.DataFrame, cells: Collection[int] | None) -> pd.DataFrame:
-        numbers = self._labels.get_indexer(pd.MultiIndex.from_frame(rows[self.keys])) if self.keys else [0] * len(rows)
+        """The rows of those cells, indexed by the cell that their swept values name."""
+        numbers = [0] * len(rows)
+        if self.keys:
+            numbers = self._points_as_text.get_indexer(pd.MultiIndex.from_frame(rows[self.keys]))
         rows.index = pd.Index(numbers, name="cell", dtype=int)
         if (rows.index < 0).any():
             raise unreadable(self.folder / f"{name}.csv", self.run, "it has swept values that run.json does not list")
         if cells is not None:
             rows = rows[rows.index.isin(list(cells))]
         return rows.assign(**{key: self.cells[key].to_numpy()[rows.index] for key in self.keys})
-
-    def _check_format_1(self, name: str, table: pd.DataFrame, cells: Collection[int] | None) -> None:
-        """Its run.json does not count the rows, but every cell and rule has some."""
-        expected = self.cells.index if cells is None else self.cells.index.intersection(list(cells))
-        if name in WITH_EVERY_RULE:
-            whole = set(product(expected, self.scenario["rules"])) <= set(zip(table.index, table["rule"], strict=True))
-        else:
-            whole = name == "locked_in" or expected.isin(table.index).all()
-        if not whole:
-            raise unreadable(self.folder / f"{name}.csv", self.run, "it lacks some of its rows")
 
     summary = cached_property(lambda self: self.table("summary"))
     trajectory = cached_property(lambda self: self.table("trajectory"))

@@ -40,24 +40,15 @@ def read_run(folder: Path, *commands: str) -> dict[str, Any]:
     return run
 
 
-def read_table(
+def read_chunks(
     folder: Path, run: dict[str, Any], name: str, text: Collection[str], needed: Collection[str]
-) -> "pd.DataFrame":
-    """The whole of NAME.csv.
+) -> Iterator["pd.DataFrame"]:
+    """NAME.csv, a part at a time. A table that has lost rows is found out only after its last part.
 
     Args:
         text: The columns that stay text, such as NA and 007. In these an empty field is "", and elsewhere NaN.
         needed: The columns that must be there. Those that are not text must hold numbers.
     """
-    import pandas as pd
-
-    return pd.concat(read_chunks(folder, run, name, text, needed))
-
-
-def read_chunks(
-    folder: Path, run: dict[str, Any], name: str, text: Collection[str], needed: Collection[str]
-) -> Iterator["pd.DataFrame"]:
-    """`read_table`, a part at a time. A table that has lost rows is found out only after its last part."""
     import pandas as pd
 
     path, rows = folder / f"{name}.csv", 0
@@ -81,7 +72,8 @@ def read_chunks(
             for chunk in chunks:
                 rows += len(chunk)
                 yield _restored(chunk, texts, [column for column in needed if column not in text])
-        if rows != (written := _rows_written(run).get(path.name, rows)):
+        written = run.get("rows", {}).get(path.name, rows)
+        if rows != written:
             raise ValueError(f"it has {rows:,} rows, where {written:,} were written")
     except (OSError, ValueError) as error:
         raise unreadable(path, run, error) from None
@@ -109,6 +101,7 @@ def _stops_within_a_row(path: Path) -> bool:
 
 
 def _restored(chunk: "pd.DataFrame", texts: list[str], numbers: list[str]) -> "pd.DataFrame":
+    """With its texts as they were before `guard`, and its numbers checked to be numbers."""
     for column in texts:
         if chunk[column].str.startswith("'").any():
             chunk[column] = chunk[column].map(unguard)
@@ -118,9 +111,3 @@ def _restored(chunk: "pd.DataFrame", texts: list[str], numbers: list[str]) -> "p
         except ValueError as error:
             raise ValueError(f"column {column!r}: {error}") from None
     return chunk
-
-
-def _rows_written(run: dict[str, Any]) -> dict[str, int]:
-    if run["format"] == 1 and run["command"] == "fuse":
-        return {"labels.csv": run["tasks"], "voters.csv": run["voters"], "summary.csv": len(run["rules"])}
-    return run.get("rows", {})

@@ -7,46 +7,34 @@ import pandas as pd
 from analysis.fusion.scores import NEGLIGIBLE
 from analysis.fusion.tables import RECOMMENDED, Fusion
 from analysis.fusion.verdicts import CONTRARY, GUESSING, SURE_OF_A_CAMP, UNCLEAR, WEAK, worst_first
+from analysis.migration import old_texts
 from analysis.results import BASELINE
 from analysis.wording import counted, digits_apart, interval, listed, number, percent, rule_name
 
 NAMED = 4
 FAULTS = {CONTRARY: "Worse than chance", GUESSING: "Little or no better than guessing", WEAK: "Well below the others"}
 OVERCONFIDENT_BY = 0.02
-FORMAT_1 = (
-    "These results are of format 1. There gold scored the labels and changed none, confidence was not tempered and "
-    'tends to be too high, and "fine" meant only better than chance. Run fuse again for labels that learn from gold.'
-)
 ANONYMOUS = (
     "Counts do not say who voted, so there are no voters to weigh: the labels are plurality's, unless random gold "
     "corrects them."
 )
 HOW_TO_REVIEW = "fill in the truth column of review.csv from the top, and give that file as --gold"
-PICKED_IN_FORMAT_2 = (
-    "These results are of format 2, and some of their gold seemed no random sample, so the scores and shares may hold "
-    "for those tasks alone. Run fuse again with --gold-sample."
-)
 
 
 def findings(fusion: Fusion) -> list[str]:
     """The first is one sentence, the answer to whether weighting helps, or why there is none."""
-    run = fusion.run
     if fusion.is_anonymous:
         scores = [_verdict, _shares, _margins, _confidence] if fusion.is_scored else []
         return [ANONYMOUS, *_sentences(fusion, *scores, _use_of_gold)]
-    if (run.get("camp_probability") or 1) < SURE_OF_A_CAMP:
+    if (fusion.run["camp_probability"] or 1) < SURE_OF_A_CAMP:
         return _sentences(fusion, _camps, _copies, _use_of_gold, _gold_for_camps)
-    if not run.get("sample_is_fair", True):
-        return [PICKED_IN_FORMAT_2, _changes(fusion)]
-    if not fusion.is_scored:
-        steps = [_changes, _bad_voters]
-    elif fusion.is_format_1:
-        steps = [_other_rules, _bad_voters, _worth, _margins, _confidence]
-    else:
+    if warning := old_texts(fusion.run).get("unfair sample"):
+        return [warning, _changes(fusion)]
+    steps = [_changes, _bad_voters]
+    if fusion.is_scored:
         steps = [_source_of_gain, _camps, _other_rules, _best_voter, _shares]
         steps += [_bad_voters, _keep, _worth, _margins, _confidence]
-    last = [FORMAT_1] if fusion.is_format_1 else _sentences(fusion, _next_step)
-    return [*_sentences(fusion, _verdict, *steps, _copies, _use_of_gold), *last]
+    return _sentences(fusion, _verdict, *steps, _copies, _use_of_gold, _next_step)
 
 
 def _sentences(fusion: Fusion, *steps: Callable[[Fusion], str]) -> list[str]:
@@ -56,7 +44,7 @@ def _sentences(fusion: Fusion, *steps: Callable[[Fusion], str]) -> list[str]:
 def extent(fusion: Fusion) -> str:
     run = fusion.run
     gold = f"{counted(run['gold_tasks'], 'task')} with gold" if run["gold_tasks"] else "no gold"
-    if chosen := run["gold_tasks"] - run.get("sample_tasks", run["gold_tasks"]):
+    if chosen := run["gold_tasks"] - run["sample_tasks"]:
         gold += f", of which {chosen:,} {'was' if chosen == 1 else 'were'} chosen and left out of the scores"
     votes = counted(run["votes"], "vote") + ("" if fusion.is_anonymous else f" by {counted(run['voters'], 'voter')}")
     return f"{votes} on {counted(run['tasks'], 'task')}, in {counted(run['classes'], 'class')}; {gold}."
@@ -65,7 +53,7 @@ def extent(fusion: Fusion) -> str:
 def rule_listing(fusion: Fusion) -> tuple[list[str], list[list[str]]]:
     """The headers and the rows of a table of the rules."""
     if not fusion.is_scored:
-        labels = fusion.labels.assign(**{RECOMMENDED: fusion.labels.get(RECOMMENDED, fusion.labels["label"])})
+        labels = fusion.labels
         return ["rule", "tasks unlike plurality", "unlike the recommended", "ties"], [
             [
                 rule,
@@ -117,7 +105,7 @@ def _verdict(fusion: Fusion) -> str:
 
 def _changes(fusion: Fusion) -> str:
     labels, ties = fusion.labels, fusion.run["rules"][BASELINE]["ties"]
-    changed = (labels.get(RECOMMENDED, labels["label"]) != labels[BASELINE]).sum()
+    changed = (labels[RECOMMENDED] != labels[BASELINE]).sum()
     return (
         f"The recommended answer differs from plurality on {changed:,} of {counted(len(labels), 'task')}"
         f"{f' (plurality is tied on {ties:,})' if ties else ''}. Its confidence ranks the tasks, and is no accuracy: "
@@ -129,7 +117,7 @@ def _gains_by_gold(fusion: Fusion) -> bool:
     """Whether most of a clear lead over plurality came only once the recommended answer had learnt from the gold."""
     rows = fusion.summary.set_index("rule")
     own, base = rows.loc[[RECOMMENDED, BASELINE], "expected_error"]
-    unaided = fusion.run.get("error_without_gold", own)
+    unaided = fusion.run["error_without_gold"]
     return rows.loc[RECOMMENDED, "expected_difference_high"] < 0 and unaided - own > base - unaided
 
 
@@ -143,7 +131,8 @@ def _source_of_gain(fusion: Fusion) -> str:
 
 
 def _camps(fusion: Fusion) -> str:
-    if not (probability := fusion.run.get("camp_probability")):
+    probability = fusion.run["camp_probability"]
+    if not probability:
         return ""
     camps = [fusion.voters[fusion.voters["camp"] == camp] for camp in (1, 2)]
     first, second = (
@@ -165,28 +154,26 @@ def _gold_for_camps(fusion: Fusion) -> str:
 
 def _use_of_gold(fusion: Fusion) -> str:
     run, sentences = fusion.run, []
-    if run.get("gold_picked") or run.get("gold_looks_chosen"):
-        return PICKED_IN_FORMAT_2
-    if assumed := run.get("assumed_tasks"):
+    if assumed := run["assumed_tasks"]:
         sentences.append(
             f"The gold of {counted(assumed, 'task')} is taken for a random sample, as it fits what the votes suggest. "
             "If it is none, give --gold-sample chosen."
         )
-    if chosen := run.get("chosen_tasks"):
+    if chosen := run["chosen_tasks"]:
         sentences.append(
             f"The gold of {counted(chosen, 'task')} is no random sample, so it sets only the labels of those tasks."
         )
-    if skipped := run.get("skipped_tasks"):
+    if skipped := run["skipped_tasks"]:
         sentences.append(
             f"The sample passes over {counted(skipped, 'task')} with no label, which could move a score by up to "
             f"{number(100 * skipped / (skipped + run['sample_tasks']), 2)} points."
         )
-    if waiting := run.get("tasks_after_skips"):
+    if waiting := run["tasks_after_skips"]:
         sentences.append(
             f"Tasks that were skipped, or are new to the table, come before {counted(waiting, 'filled random row')} of "
             "review.csv. Fill in the new one from the top, also where the label is right, and all will count."
         )
-    return " ".join(sentences)
+    return old_texts(run).get("use of gold", " ".join(sentences))
 
 
 def _other_rules(fusion: Fusion) -> str:
@@ -194,7 +181,7 @@ def _other_rules(fusion: Fusion) -> str:
     others = rows.drop([BASELINE, RECOMMENDED])
     is_ahead = rows.loc[RECOMMENDED, "expected_difference_high"] < 0
     groups = {
-        "Clearly better than the recommended answer": others.get("recommended_difference_high", others["ties"]) < 0,
+        "Clearly better than the recommended answer": others["recommended_difference_high"] < 0,
         "Clearly better than plurality": (others["expected_difference_high"] < 0) & ~is_ahead,
         "Clearly worse than plurality": others["expected_difference_low"] > 0,
     }
@@ -250,7 +237,7 @@ def _bad_voters(fusion: Fusion) -> str:
 
 def _keep(fusion: Fusion) -> str:
     panels, voters = fusion.panels, len(fusion.voters)
-    if voters == 1 or "advised" not in panels:  # format 2 scored panels by a vote that the user could not get
+    if voters == 1 or panels is None or "panels" in old_texts(fusion.run):
         return ""
     if not panels["advised"].any():
         return f"The gold shows no smaller panel to lose little against all {voters:,} voters."
@@ -279,7 +266,7 @@ def _worth(fusion: Fusion) -> str:
 def _copies(fusion: Fusion) -> str:
     copies = fusion.voters.loc[fusion.voters["overlaps_with"] != "", "voter"]
     names = _some(copies.head(2 * NAMED).map(fusion.voter_labels).tolist(), len(copies))
-    until = ", until gold corrects that" if fusion.is_scored and not fusion.is_format_1 else ""
+    until = old_texts(fusion.run).get("until gold", ", until gold corrects that") if fusion.is_scored else ""
     return f"Voters who agree with another more than skill explains count for less{until}: {names}." if names else ""
 
 
@@ -307,13 +294,14 @@ def _confidence(fusion: Fusion) -> str:
 def _next_step(fusion: Fusion) -> str:
     run = fusion.run
     if not run["review"]:
-        return ""
+        return old_texts(run).get("no review", "")
     if not fusion.is_scored:
         sample = counted(run["review"].get("random", 0), "task")
         return f"To learn whether weighting helps, {HOW_TO_REVIEW}. It starts with a random sample of {sample}."
-    if run.get("format") == 2:  # its number of labels to settle was often too low
+    wanted = run["labels_to_settle"]
+    if wanted is None:
         return f"To improve the labels and their scores, {HOW_TO_REVIEW}."
-    if (wanted := run["labels_to_settle"]) == run["tasks"] - run["gold_tasks"]:
+    if wanted == run["tasks"] - run["gold_tasks"]:
         return (
             f"Settling whether weighting beats the majority may take all {wanted:,} remaining labels: {HOW_TO_REVIEW}."
         )

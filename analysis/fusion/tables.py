@@ -7,27 +7,39 @@ from typing import Any, Self
 
 import pandas as pd
 
-from analysis.labels import short_labels
-from analysis.stored import FORMAT, read_run, read_table
+from analysis import migration
+from analysis.columns import with_intervals
+from analysis.labels import WIDE_LABEL, short_labels
+from analysis.stored import read_chunks, read_run
 from analysis.text import write_csv
 
 RECOMMENDED = "recommended"
-NAME_WIDTH = 24
-TEXT_COLUMNS = "task label source voter other verdict judged_by overlaps_with rule class rival"
-# A name that ends in ± stands with its _low and _high. Each bar begins the columns that the next format added.
-COLUMNS = {
-    "labels": "task label confidence | source",
-    "voters": "voter votes verdict judged_by agreement± agreement_by_chance counts_as overlaps_with",
-    "summary": "rule error± difference± expected_error± expected_difference± fixed broken ties tasks "
-    "| recommended_difference±",
-    "margins": "class rival delta± tasks",
-    "correlations": "voter other tasks correlation",
-    "calibration": "from to tasks confidence accuracy±",
-    "classes": "class share± label_share plurality_share",
-    "panels": "voters error± difference± | | vote_share changed most_lost class_changed expected_loss advised",
+TEXT_COLUMNS = (
+    *("task", "label", "source", "rule", "class", "rival"),
+    *("voter", "other", "verdict", "judged_by", "overlaps_with"),
+)
+COLUMNS = {  # those that a stored table must have, the newest last
+    "labels": ("task", "label", "confidence", "source", RECOMMENDED),
+    "voters": (
+        *("voter", "votes", "verdict", "judged_by", *with_intervals("agreement"), "agreement_by_chance"),
+        *("counts_as", "overlaps_with"),
+    ),
+    "summary": (
+        *("rule", *with_intervals("error", "difference", "expected_error", "expected_difference")),
+        *("fixed", "broken", "ties", "tasks", *with_intervals("recommended_difference")),
+    ),
+    "margins": ("class", "rival", *with_intervals("delta"), "tasks"),
+    "correlations": ("voter", "other", "tasks", "correlation"),
+    "calibration": ("from", "to", "tasks", "confidence", *with_intervals("accuracy")),
+    "classes": ("class", *with_intervals("share"), "label_share", "plurality_share"),
+    "panels": (
+        *("voters", *with_intervals("error", "difference")),
+        *("vote_share", "changed", "most_lost", "class_changed", "expected_loss", "advised"),
+    ),
 }
 VOTERS_WITH_GOLD = (
-    "gold_votes accuracy± accuracy_by_chance | plurality_difference± recommended_difference± dropping± rank"
+    *("gold_votes", *with_intervals("accuracy"), "accuracy_by_chance"),
+    *(*with_intervals("plurality_difference", "recommended_difference", "dropping"), "rank"),
 )
 
 
@@ -69,15 +81,10 @@ class Fusion:
         """Then the table had only counts by class, and nothing is known of its voters."""
         return self.run["voters"] == 0
 
-    @property
-    def is_format_1(self) -> bool:
-        """Then gold changed no label, and nothing was stored on review, class shares or small panels."""
-        return self.run.get("format", FORMAT) == 1
-
     @cached_property
     def voter_labels(self) -> dict[str, str]:
         """From each voter's id to the one short label that it has in findings, figures and the report."""
-        return short_labels(self.voters["voter"], NAME_WIDTH)
+        return short_labels(self.voters["voter"], WIDE_LABEL)
 
     @cached_property
     def class_labels(self) -> dict[str, str]:
@@ -86,7 +93,7 @@ class Fusion:
             names.update(self.margins["class"].unique(), self.margins["rival"].unique())
         if self.classes is not None:
             names.update(self.classes["class"])
-        return short_labels(sorted(names), NAME_WIDTH)
+        return short_labels(sorted(names), WIDE_LABEL)
 
     def write_tables(self, folder: Path) -> None:
         for name, table in self.tables.items():
@@ -95,19 +102,16 @@ class Fusion:
     @classmethod
     def read(cls, folder: str | Path) -> Self:
         """From a folder that `fuse` has written."""
-        run = read_run(Path(folder), "fuse")
-        text, stored = (
-            [*TEXT_COLUMNS.split(), *run["rules"]],
-            [name for name in COLUMNS if f"{name}.csv" in run["files"]],
-        )
-        return cls(run, **{name: read_table(Path(folder), run, name, text, _needed(name, run)) for name in stored})
+        run = migration.upgrade_fused_run(read_run(Path(folder), "fuse"))
+        return cls(run, **{name: _read(Path(folder), run, name) for name in COLUMNS if f"{name}.csv" in run["files"]})
 
 
-def _needed(table: str, run: dict[str, Any]) -> list[str]:
-    lists = [COLUMNS[table]]
-    if table == "voters" and "summary.csv" in run["files"] and run["voters"]:
-        lists.append(VOTERS_WITH_GOLD)
-    if table == "labels":
-        lists.append(" ".join(rule for rule in run["rules"] if rule != RECOMMENDED) + f" | {RECOMMENDED}")
-    names = [name for each in lists for part in each.split("|")[: run["format"]] for name in part.split()]
-    return [name.rstrip("±") + end for name in names for end in (("", "_low", "_high") if "±" in name else ("",))]
+def _read(folder: Path, run: dict[str, Any], name: str) -> pd.DataFrame:
+    columns = COLUMNS[name]
+    if name == "voters" and "summary.csv" in run["files"] and run["voters"]:
+        columns = (*columns, *VOTERS_WITH_GOLD)
+    if name == "labels":
+        columns = (*(rule for rule in run["rules"] if rule != RECOMMENDED), *columns)
+    stored = migration.stored_columns(run, name, columns)
+    table = pd.concat(read_chunks(folder, run, name, [*TEXT_COLUMNS, *run["rules"]], stored))
+    return migration.upgrade_fused_table(table, columns)

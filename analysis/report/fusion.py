@@ -11,6 +11,7 @@ from analysis.figures import fusion as figures
 from analysis.fusion.findings import ends, extent, findings, rule_listing, signed
 from analysis.fusion.tables import Fusion
 from analysis.fusion.verdicts import worst_first
+from analysis.migration import old_texts
 from analysis.report.page import Entry, Part, Picture, Spread, Table, Terms, in_turn, key_table, write_page
 from analysis.wording import counted, interval, number
 
@@ -25,11 +26,6 @@ TERMS = {
     "Verdict": "A voter is contrary if it is clearly under chance, guessing if it is clearly little over chance, and "
     "weak if it is clearly more than 0.1 under the score of all votes. It is fine if its score is none of these and is "
     "clearly over chance, and else unclear. Gold decides where there is enough.",
-}
-TERMS_OF_FORMAT_1 = {
-    "Recommended answer": "The likeliest of a task's labels under a confusion model of the voters, which saw no gold.",
-    "Verdict": "Contrary, guessing and weak are clearly under chance, little over it, and more than 0.1 under the "
-    "score of all votes. Any other voter who is clearly over chance is fine.",
 }
 TERMS_OF_COUNTS = {
     "Recommended answer": "The class with the most votes, with its share of them as the confidence. With gold it is "
@@ -52,8 +48,8 @@ def write_report(fusion: Fusion, folder: Path, spread: Spread = in_turn) -> None
     voters = pd.concat(
         [ranked[~ranked["sound"]].head(MOST_BAD_VOTERS), ranked[ranked["sound"]].head(MOST_OTHER_VOTERS)]
     )
-    terms = TERMS_OF_COUNTS if fusion.is_anonymous else TERMS
-    terms = terms | (TERMS_OF_FORMAT_1 if fusion.is_format_1 else {}) | (TERMS_OF_GOLD if fusion.is_scored else {})
+    terms = (TERMS_OF_COUNTS if fusion.is_anonymous else TERMS) | (TERMS_OF_GOLD if fusion.is_scored else {})
+    terms = {term: old_texts(fusion.run).get(term, meaning) for term, meaning in terms.items()}
     sections: dict[str, list[Part]] = {
         "": [f"{extent(fusion)} The answers are in the label column of labels.csv.", *fusion.run["notes"]],
         "Tasks to review": [_least_certain(fusion)],
@@ -74,10 +70,8 @@ def _picture(fusion: Fusion, draw: Callable[[Fusion], Figure], title: str, capti
 def _least_certain(fusion: Fusion) -> Table:
     labels, names = fusion.labels, fusion.class_labels
     rows = labels[labels["confidence"] < 1].nsmallest(MOST_TASKS, "confidence")
-    note = "The least certain of the tasks that have no gold."
-    if fusion.is_format_1:
-        note = "The least certain tasks."
-    elif wanted := fusion.run["review"]:
+    note = old_texts(fusion.run).get("tasks to review", "The least certain of the tasks that have no gold.")
+    if wanted := fusion.run["review"]:
         note += f" review.csv starts with {counted(wanted['random'], 'random task')}, to score the answers on."
         note += " Uncertain ones follow, which only improve them." if "uncertain" in wanted else ""
     columns = (rows["task"], rows["label"].map(names), rows["plurality"].map(names), rows["confidence"].map(number))
@@ -137,8 +131,7 @@ def _panels(fusion: Fusion) -> list[Part]:
         "none of them voted on counts as wrong. A panel may tie on the gold and still change many other labels, so it "
         "is advised only where it can lose little on the whole table."
     )
-    if "advised" not in fusion.panels:
-        caption = "As format 2 scored them: by a vote weighted by the gold, which fusing those voters may not match."
+    caption = old_texts(fusion.run).get("panels", caption)
     note = (
         "A panel of n is the voters up to rank n, and the clearly bad come last. The last column is the rise in error "
         "if that voter alone leaves a weighted vote of all: it is near 0 for one whom the others can replace. "
@@ -183,8 +176,9 @@ def _classes(fusion: Fusion) -> list[Part]:
 
 def _confidence(fusion: Fusion) -> list[Part]:
     caption = "It ranks the tasks, and is no accuracy: it cannot see an error that most voters share."
-    if fusion.is_scored and not fusion.is_format_1:
+    if fusion.is_scored:
         caption = "The probability that the label is right, as learnt from the gold."
+    caption = old_texts(fusion.run).get("confidence", caption)
     parts: list[Part] = []
     if (fusion.labels["confidence"] < 1).any():
         parts.append(_picture(fusion, figures.confidence_spread, "Tasks by confidence", caption))

@@ -10,7 +10,6 @@ from analysis.cells import (
     judged_amplification,
     predicted,
     rule_rows,
-    summary_of,
     table_of,
     telling_cells,
 )
@@ -45,7 +44,7 @@ def by_cell(
 def _listed_rows(results: Results) -> dict[int, list[Row]]:
     """The summary of every cell or, where that is too long, of the telling ones."""
     cells = results.cells.index if len(results.summary) <= MOST_ROWS else telling_cells(results)
-    return {cell: summary_of(results).loc[[cell]].to_dict("records") for cell in cells}
+    return {cell: results.summary.loc[[cell]].to_dict("records") for cell in cells}
 
 
 def scoreboard(results: Results) -> Table:

@@ -49,7 +49,7 @@ def states_table(results: Results) -> Table:
             rows.setdefault(cell, []).append([rule_name(rule), error, probability, row["reached_from"]])
         for row in ended[ended["error"].isna()].to_dict("records"):
             rows[cell].append([rule_name(rule), "near none of these", share(row, "probability"), ""])
-    near = "near there" if reached["error"].isna().any() else "nearest there, however far off"  # up to format 2
+    near = "near there" if reached["error"].isna().any() else "nearest there, however far off"
     note = (
         "Where each rule's weights are predicted to settle, among the voters of the final rounds, and the share of "
         f"replications that ended {near}. Chance, a bad start or a sleeper's good record can lead to another "

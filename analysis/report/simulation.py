@@ -12,6 +12,7 @@ from analysis.cells import labels, rule_kinds, telling_cells, value_text
 from analysis.figures.catalogue import CELLS, SWEEP, exhibits
 from analysis.findings import findings
 from analysis.loops import lock_in_caveat
+from analysis.migration import old_texts
 from analysis.report import outcomes, predictions
 from analysis.report.page import Entry, Part, Picture, Spread, Table, Terms, in_turn, key_table, write_page
 from analysis.results import Results
@@ -46,9 +47,8 @@ def write_report(results: Results, folder: Path, spread: Spread = in_turn) -> No
     found, description = findings(results), results.scenario["description"]
     first = len(found) if short else 1  # the sentences that come before the table
     members = [members_table(results, "voters", "Group"), members_table(results, "rules", "Rule")]
-    terms = glossary.TERMS | ({"Lock-in": caveat} if (caveat := lock_in_caveat(results)) else {})
-    if results.run["format"] <= 2:
-        terms["Bad spell and recovery"] = glossary.OLD_RECOVERY
+    old = old_texts(results.run) | {"Lock-in": lock_in_caveat(results)}
+    terms = {term: old.get(term) or meaning for term, meaning in glossary.TERMS.items()}
     sections: dict[str, list[Part]] = {
         "": [
             lead,

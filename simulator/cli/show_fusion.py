@@ -16,7 +16,7 @@ def show_fusion(fusion: Fusion, out: Path, report: bool = True) -> None:
     for sentence in (extent(fusion), *fusion.run["notes"]):
         say(sentence)
     say(f"Labels: {out / 'labels.csv'}")
-    if fusion.run.get("review"):
+    if fusion.run["review"]:
         say(f"Review: {out / 'review.csv'}")
     if report:
         say(f"Report: {out / 'report.html'}")

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from analysis.cells import cell_label, predicted, summary_of
+from analysis.cells import cell_label, predicted
 from analysis.findings import findings
 from analysis.loops import has_more_spells, locked_in, replay_command
 from analysis.results import Results
@@ -34,7 +34,7 @@ def show_results(results: Results) -> None:
 
 
 def _rows(results: Results, cell: int) -> list[dict[str, str]]:
-    baseline, *others = summary_of(results).loc[[cell]].to_dict("records")
+    baseline, *others = results.summary.loc[[cell]].to_dict("records")
     exact = predicted(results, "exact").loc[cell]
     value = ("≈ " if exact["low"] < exact["high"] else "") + from_log(exact["value"], exact["log10"])
     rows = [_errors(baseline) | {"cell": cell_label(results, cell), "exact": value}]

@@ -9,7 +9,7 @@ import pytest
 import simulator
 from analysis.columns import COLUMNS
 from analysis.results import Results
-from analysis.stored import UnreadableResults, count_rows, read_table
+from analysis.stored import UnreadableResults, count_rows, read_chunks
 from analysis.text import csv_text, write_csv
 from tests.builders import ROOT, scenario
 
@@ -53,6 +53,10 @@ def test_format_1_has_the_columns_of_today():
         assert set(old.table(name, cells=[1]).index) <= {1}
 
 
+def test_in_format_1_too_only_a_rule_that_learns_has_a_lock_in():
+    assert set(Results(FORMAT_1).summary.dropna(subset="lock_in")["rule"]) == {"truth-discovery"}
+
+
 def test_any_two_rules_compare(stored):
     errors = stored.summary.pivot(columns="rule", values="final_error")
     compared = stored.compare("iwmv", "truth-discovery")
@@ -80,4 +84,4 @@ def test_both_ways_to_write_give_the_same_text_and_it_reads_back(tmp_path):
     assert (tmp_path / "t.csv").read_bytes().decode() == csv_text([table.columns, *table.to_numpy().tolist()])
     assert (tmp_path / "t.csv").read_bytes().startswith(b"'@name,value\n'=1,\n''=1,1e-300\n'plain,0.0\n")
     assert count_rows(tmp_path / "t.csv") == len(names)
-    pd.testing.assert_frame_equal(read_table(tmp_path, {"format": 2}, "t", ["@name"], list(table)), table)
+    pd.testing.assert_frame_equal(pd.concat(read_chunks(tmp_path, {}, "t", ["@name"], list(table))), table)

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 import simulator
-from analysis.columns import COLUMNS, NOT_IN_FORMAT_1
+from analysis.columns import COLUMNS
+from analysis.migration import NOT_IN_FORMAT_1
 from analysis.results import Results
 from simulator import model
 from simulator.counts import ENGINE_VERSION

@@ -208,9 +208,10 @@ def test_a_rule_that_cannot_fit_is_refused_by_name(monkeypatch, tmp_path):
 def test_a_folder_of_an_earlier_format_opens_whole_and_draws(tmp_path, number, figures):
     stored = ROOT / f"tests/fixtures/format-{number}-fuse"
     fusion = simulator.report(shutil.copytree(stored, tmp_path / "old"))
-    assert {f"{name}.csv": table.shape for name, table in fusion.tables.items()} == {
-        path.name: pd.read_csv(path).shape for path in stored.glob("*.csv") if path.name != "review.csv"
-    }
+    assert set(fusion.tables) == {path.stem for path in stored.glob("*.csv")} - {"review"}
+    for name, table in fusion.tables.items():
+        written = pd.read_csv(stored / f"{name}.csv")
+        assert table[list(written)].shape == written.shape
     page = (tmp_path / "old/report.html").read_text(encoding="utf-8")
     assert ("There gold scored the labels and changed none" in page) == (number == 1)
     assert page.count("<figure") == figures

@@ -1,0 +1,143 @@
+"""Results of earlier formats: how they get today's shape, and what to say where they meant something else."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.columns import COLUMNS, REPLICATIONS, TEXT_COLUMNS
+from analysis.glossary import OLD_RECOVERY
+
+Run = dict[str, Any]  # the contents of run.json
+
+# By format and command, the first column that each table lacks. Those after it are newer too.
+FIRST_MISSING = {
+    (1, "run"): {"summary": "method", "trajectory": "method", "classes": "method", "theory": "reached_from"},
+    (1, "fuse"): {"labels": "source", "voters": "plurality_difference", "summary": "recommended_difference"},
+    (2, "fuse"): {"panels": "vote_share"},
+}
+NOT_IN_FORMAT_1 = ("comparisons", "stable_states", "replications")
+
+LOCK_IN_OF_FORMAT_1 = (
+    "These results are of format 1, in which lock-in meant a final error of at least 1/2 and above plurality's. That "
+    "counts stray errors in a short run, and misses lock-in where plurality is always wrong. Run them again to judge "
+    "the state in which a rule ends."
+)
+LOCK_IN_OF_FORMAT_2 = (
+    "These results are of format 2, in which lock-in meant ending in a state that errs on about half of all tasks or "
+    "more. With this uneven prior, that misses a rule which always gives the commonest answer. Run them again to count "
+    "the classes equally."
+)
+PICKED_IN_FORMAT_2 = (
+    "These results are of format 2, and some of their gold seemed no random sample, so the scores and shares may hold "
+    "for those tasks alone. Run fuse again with --gold-sample."
+)
+# By format, the texts that replace today's: each under its term in the definitions, or the name of its place.
+OLD_TEXTS = {
+    1: {
+        "Bad spell and recovery": OLD_RECOVERY,
+        "Recommended answer": "The likeliest of a task's labels under a confusion model of the voters, which saw no "
+        "gold.",
+        "Verdict": "Contrary, guessing and weak are clearly under chance, little over it, and more than 0.1 under the "
+        "score of all votes. Any other voter who is clearly over chance is fine.",
+        "no review": "These results are of format 1. There gold scored the labels and changed none, confidence was not "
+        'tempered and tends to be too high, and "fine" meant only better than chance. Run fuse again for labels that '
+        "learn from gold.",
+        "until gold": "",
+        "tasks to review": "The least certain tasks.",
+        "confidence": "It ranks the tasks, and is no accuracy: it cannot see an error that most voters share.",
+    },
+    2: {
+        "Bad spell and recovery": OLD_RECOVERY,
+        "panels": "As format 2 scored them: by a vote weighted by the gold, which fusing those voters may not match.",
+    },
+}
+
+
+def old_texts(run: Run) -> dict[str, str]:
+    """Empty for today's results, which have no format until they are stored."""
+    texts = OLD_TEXTS.get(run.get("format", 0), {})
+    if not run.get("sample_is_fair", True):
+        return texts | {"unfair sample": PICKED_IN_FORMAT_2}
+    if run.get("gold_picked") or run.get("gold_looks_chosen"):
+        return texts | {"use of gold": PICKED_IN_FORMAT_2}
+    return texts
+
+
+def old_lock_in(run: Run, priors: Iterable[Sequence[float]]) -> str:
+    """What lock-in meant in the run's format, if under its cells' priors that is not what it means today."""
+    if run["format"] == 2 and any(len(set(prior) - {0}) > 1 for prior in priors):
+        return LOCK_IN_OF_FORMAT_2
+    return LOCK_IN_OF_FORMAT_1 if run["format"] == 1 else ""
+
+
+def has_table(run: Run, name: str) -> bool:
+    return run["format"] > 1 or name not in NOT_IN_FORMAT_1
+
+
+def stored_columns(run: Run, name: str, columns: Sequence[str]) -> Sequence[str]:
+    """Those of a table's columns of today that its file has."""
+    first = FIRST_MISSING.get((run["format"], run["command"]), {}).get(name)
+    return columns[: columns.index(first)] if first in columns else columns
+
+
+def lacks_rows(run: Run, name: str, table: pd.DataFrame, cells: Collection[int]) -> bool:
+    """Format 1 does not record how many rows a run's table has, but most have some for every cell, or every rule."""
+    if run["format"] > 1 or name in ("locked_in", *NOT_IN_FORMAT_1):
+        return False
+    if name in ("summary", "trajectory", "classes", "weights", "spread"):
+        return not set(product(cells, run["scenario"]["rules"])) <= set(zip(table.index, table["rule"], strict=True))
+    return not set(cells) <= set(table.index)
+
+
+def upgrade_run_table(
+    run: Run, swept: Collection[str], name: str, table: pd.DataFrame, read: Callable[[str], pd.DataFrame]
+) -> pd.DataFrame:
+    """With today's columns, which stay empty where the run's other tables, from `read`, do not give their values."""
+    if run["format"] > 1:
+        return table
+    added = {column: "" if column in TEXT_COLUMNS else np.nan for column in COLUMNS[name] if column not in table}
+    table = table.assign(**added)
+    if "method" in added:
+        table["method"] = REPLICATIONS
+    if name == "summary":
+        theory = read("theory")
+        phases = theory.query("phase != ''").groupby(level=0)["phase"].nunique()
+        table["phases"] = phases.reindex(table.index, fill_value=1)
+        table["delta_min"] = theory.query("quantity == 'delta_min' and phase == ''")["value"]
+        fixed = [rule for rule in table["rule"].unique() if not _may_learn(run, swept, rule)]
+        table.loc[table["rule"].isin(fixed), table.filter(like="lock_in").columns] = np.nan
+    elif name == "trajectory":
+        rounds = table.groupby(level=0)["round"].transform("max")
+        table["final"] = (table["round"] > rounds - np.ceil(rounds / 5)).astype(int)
+        table["phase"] = np.where(table.index.isin(read("theory").query("phase != ''").index), "not recorded", "")
+    elif name == "theory":
+        origins = table["method"].str.extract(r"; reached from ([^;]*)", expand=False)
+        from_equal = origins.str.match(r"(every start|equal weights)(,|$)")
+        table["reached_from"] = origins.fillna("")
+        table["from_equal"] = from_equal.where(origins.notna()).astype(float)
+    return table
+
+
+def _may_learn(run: Run, swept: Collection[str], rule: str) -> bool:
+    """Format 1 gave a lock-in to every rule. Those that learn had the key `feedback`, and a swept rule may be one."""
+    is_swept = any(key.lower() in swept for key in ("rules", f"rules.{rule}", f"rules.{rule}.kind"))
+    return "feedback" in run["scenario"]["rules"].get(rule, {}) or (is_swept and rule != "plurality")
+
+
+def upgrade_fused_run(run: Run) -> Run:
+    """With today's keys. Format 2's number of labels to settle was often too low, so it counts as unknown."""
+    if run["format"] > 2:
+        return run
+    counts = dict.fromkeys(("assumed_tasks", "chosen_tasks", "skipped_tasks", "tasks_after_skips"), 0)
+    rows = {"labels.csv": run["tasks"], "voters.csv": run["voters"], "summary.csv": len(run["rules"])}
+    defaults = {"sample_tasks": run["gold_tasks"], "review": {}, "camp_probability": None, "rows": rows}
+    return counts | defaults | run | {"labels_to_settle": None, "error_without_gold": np.nan}
+
+
+def upgrade_fused_table(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    """With those of today's columns that it lacks. In format 1, every label was the recommended answer."""
+    known = {"recommended": table.get("label"), "source": "votes", "advised": False}
+    return table.assign(**{column: known.get(column, np.nan) for column in columns if column not in table})

@@ -1,7 +1,7 @@
 """What the pages need to know of a run's cells and rules: their names, settings and regimes, and which to show."""
 
 import json
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from math import ceil
 from typing import Any
@@ -11,10 +11,13 @@ import pandas as pd
 
 from analysis.labels import WIDE_LABEL, short_labels
 from analysis.results import BASELINE, Results
+from analysis.statistics import BETTER, WORSE, Interval, verdict
+from analysis.table import Fields, Table
 from analysis.text import flat
 from analysis.wording import key_name, regime_phrase
 
 CELLS_TOLD_ONE_BY_ONE = 6
+FEWER_VOTES = 0.99  # a rule saves votes if it asks under this share of them
 WIDEST_TRUSTED = 3  # the ratio of an interval's ends, past which the estimate alone would mislead
 
 
@@ -62,9 +65,9 @@ def sweep_shape(results: Results) -> list[int]:
 
 def setting(results: Results, cell: int, name: str) -> Any:
     """A top-level key of the scenario, such as "rounds", as that cell has it."""
-    if (key := results.plain_keys.get(name)) is None:
+    if name not in results.plain_keys:
         return results.scenario[name]
-    value = results.cells[key].iloc[cell]
+    value = results.cells[results.plain_keys[name]].iloc[cell]
     return json.loads(value) if isinstance(value, str) else value
 
 
@@ -106,15 +109,17 @@ def class_regimes(results: Results, cell: int) -> dict[str, str]:
 
 
 def regime_of(results: Results, cell: int) -> str:
+    """For example "δ > 0 in both classes that can occur"."""
     regimes = class_regimes(results, cell)
     some_never_occur = not np.all(setting(results, cell, "prior")) and "unknown" not in regimes.values()
     return regime_phrase(regimes.values()) + (" that can occur" if some_never_occur and len(regimes) > 1 else "")
 
 
 def regime_scope(results: Results, cells: Collection[int]) -> str:
-    """Where the voters change with the round or the task, δ is the worst of the final rounds."""
+    """The words that qualify a regime where voters change with the round or the task, as δ is then the worst one."""
     delta = rule_rows(results, BASELINE, list(cells))["delta_min"]
-    fails, scope = (delta <= 0).any(), ""
+    fails = (delta <= 0).any()
+    scope = ""
     if has_phases(results, cells):
         scope = " in the worst phase of the final rounds" if fails else " in the final rounds"
     if fails and any(0 < np.max(setting(results, cell, "hard_tasks")) < 1 for cell in cells):
@@ -148,7 +153,7 @@ def telling_cells(results: Results) -> dict[int, str]:
     if len(results.cells) <= CELLS_TOLD_ONE_BY_ONE:
         return dict.fromkeys(results.cells.index, "")
     summary, baseline = results.summary, rule_rows(results, BASELINE)
-    helped, harmed = summary[summary["difference_high"] < 0], summary[summary["difference_low"] > 0]
+    helped, harmed = summary[verdict(summary) == BETTER], summary[verdict(summary) == WORSE]
     delta, errors = baseline["delta_min"], baseline["final_error"]
     by_error = errors[errors > 0].sort_values(kind="stable").index
     candidates = [
@@ -166,6 +171,20 @@ def telling_cells(results: Results) -> dict[int, str]:
     return chosen
 
 
+def by_cell(
+    results: Results, headers: list[str], rows: Mapping[int, Sequence[Fields]], title: str, note: str, file: str = ""
+) -> Table:
+    """A table in which each cell's rows stand under its swept values. `file` is the one that has all cells."""
+    headed: list[Fields | str] = []
+    for cell, own in rows.items():
+        if len(results.cells) > 1:
+            headed.append(f"Cell {cell}: {cell_label(results, cell)}")
+        headed += own
+    if file and len(rows) < len(results.cells):
+        note += f" These are {len(rows)} of the {len(results.cells):,} cells, and {file} has them all."
+    return Table(headers, headed, title, note)
+
+
 @lru_cache(maxsize=8)
 def table_of(results: Results, name: str, cells: tuple[int, ...]) -> pd.DataFrame:
     """Some cells of a large table, read once although several figures show them."""
@@ -177,7 +196,7 @@ def judged_amplification(summary: pd.DataFrame) -> pd.DataFrame:
 
     `limit` is the end nearest 1, so it understates the effect. A row with neither rests on too few errors.
     """
-    value, low, high = (summary[f"amplification{end}"].to_numpy(float) for end in ("", "_low", "_high"))
+    value, low, high = (column.to_numpy(float) for column in Interval.of(summary, "amplification"))
     narrow = (value > 0) & (high <= WIDEST_TRUSTED * low)
     estimates = np.where(narrow[:, None], np.column_stack([value, low, high]), np.nan)
     limit = np.select([narrow, high < 1, low > 1], [np.nan, high, low], np.nan)

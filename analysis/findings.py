@@ -23,10 +23,11 @@ from analysis.effects import effects, headline, tally
 from analysis.labels import printable
 from analysis.loops import lock_in_caveat, strays
 from analysis.results import BASELINE, Results
-from analysis.wording import UNKNOWN_REGIME, counted, from_log, listed, number, percent, rule_name
+from analysis.statistics import BETTER, WORSE, verdict
+from analysis.wording import UNKNOWN_REGIME, counted, from_log, listed, number, percent, rule_name, under
 
-RULES_TOLD_ONE_BY_ONE, MOST_CLAUSES, MOST_NAMED_CLASSES = 3, 6, 3
-REGIMES = {1: "δ > 0 in every class", 0: "the smallest δ is 0", -1: "δ < 0 in some class", 2: UNKNOWN_REGIME}
+MOST_NAMED_RULES, MOST_CLAUSES, MOST_NAMED_CLASSES = 3, 6, 3
+REGIMES = {1: "δ > 0 in every class", 0: "the smallest δ is 0", -1: "δ < 0 in some class", 2: UNKNOWN_REGIME}  # by sign
 
 
 def findings(results: Results) -> list[str]:
@@ -49,39 +50,34 @@ def findings_of(
             `final_low`, `final_high`, `difference_low` and `difference_high` must be there.
         regime: Such as "δ > 0 in both classes", to begin the second sentence with.
         kinds: Each rule's kind, by default its name.
-        phased: Whether attacks start or stop, so that bad spells are worth telling.
+        phased: Whether attacks start or stop, so that bad spells are worth mentioning.
     """
     summary = summary.reindex(columns=COLUMNS["summary"]).set_axis([0] * len(summary))
     kinds = kinds or dict(zip(summary["rule"], summary["rule"], strict=True))
     lead = headline(summary, pd.DataFrame(columns=COLUMNS["comparisons"]), kinds, pd.DataFrame())
-    told = _told(summary, _telling_rules(summary, kinds), phased)
-    sentences = lead, f"{regime or 'In the final rounds'}: {told}."
+    outcome = effects(summary, _rules_to_name(summary, kinds), phased)
+    sentences = lead, f"{regime or 'In the final rounds'}: {outcome}."
     return [printable(sentence) for sentence in sentences if sentence]
 
 
-def _telling_rules(summary: pd.DataFrame, kinds: Mapping[str, str | None]) -> list[str]:
+def _rules_to_name(summary: pd.DataFrame, kinds: Mapping[str, str | None]) -> list[str]:
     """All that are few, or else the best and the worst."""
     others, ranked = summary["rule"].unique().tolist()[1:], ranked_rules(summary, kinds)
-    return others if len(others) <= RULES_TOLD_ONE_BY_ONE else list(dict.fromkeys(ranked[:1] + ranked[-1:]))
-
-
-def _told(summary: pd.DataFrame, rules: list[str], phased: bool) -> str:
-    baseline, *others = summary.to_dict("records")
-    by_rule = {row["rule"]: row for row in others}
-    return effects([by_rule[rule] for rule in rules if rule in by_rule], baseline, phased)
+    return others if len(others) <= MOST_NAMED_RULES else list(dict.fromkeys(ranked[:1] + ranked[-1:]))
 
 
 def _outcomes(results: Results) -> list[str]:
+    """A sentence for each cell of a small run. Of a large one, the extremes of several rules, or one rule by regime."""
     cells, others = results.cells.index, results.summary["rule"].nunique() - 1
-    if len(cells) == 1 or (len(cells) * max(others, 1) <= MOST_CLAUSES and others <= RULES_TOLD_ONE_BY_ONE):
-        rules = _telling_rules(results.summary, rule_kinds(results))
+    if len(cells) == 1 or (len(cells) * max(others, 1) <= MOST_CLAUSES and others <= MOST_NAMED_RULES):
+        rules = _rules_to_name(results.summary, rule_kinds(results))
         return [_cell_finding(results, cell, rules) for cell in cells]
     if others > 1:
         return list(_extremes(results))
     signs = np.sign(rule_rows(results, BASELINE)["delta_min"]).fillna(2)
-    told = [_regime_finding(results, REGIMES[sign], cells[signs == sign]) for sign in REGIMES if (signs == sign).any()]
+    found = [_regime_finding(results, REGIMES[sign], cells[signs == sign]) for sign in REGIMES if (signs == sign).any()]
     sampled = results.summary.index[results.summary["method"] == RARE].nunique()
-    return [*told, f"In {counted(sampled, 'cell')}, errors come from rare-event sampling." if sampled else ""]
+    return [*found, f"In {counted(sampled, 'cell')}, errors come from rare-event sampling." if sampled else ""]
 
 
 def _extremes(results: Results) -> Iterator[str]:
@@ -90,15 +86,12 @@ def _extremes(results: Results) -> Iterator[str]:
     best = (ranked_rules(summary, rule_kinds(results)) or summary["rule"].iloc[1:].tolist())[0]
     own = rule_rows(results, best)
     gain, loss = own["difference_high"].idxmin(), own["difference_low"].idxmax()
-    if own.at[gain, "difference_high"] < 0:
+    if BETTER in verdict(own):
         yield f"{_cell_finding(results, gain, [best])} That is its largest gain."
-    if own.at[loss, "difference_low"] > 0:
+    if WORSE in verdict(own):
         yield f"{_cell_finding(results, loss, [best])} That is its largest loss."
     others = summary[summary["rule"] != best]
-    for column, fault in (
-        ("difference_low", "does more harm"),
-        ("lock_in", "locks in more often"),
-    ):
+    for column, fault in {"difference_low": "does more harm", "lock_in": "locks in more often"}.items():
         if others[column].max() > 0:
             worst = others.iloc[others[column].argmax()]
             yield f"{_cell_finding(results, worst.name, [worst['rule']])} Of the other rules, none {fault}."
@@ -107,7 +100,7 @@ def _extremes(results: Results) -> Iterator[str]:
 
 def _cell_finding(results: Results, cell: int, rules: list[str]) -> str:
     regime = regime_of(results, cell) + _failing_classes(results, cell) + regime_scope(results, [cell])
-    sentence = f"{regime}: {_told(results.summary.loc[[cell]], rules, has_phases(results, [cell]))}."
+    sentence = f"{regime}: {effects(results.summary.loc[[cell]], rules, has_phases(results, [cell]))}."
     return f"With {cell_label(results, cell)}, {sentence}" if results.keys else sentence
 
 
@@ -139,10 +132,7 @@ def _range_alone(results: Results, cells: pd.Index) -> str:
         kind = "computed" if (exact["low"] < exact["high"]).any() else "exact"
     else:
         ordered = results.summary.loc[cells].sort_values("final_error").iloc[[-1, 0]]
-        high, low = (
-            number(row.final_error, 2) if row.final_error else f"under {number(row.final_high, 2)}"
-            for row in ordered.itertuples()
-        )
+        high, low = (number(r.final_error, 2) if r.final_error else under(r.final_high) for r in ordered.itertuples())
         kind = "simulated"
     return f"plurality's {kind} error " + (f"was {high}" if low == high else f"ran from {high} down to {low}")
 
@@ -154,8 +144,8 @@ def _unsettled(results: Results) -> str:
         return ""
     worst = rows.iloc[rows["probability"].argmax()]
     where = f" with {cell_label(results, worst.name)}" if results.keys else ""
-    told = f"Under {rule_name(worst['rule'])}{where}, {percent(worst['probability'])} of replications"
-    return f"{told} ended near none of its predicted stable states."
+    some = f"Under {rule_name(worst['rule'])}{where}, {percent(worst['probability'])} of replications"
+    return f"{some} ended near none of its predicted stable states."
 
 
 def _overlong_schedules(results: Results) -> Iterator[str]:
@@ -170,9 +160,11 @@ def _overlong_schedules(results: Results) -> Iterator[str]:
 
     rounds = across_cells("rounds", results.scenario["rounds"])
     for name, group in results.scenario["voters"].items():
-        if (late := across_cells(f"voters.{name}.start", group.get("start", 1)) > rounds).any():
+        late = across_cells(f"voters.{name}.start", group.get("start", 1)) > rounds
+        if late.any():
             yield f"The run ends before the attack by {name} starts{in_cells(late)}."
     for name, rule in results.scenario["rules"].items():
         forced = across_cells(f"rules.{name}.forced_errors", rule.get("forced_errors", 0))
-        if (long := forced > rounds - np.ceil(rounds / 5)).any():
+        long = forced > rounds - np.ceil(rounds / 5)
+        if long.any():
             yield f"The final error of {rule_name(name)} includes errors that were forced{in_cells(long)}."

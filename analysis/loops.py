@@ -3,13 +3,13 @@
 import shlex
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from analysis.cells import setting, table_of
 from analysis.migration import old_lock_in
 from analysis.results import Results
+from analysis.statistics import Row
 
 MOST_REPLAYED_VOTES = 10**7
 FEW_STRAYS = 0.01  # of the replications: no more than that near no stable state is left to the tables
@@ -38,7 +38,7 @@ def strays(results: Results, cells: Collection[int]) -> pd.DataFrame:
     return rows[rows["error"].isna() & (rows["probability_low"] > FEW_STRAYS)]
 
 
-def has_more_spells(row: Any, baseline: Any) -> bool:
+def has_more_spells(row: Row, baseline: Row) -> bool:
     """Whether a rule has clearly more bad spells than chance gives plurality. Both are rows of the summary."""
     return bool(row["bad_spell_low"] > baseline["bad_spell_high"])
 

@@ -3,23 +3,42 @@
 The rounds of one replication are dependent, so the replication is the unit throughout.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import bdtr, betaincinv, gammaincinv, ndtri, stdtrit
 
+from analysis.columns import with_intervals
+
 TAIL = 0.025
 LEAST_SCATTER = 0.01  # a relative variance: estimates that agree within a tenth may all have missed the same small part
+BETTER, WORSE, NOT_CLEAR = "better", "worse", "not clear"
+
+Row = Any  # of a table of results, as a dict or a Series
 
 
 class Interval(NamedTuple):
-    value: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
+    """An estimate and the ends of its 95% interval: three numbers, or three arrays of one shape."""
+
+    value: Any
+    low: Any
+    high: Any
+
+    @classmethod
+    def of(cls, rows: Row, name: str) -> "Interval":
+        """The estimate of that name in a row, or in each row of a table."""
+        return cls(*(rows[column] for column in with_intervals(name)))
 
     def at(self, place: int) -> "Interval":
         return Interval(*(end[place] for end in self))
+
+
+def verdict(rows: Row, name: str = "difference") -> Any:
+    """On a difference of errors in a row, or in each row of a table. It is clear only if its interval leaves out 0."""
+    _, low, high = Interval.of(rows, name)
+    verdicts = np.select([high < 0, low > 0], [BETTER, WORSE], NOT_CLEAR)
+    return verdicts if verdicts.ndim else verdicts.item()
 
 
 def binomial(hits: ArrayLike, trials: ArrayLike) -> Interval:
@@ -126,6 +145,7 @@ def _beta_quantile(a: np.ndarray, b: np.ndarray, level: float) -> np.ndarray:
 
 
 def _student_factor(clusters: np.ndarray) -> np.ndarray:
+    """How much wider Student's interval is than the normal one, as the variance is itself estimated."""
     return stdtrit(clusters - 1, 1 - TAIL) / ndtri(1 - TAIL)
 
 
@@ -139,6 +159,8 @@ def correlation(first: np.ndarray, second: np.ndarray) -> float:
 
 
 def _subtract(first: Interval, second: Interval, correlation: float) -> Interval:
+    """Each end of the difference lies as far off as the two ends that push it that way, added as correlated errors."""
+
     def reach(a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.hypot(a - correlation * b, b * np.sqrt(1 - correlation**2))
 

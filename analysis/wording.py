@@ -4,7 +4,10 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from analysis.table import Entry
+
 UNKNOWN_REGIME = "δ is unknown"
+COMMON = 0.01  # a smaller share reads better as "1 in 2,000" than as a percentage
 LARGE_NUMBERS = {1e12: " trillion", 1e9: " billion", 1e6: " million", 1: ""}
 
 
@@ -34,21 +37,32 @@ def from_log(value: float | None, log10: float | None, digits: int = 3) -> str:
     return f"{mantissa}e{math.floor(log10) + int(carry)}"
 
 
-def interval(value: float, low: float, high: float) -> str:
-    """With as many digits as it takes to tell the ends apart."""
+def estimate(value: float, low: float, high: float) -> Entry:
+    """With as many digits as it takes to tell the ends of its interval apart."""
     if number(low, 6) == number(high, 6):
-        return number(value)
+        return Entry(number(value))
     digits = digits_apart(low, high, 3)
-    return f"{number(value, digits)} ({number(low, digits)} to {number(high, digits)})"
+    return Entry(number(value, digits), f"{number(low, digits)} to {number(high, digits)}")
+
+
+def interval(value: float, low: float, high: float) -> str:
+    return str(estimate(value, low, high))
+
+
+def under(high: float) -> str:
+    """All that is known of a rate when no case was seen: the upper end of its interval."""
+    return f"under {number(high, 2)}"
 
 
 def digits_apart(first: float, second: float, fewest: int = 2) -> int:
+    """The fewest digits, up to six, at which two numbers read differently."""
     return next((digits for digits in range(fewest, 7) if number(first, digits) != number(second, digits)), fewest)
 
 
 def counted(count: int, noun: str) -> str:
     """For example "1 cell" or "2,000 classes"."""
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith("s") else "s")
+    plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
+    return f"{count:,} {noun if count == 1 else plural}"
 
 
 def listed(items: Sequence[str]) -> str:
@@ -69,14 +83,14 @@ def percent(share: float) -> str:
 
 def frequency(share: float, noun: str) -> str:
     """For example "in 34% of replications", or "once in 2,000 replications"."""
-    if share >= 0.01:
+    if share >= COMMON:
         return f"in {percent(share)} of {noun}s"
     return f"once in {one_in(share)} {noun}s"
 
 
 def rarity(share: float) -> str:
     """For example "34%", or "1 in 2,000"."""
-    return f"1 in {one_in(share)}" if 0 < share < 0.01 else percent(share)
+    return f"1 in {one_in(share)}" if 0 < share < COMMON else percent(share)
 
 
 def one_in(share: float) -> str:
@@ -94,10 +108,9 @@ def regime_phrase(regimes: Iterable[str]) -> str:
     if "unknown" in found:
         return UNKNOWN_REGIME
     signs = [(sign, found.count(regime)) for regime, sign in (("negative", "<"), ("zero", "=")) if regime in found]
-    if not signs and len(found) == 1:
-        return "δ > 0 in the only class that occurs"
     if not signs:
-        return "δ > 0 in both classes" if len(found) == 2 else f"δ > 0 in all {len(found):,} classes"
+        few = {1: "the only class that occurs", 2: "both classes"}
+        return f"δ > 0 in {few.get(len(found), f'all {len(found):,} classes')}"
     return " and ".join(f"δ {sign} 0 in {count:,}" for sign, count in signs) + f" of {counted(len(found), 'class')}"
 
 

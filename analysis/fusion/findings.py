@@ -2,18 +2,24 @@
 
 from collections.abc import Callable, Sequence
 
-import pandas as pd
-
+from analysis import entries
 from analysis.fusion.scores import NEGLIGIBLE
 from analysis.fusion.tables import RECOMMENDED, Fusion
 from analysis.fusion.verdicts import CONTRARY, GUESSING, SURE_OF_A_CAMP, UNCLEAR, WEAK, worst_first
 from analysis.migration import old_texts
 from analysis.results import BASELINE
-from analysis.wording import counted, digits_apart, interval, listed, number, percent, rule_name
+from analysis.statistics import BETTER, NOT_CLEAR, WORSE, Interval, verdict
+from analysis.table import Table
+from analysis.wording import counted, digits_apart, listed, number, percent, rule_name
 
 NAMED = 4
 FAULTS = {CONTRARY: "Worse than chance", GUESSING: "Little or no better than guessing", WEAK: "Well below the others"}
-OVERCONFIDENT_BY = 0.02
+OUTCOMES = {
+    BETTER: "beats the majority",
+    WORSE: "backfires",
+    NOT_CLEAR: "is not clearly better or worse than the majority",
+}
+OVERCONFIDENT_BY = 0.02  # the mean confidence must pass the upper limit of the accuracy by more than this
 ANONYMOUS = (
     "Counts do not say who voted, so there are no voters to weigh: the labels are plurality's, unless random gold "
     "corrects them."
@@ -24,7 +30,7 @@ HOW_TO_REVIEW = "fill in the truth column of review.csv from the top, and give t
 def findings(fusion: Fusion) -> list[str]:
     """The first is one sentence, the answer to whether weighting helps, or why there is none."""
     if fusion.is_anonymous:
-        scores = [_verdict, _shares, _margins, _confidence] if fusion.is_scored else []
+        scores = [_headline, _shares, _margins, _confidence] if fusion.is_scored else []
         return [ANONYMOUS, *_sentences(fusion, *scores, _use_of_gold)]
     if (fusion.run["camp_probability"] or 1) < SURE_OF_A_CAMP:
         return _sentences(fusion, _camps, _copies, _use_of_gold, _gold_for_camps)
@@ -33,8 +39,8 @@ def findings(fusion: Fusion) -> list[str]:
     steps = [_changes, _bad_voters]
     if fusion.is_scored:
         steps = [_source_of_gain, _camps, _other_rules, _best_voter, _shares]
-        steps += [_bad_voters, _keep, _worth, _margins, _confidence]
-    return _sentences(fusion, _verdict, *steps, _copies, _use_of_gold, _next_step)
+        steps += [_bad_voters, _smaller_panel, _effective_voters, _margins, _confidence]
+    return _sentences(fusion, _headline, *steps, _copies, _use_of_gold, _next_step)
 
 
 def _sentences(fusion: Fusion, *steps: Callable[[Fusion], str]) -> list[str]:
@@ -44,42 +50,31 @@ def _sentences(fusion: Fusion, *steps: Callable[[Fusion], str]) -> list[str]:
 def extent(fusion: Fusion) -> str:
     run = fusion.run
     gold = f"{counted(run['gold_tasks'], 'task')} with gold" if run["gold_tasks"] else "no gold"
-    if chosen := run["gold_tasks"] - run["sample_tasks"]:
+    chosen = run["gold_tasks"] - run["sample_tasks"]
+    if chosen:
         gold += f", of which {chosen:,} {'was' if chosen == 1 else 'were'} chosen and left out of the scores"
     votes = counted(run["votes"], "vote") + ("" if fusion.is_anonymous else f" by {counted(run['voters'], 'voter')}")
     return f"{votes} on {counted(run['tasks'], 'task')}, in {counted(run['classes'], 'class')}; {gold}."
 
 
-def rule_listing(fusion: Fusion) -> tuple[list[str], list[list[str]]]:
-    """The headers and the rows of a table of the rules."""
+def rules_table(fusion: Fusion) -> Table:
+    rows = []
     if not fusion.is_scored:
-        labels = fusion.labels
-        return ["rule", "tasks unlike plurality", "unlike the recommended", "ties"], [
-            [
-                rule,
-                *(f"{(labels[rule] != labels[other]).sum():,}" for other in (BASELINE, RECOMMENDED)),
-                f"{run['ties']:,}",
-            ]
-            for rule, run in fusion.run["rules"].items()
-        ]
-    has_ties, rows = bool(fusion.summary["ties"].any()), []
-    for _, row in fusion.summary.iterrows():
+        for rule, run in fusion.run["rules"].items():
+            unlike = [(fusion.labels[rule] != fusion.labels[other]).sum() for other in (BASELINE, RECOMMENDED)]
+            rows.append([rule, *(f"{count:,}" for count in (*unlike, run["ties"]))])
+        return Table(["rule", "tasks unlike plurality", "unlike the recommended", "ties"], rows)
+    has_ties = fusion.summary["ties"].any()
+    for row in fusion.summary.to_dict("records"):
         counts = [f"{row['ties']:,}", number(row["error"])] if has_ties else [f"{row['fixed']:,}", f"{row['broken']:,}"]
-        less = signed(row, "expected_difference", max(len(str(row["tasks"] - 1)), 3))
-        rows.append([row["rule"], interval(*ends(row, "expected_error")), less, *counts])
+        decimals = max(len(str(row["tasks"] - 1)), 3)  # enough to show a difference of one task
+        less = entries.signed(row, "expected_difference", decimals)
+        rows.append([row["rule"], entries.plain(row, "expected_error"), less, *counts])
     last = ["ties", "as written"] if has_ties else ["fixes", "breaks"]
-    return ["rule", f"{'expected ' if has_ties else ''}error (95%)", "less plurality's (95%)", *last], rows
+    return Table(["rule", f"{'expected ' if has_ties else ''}error (95%)", "less plurality's (95%)", *last], rows)
 
 
-def ends(row: pd.Series, name: str) -> tuple[float, float, float]:
-    return row[name], row[f"{name}_low"], row[f"{name}_high"]
-
-
-def signed(row: pd.Series, name: str, digits: int = 3) -> str:
-    return "" if pd.isna(row[name]) else "{:+z.{n}f} ({:+z.{n}f} to {:+z.{n}f})".format(*ends(row, name), n=digits)
-
-
-def _verdict(fusion: Fusion) -> str:
+def _headline(fusion: Fusion) -> str:
     if not fusion.is_scored:
         if fusion.run["shared_tasks"] == 0:
             return "No task has more than one vote, so there is nothing to weigh, and confidence is an assumption."
@@ -93,14 +88,10 @@ def _verdict(fusion: Fusion) -> str:
     method = "Learning from the gold" if fusion.is_anonymous or _gains_by_gold(fusion) else "Weighting"
     if own["fixed"] + own["broken"] + own["ties"] + base["ties"] == 0:
         return f"{method} makes no difference on {tasks}: it and plurality are both wrong on {percent(own['error'])}."
-    verdict = f"{method} is not clearly better or worse than the majority here"
-    if own["expected_difference_high"] < 0:
-        verdict = f"{method} beats the majority here"
-    elif own["expected_difference_low"] > 0:
-        verdict = f"{method} backfires here"
+    outcome = f"{method} {OUTCOMES[verdict(own, 'expected_difference')]} here"
     errors = [round(100 * row["expected_error"], 9) for row in (own, base)]
     ours, theirs = (number(error, digits_apart(errors[0], errors[1], 3)) for error in errors)
-    return f"{verdict}: the recommended answer is wrong on {ours}% of {tasks} and plurality on {theirs}%."
+    return f"{outcome}: the recommended answer is wrong on {ours}% of {tasks} and plurality on {theirs}%."
 
 
 def _changes(fusion: Fusion) -> str:
@@ -118,7 +109,7 @@ def _gains_by_gold(fusion: Fusion) -> bool:
     rows = fusion.summary.set_index("rule")
     own, base = rows.loc[[RECOMMENDED, BASELINE], "expected_error"]
     unaided = fusion.run["error_without_gold"]
-    return rows.loc[RECOMMENDED, "expected_difference_high"] < 0 and unaided - own > base - unaided
+    return verdict(rows.loc[RECOMMENDED], "expected_difference") == BETTER and unaided - own > base - unaided
 
 
 def _source_of_gain(fusion: Fusion) -> str:
@@ -179,11 +170,11 @@ def _use_of_gold(fusion: Fusion) -> str:
 def _other_rules(fusion: Fusion) -> str:
     rows = fusion.summary.set_index("rule")
     others = rows.drop([BASELINE, RECOMMENDED])
-    is_ahead = rows.loc[RECOMMENDED, "expected_difference_high"] < 0
+    is_ahead = verdict(rows.loc[RECOMMENDED], "expected_difference") == BETTER
     groups = {
-        "Clearly better than the recommended answer": others["recommended_difference_high"] < 0,
-        "Clearly better than plurality": (others["expected_difference_high"] < 0) & ~is_ahead,
-        "Clearly worse than plurality": others["expected_difference_low"] > 0,
+        "Clearly better than the recommended answer": verdict(others, "recommended_difference") == BETTER,
+        "Clearly better than plurality": (verdict(others, "expected_difference") == BETTER) & (not is_ahead),
+        "Clearly worse than plurality": verdict(others, "expected_difference") == WORSE,
     }
     lists = {text: listed([rule_name(rule) for rule in others.index[found]]) for text, found in groups.items()}
     return " ".join(f"{text}: {names}." for text, names in lists.items() if names)
@@ -191,9 +182,9 @@ def _other_rules(fusion: Fusion) -> str:
 
 def _best_voter(fusion: Fusion) -> str:
     for rule, name in ((RECOMMENDED, "the recommended answer"), (BASELINE, "plurality")):
-        ahead = fusion.voters[fusion.voters[f"{rule}_difference_high"] < 0].sort_values(f"{rule}_difference_high")
+        ahead = fusion.voters[verdict(fusion.voters, f"{rule}_difference") == BETTER]
         if len(ahead):
-            best = ahead.iloc[0]
+            best = ahead.sort_values(f"{rule}_difference_high").iloc[0]
             text = (
                 f"One voter alone is clearly better than {name}: {fusion.voter_labels[best['voter']]} is right on "
                 f"{percent(best['accuracy'])} of its {counted(best['gold_votes'], 'gold task')}, and {name} on "
@@ -209,7 +200,7 @@ def _shares(fusion: Fusion) -> str:
         return ""
     rows = fusion.classes
     row = rows.loc[(rows["plurality_share"] - rows["share"]).round(9).idxmax()]
-    share, low, high = map(percent, ends(row, "share"))
+    share, low, high = map(percent, Interval.of(row, "share"))
     return (
         f"The true share of {fusion.class_labels[row['class']]!r} is {share} ({low} to {high}). Plurality gives it "
         f"{percent(row['plurality_share'])} of the tasks, and labels.csv {percent(row['label_share'])}."
@@ -225,8 +216,9 @@ def _bad_voters(fusion: Fusion) -> str:
     if bad.empty:
         return f"No voter is clearly bad{'' if fusion.is_scored else ' at agreeing with the others'}.{rest}"
     text = f"{len(bad):,} of {counted(len(voters), 'voter')} {'is' if len(bad) == 1 else 'are'} clearly bad."
-    for verdict, fault in FAULTS.items():
-        if len(rows := bad[bad["verdict"] == verdict]):
+    for kind, fault in FAULTS.items():
+        rows = bad[bad["verdict"] == kind]
+        if len(rows):
             scores = [
                 f"{fusion.voter_labels[row.voter]} ({percent(row.score)} {'right' if row.by_gold else 'agreement'})"
                 for row in rows.head(NAMED).itertuples()
@@ -235,7 +227,7 @@ def _bad_voters(fusion: Fusion) -> str:
     return ("" if fusion.is_scored else "If the recommended answers are right, ") + text + rest
 
 
-def _keep(fusion: Fusion) -> str:
+def _smaller_panel(fusion: Fusion) -> str:
     panels, voters = fusion.panels, len(fusion.voters)
     if voters == 1 or panels is None or "panels" in old_texts(fusion.run):
         return ""
@@ -252,8 +244,9 @@ def _keep(fusion: Fusion) -> str:
     )
 
 
-def _worth(fusion: Fusion) -> str:
-    if (panel := fusion.run["panel"]) is None:
+def _effective_voters(fusion: Fusion) -> str:
+    panel = fusion.run["panel"]
+    if panel is None:
         return "There are too few errors on shared gold tasks to tell how many independent voters the panel is worth."
     size = f"{panel['voters_per_task']:,.1f}".removesuffix(".0")
     return (
@@ -271,8 +264,9 @@ def _copies(fusion: Fusion) -> str:
 
 
 def _margins(fusion: Fusion) -> str:
-    if fusion.margins is None or (lost := fusion.margins[fusion.margins["delta_high"] < 0]).empty:
+    if fusion.margins is None or not (fusion.margins["delta_high"] < 0).any():
         return ""
+    lost = fusion.margins[fusion.margins["delta_high"] < 0]
     worst, others, names = lost.loc[lost["delta"].idxmin()], lost["class"].nunique() - 1, fusion.class_labels
     return (
         f"More such voters would not help the majority with {names[worst['class']]!r}: its tasks get more votes for "
@@ -314,4 +308,5 @@ def _next_step(fusion: Fusion) -> str:
 
 
 def _some(names: Sequence[str], count: int) -> str:
+    """For example "a, b and 3 more", of `count` in all."""
     return listed([*names, f"{count - len(names):,} more"] if count > len(names) else names)

@@ -7,13 +7,15 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from analysis import entries
 from analysis.figures import fusion as figures
-from analysis.fusion.findings import ends, extent, findings, rule_listing, signed
+from analysis.fusion.findings import extent, findings, rules_table
 from analysis.fusion.tables import Fusion
 from analysis.fusion.verdicts import worst_first
 from analysis.migration import old_texts
-from analysis.report.page import Entry, Part, Picture, Spread, Table, Terms, in_turn, key_table, write_page
-from analysis.wording import counted, interval, number
+from analysis.report.page import Part, Picture, Spread, in_turn, key_table, write_page
+from analysis.table import Entry, Fields, Table
+from analysis.wording import counted, number
 
 MOST_BAD_VOTERS, MOST_OTHER_VOTERS, MOST_CLASSES, MOST_TASKS = 200, 30, 30, 10
 TERMS = {
@@ -58,7 +60,7 @@ def write_report(fusion: Fusion, folder: Path, spread: Spread = in_turn) -> None
         "Which voters to keep": _panels(fusion),
         "Classes": _classes(fusion),
         "Confidence": _confidence(fusion),
-        "Definitions": [Terms(terms), _key(fusion, voters)],
+        "Definitions": [terms, _key(fusion, voters)],
     }
     write_page(folder, fusion.run["name"], findings(fusion), sections, fusion.run["versions"], spread)
 
@@ -75,13 +77,12 @@ def _least_certain(fusion: Fusion) -> Table:
         note += f" review.csv starts with {counted(wanted['random'], 'random task')}, to score the answers on."
         note += " Uncertain ones follow, which only improve them." if "uncertain" in wanted else ""
     columns = (rows["task"], rows["label"].map(names), rows["plurality"].map(names), rows["confidence"].map(number))
-    return Table(
-        "Tasks to review", note, ["task", "label", "plurality", "confidence"], list(zip(*columns, strict=True))
-    )
+    headers = ["task", "label", "plurality", "confidence"]
+    return Table(headers, list(zip(*columns, strict=True)), "Tasks to review", note)
 
 
 def _rules(fusion: Fusion) -> list[Part]:
-    table = Table("Rules", "", *rule_listing(fusion))
+    table = rules_table(fusion)._replace(title="Rules")
     if not fusion.is_scored:
         return [table]
     caption = (
@@ -93,24 +94,17 @@ def _rules(fusion: Fusion) -> list[Part]:
 
 def _voters(fusion: Fusion, shown: pd.DataFrame) -> list[Part]:
     names, measures = fusion.voter_labels, ["agreement", "accuracy"] if fusion.is_scored else ["agreement"]
-    rows: list[list[Entry | str]] = [
-        [
-            *(
-                names[row["voter"]],
-                f"{row['votes']:,}",
-                Entry(row["verdict"], row["judged_by"] and f"by {row['judged_by']}"),
-            ),
-            *(interval(*ends(row, measure)) for measure in measures),
-            names.get(row["overlaps_with"], ""),
-        ]
-        for _, row in shown.iterrows()
-    ]
+    rows: list[Fields] = []
+    for row in shown.to_dict("records"):
+        verdict = Entry(row["verdict"], f"by {row['judged_by']}" if row["judged_by"] else "")
+        scores = [entries.plain(row, measure) for measure in measures]
+        rows.append([names[row["voter"]], f"{row['votes']:,}", verdict, *scores, names.get(row["overlaps_with"], "")])
     note = f"{figures.voters_shown(fusion, shown)} voters.csv has all." if len(shown) < len(fusion.voters) else ""
     headers = ["voter", "votes", "verdict", *(f"{measure} (95%)" for measure in measures), "overlaps with"]
     if "camp" in shown:
         headers.append("camp")
         rows = [[*row, str(camp or "")] for row, camp in zip(rows, shown["camp"], strict=True)]
-    parts: list[Part] = [Table("Verdicts", note, headers, rows)]
+    parts: list[Part] = [Table(headers, rows, "Verdicts", note)]
     if shown["score"].notna().any():
         caption = "The tick is what a voter would score by giving its labels to tasks at random."
         parts.insert(0, _picture(fusion, figures.voter_scores, "The score of each voter", caption))
@@ -138,12 +132,12 @@ def _panels(fusion: Fusion) -> list[Part]:
         "voters.csv has every voter."
     )
     rows = [
-        [f"{row['rank']:.0f}", fusion.voter_labels[row["voter"]], signed(row, "dropping")]
+        [f"{row['rank']:.0f}", fusion.voter_labels[row["voter"]], entries.signed(row, "dropping")]
         for _, row in _first_ranks(fusion).iterrows()
     ]
     return [
         _picture(fusion, figures.panel_errors, "Error of smaller panels", caption),
-        Table("Voters by what they add", note, ["rank", "voter", "lost by dropping it (95%)"], rows),
+        Table(["rank", "voter", "lost by dropping it (95%)"], rows, "Voters by what they add", note),
     ]
 
 
@@ -154,9 +148,9 @@ def _first_ranks(fusion: Fusion) -> pd.DataFrame:
 def _classes(fusion: Fusion) -> list[Part]:
     parts: list[Part] = []
     if fusion.classes is not None:
-        largest = fusion.classes.nlargest(MOST_CLASSES, "share")
+        largest, counted_shares = fusion.classes.nlargest(MOST_CLASSES, "share"), ["label_share", "plurality_share"]
         rows = [
-            [fusion.class_labels[row["class"]], interval(*ends(row, "share")), *map(number, row.iloc[-2:])]
+            [fusion.class_labels[row["class"]], entries.plain(row, "share"), *map(number, row[counted_shares])]
             for _, row in largest.iterrows()
         ]
         note = (
@@ -164,7 +158,7 @@ def _classes(fusion: Fusion) -> list[Part]:
         )
         if len(largest) < len(fusion.classes):
             note += f" These are the {len(largest)} largest classes, and classes.csv has all."
-        parts.append(Table("True shares", note, ["class", "true share (95%)", "in labels.csv", "by plurality"], rows))
+        parts.append(Table(["class", "true share (95%)", "in labels.csv", "by plurality"], rows, "True shares", note))
     if fusion.margins is not None and len(fusion.margins):
         caption = (
             "Where δ is negative, tasks of that class get more votes for the rival than for the truth. margins.csv has "

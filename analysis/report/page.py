@@ -15,25 +15,9 @@ from jinja2 import Environment, StrictUndefined
 from matplotlib.figure import Figure
 
 from analysis.figures.style import lacks_glyphs, save_figure
+from analysis.table import Table
 
 TEMPLATE = Path(__file__).with_name("page.html.jinja")
-
-
-class Entry(NamedTuple):
-    """One field of a table, with a remark in small print under it."""
-
-    text: str
-    remark: str = ""
-    is_code: bool = False
-
-
-class Table(NamedTuple):
-    """A table without rows is left off the page. A row that is one string heads the rows under it."""
-
-    title: str
-    note: str
-    headers: Sequence[str]
-    rows: Sequence[Sequence[Entry | str] | str]
 
 
 class Picture(NamedTuple):
@@ -45,20 +29,14 @@ class Picture(NamedTuple):
     draw: Callable[[], Figure]
 
 
-class Terms(NamedTuple):
-    """Definitions, from each term to its meaning."""
-
-    meanings: Mapping[str, str]
-
-
-Part = str | Table | Picture | Terms | Callable[[], Table]  # a string is a paragraph
+Part = str | dict[str, str] | Table | Picture  # a string is a paragraph, and a dict has terms and their meanings
 Spread = Callable[[Sequence[Callable[[], Any]]], list[Any]]
 
 
 def key_table(labels: Mapping[str, Mapping[str, str]]) -> Table:
     """The key to the labels that are not their names. `labels` has the `short_labels` of each kind, such as "class"."""
     rows = [[label, kind, name] for kind, own in labels.items() for name, label in own.items() if label != name]
-    return Table("Key to short labels", "", ["Label", "Of the", "Name in full"], rows)
+    return Table(["Label", "Of the", "Name in full"], rows, "Key to short labels")
 
 
 def in_turn(tasks: Sequence[Callable[[], Any]]) -> list[Any]:
@@ -96,12 +74,10 @@ def write_page(
 
 def _rendered(part: Part, folder: Path) -> dict[str, Any] | None:
     """What the template needs of a part, or None if it is empty."""
-    if callable(part):
-        part = part()
     if isinstance(part, str):
         return {"kind": "paragraph", "text": part} if part else None
-    if isinstance(part, Terms):
-        return {"kind": "terms", **part._asdict()}
+    if isinstance(part, dict):
+        return {"kind": "terms", "meanings": part}
     if isinstance(part, Table):
         return {"kind": "table", **part._asdict(), "name": _anchor(part.title)} if part.rows else None
     figure, stem = part.draw(), folder / "figures" / part.name

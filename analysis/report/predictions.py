@@ -1,13 +1,15 @@
 """The report's tables of what the theory predicts."""
 
 import math
+from collections import defaultdict
 
-from analysis.cells import cell_label, table_of, telling_cells
+from analysis import entries
+from analysis.cells import by_cell, cell_label, table_of, telling_cells
 from analysis.figures.references import is_vacuous
 from analysis.loops import stable_states
-from analysis.report.outcomes import Row, by_cell, predicted_value, share
-from analysis.report.page import Entry, Table
 from analysis.results import Results
+from analysis.statistics import Row
+from analysis.table import Entry, Fields, Table
 from analysis.wording import number, rule_name
 
 BY_PHASE = ("delta_min", "limit", "exact")
@@ -36,19 +38,20 @@ QUANTITIES = BOUNDS | {
 
 
 def states_table(results: Results) -> Table:
+    """Each predicted stable state, with the share of replications that ended there."""
     cells = tuple(telling_cells(results))
     states, reached = stable_states(results, cells), table_of(results, "stable_states", cells)
-    rows: dict[int, list[list[Entry | str]]] = {}
+    rows: dict[int, list[Fields]] = defaultdict(list)
     for (cell, rule), own in states.groupby(["cell", "rule"], sort=False):
         ended = reached[(reached.index == cell) & (reached["rule"] == rule)]
         at_states = ended.dropna(subset="error").drop_duplicates("error").to_dict("records")
-        shares = {row["error"]: share(row, "probability") for row in at_states}
+        shares = {row["error"]: entries.share(row, "probability") for row in at_states}
         for row in own.to_dict("records"):
-            error = _prediction(row["quantity"], row | {"method": row["method"].partition(";")[0]})
+            error = _prediction(row | {"method": row["method"].partition(";")[0]})
             probability = shares.pop(row["value"], "counted above" if len(ended) else "–")  # states of one error
-            rows.setdefault(cell, []).append([rule_name(rule), error, probability, row["reached_from"]])
+            rows[cell].append([rule_name(rule), error, probability, row["reached_from"]])
         for row in ended[ended["error"].isna()].to_dict("records"):
-            rows[cell].append([rule_name(rule), "near none of these", share(row, "probability"), ""])
+            rows[cell].append([rule_name(rule), "near none of these", entries.share(row, "probability"), ""])
     near = "near there" if reached["error"].isna().any() else "nearest there, however far off"
     note = (
         "Where each rule's weights are predicted to settle, among the voters of the final rounds, and the share of "
@@ -56,7 +59,7 @@ def states_table(results: Results) -> Table:
         "state than that of equal weights."
     )
     headers = ["Rule", "Error", "Probability", "Reached from"]
-    return by_cell(results, "Stable states", note, headers, rows, "stable_states.csv")
+    return by_cell(results, headers, rows, "Stable states", note, "stable_states.csv")
 
 
 def theory_table(results: Results) -> Table:
@@ -65,22 +68,20 @@ def theory_table(results: Results) -> Table:
     rows = []
     for name, own in main.groupby("quantity", sort=False):
         values = own.to_dict("index")
-        entries = [_prediction(name, values[cell]) if cell in values else Entry("") for cell in cells]
-        rows.append([Entry(QUANTITIES.get(name, name), name), *entries])
+        rows.append([Entry(QUANTITIES.get(name, name), name), *(_prediction(values.get(cell)) for cell in cells)])
     headers = ["Quantity", *(cell_label(results, cell) or "Value" for cell in cells)]
     note = (
         "In the final rounds. A vacuous bound is true but says nothing, as every error lies between 0 and 1. A "
         "withheld value has its reason under it. theory.csv has every cell."
     )
-    return Table("Plurality in theory", note, headers, rows)
+    return Table(headers, rows, "Plurality in theory", note)
 
 
 def rules_table(results: Results) -> Table:
     """Of the rules that do not learn, and so have an exact error of their own."""
     shown = {"exact": "Error", "delta_min": "Smallest margin δ", "votes_per_task": "Votes a task"}
-    return _theory_by(
-        "rule", results, "Other rules in theory", "Under a rule of stakes, δ is a share of the stake.", shown
-    )
+    note = "Under a rule of stakes, δ is a share of the stake."
+    return _theory_by("rule", results, "Other rules in theory", note, shown)
 
 
 def phases_table(results: Results) -> Table:
@@ -94,21 +95,22 @@ def sensors_table(results: Results) -> Table:
 
 
 def _theory_by(column: str, results: Results, title: str, note: str, shown: dict[str, str]) -> Table:
+    """A row for each rule, phase or group, as `column` says. `shown` has the quantities, and the header of each."""
     theory = results.theory.loc[list(telling_cells(results))]
-    rows: dict[int, list[list[Entry | str]]] = {}
-    for (cell, name), own in theory[(theory[column] != "") & theory["quantity"].isin(list(shown))].groupby(
-        ["cell", column], sort=False
-    ):
-        values = own.set_index("quantity").to_dict("index")
-        rows.setdefault(cell, []).append(
-            [name, *(_prediction(each, values[each]) if each in values else "" for each in shown)]
-        )
-    return by_cell(results, title, note, [column.capitalize(), *shown.values()], rows, "theory.csv")
+    theory = theory[(theory[column] != "") & theory["quantity"].isin(list(shown))]
+    rows = defaultdict(list)
+    for (cell, name), own in theory.groupby(["cell", column], sort=False):
+        values = {row["quantity"]: row for row in own.to_dict("records")}
+        rows[cell].append([name, *(_prediction(values.get(quantity)) for quantity in shown)])
+    return by_cell(results, [column.capitalize(), *shown.values()], rows, title, note, "theory.csv")
 
 
-def _prediction(quantity: str, row: Row) -> Entry:
+def _prediction(row: Row | None) -> Entry:
+    """A row of theory.csv, with its method or the reason why it has no value."""
+    if row is None:
+        return Entry("")
     if math.isnan(row["value"]):
         return Entry("withheld", row["method"])
-    vacuous = quantity in (*BOUNDS, "sensor_bound") and is_vacuous(quantity, row["value"])
+    vacuous = row["quantity"] in (*BOUNDS, "sensor_bound") and is_vacuous(row["quantity"], row["value"])
     reach = f"{number(row['low'], 4)} to {number(row['high'], 4)}, " if row["low"] < row["high"] else ""
-    return Entry(predicted_value(row) + (", vacuous" if vacuous else ""), reach + row["method"])
+    return Entry(entries.prediction(row) + (", vacuous" if vacuous else ""), reach + row["method"])

@@ -1,5 +1,6 @@
 """The report of a simulation: what it holds in which order, and its account of what was run."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +15,9 @@ from analysis.findings import findings
 from analysis.loops import lock_in_caveat
 from analysis.migration import old_texts
 from analysis.report import outcomes, predictions
-from analysis.report.page import Entry, Part, Picture, Spread, Table, Terms, in_turn, key_table, write_page
+from analysis.report.page import Part, Picture, Spread, in_turn, key_table, write_page
 from analysis.results import Results
+from analysis.table import Entry, Table
 from analysis.wording import listed, rule_name
 
 OUTCOMES = outcomes.comparisons_table, outcomes.undecided_table, outcomes.timing_table, outcomes.replay_table
@@ -41,30 +43,26 @@ def write_report(results: Results, folder: Path, spread: Spread = in_turn) -> No
     for exhibit in exhibits(results):
         picture = Picture(exhibit.name, exhibit.title, exhibit.caption, partial(exhibit.draw, results))
         pictures.setdefault(exhibit.section, []).append(picture)
-    summary = partial(outcomes.summary_table, results)
-    short = len(results.summary) <= ROWS_TO_LEAD_WITH or len(results.cells) == 1
-    lead, rest = (summary, []) if short else (partial(outcomes.scoreboard, results), [summary])
-    found, description = findings(results), results.scenario["description"]
-    first = len(found) if short else 1  # the sentences that come before the table
+    found, description, summary = findings(results), results.scenario["description"], outcomes.summary_table(results)
+    lead: list[Part] = [summary]
+    tables = [build(results) for build in OUTCOMES]
+    if len(results.summary) > ROWS_TO_LEAD_WITH and len(results.cells) > 1:
+        lead = [outcomes.scoreboard(results), *found[1:]]
+        found = found[:1]
+        tables.insert(0, summary)
     members = [members_table(results, "voters", "Group"), members_table(results, "rules", "Rule")]
     old = old_texts(results.run) | {"Lock-in": lock_in_caveat(results)}
     terms = {term: old.get(term) or meaning for term, meaning in glossary.TERMS.items()}
-    sections: dict[str, list[Part]] = {
-        "": [
-            lead,
-            *found[first:],
-            f"Scenario: {description}" if description else "",
-            READING,
-            _rules_explained(results),
-        ],
+    sections: dict[str, Sequence[Part]] = {
+        "": [*lead, f"Scenario: {description}" if description else "", READING, _rules_explained(results)],
         **pictures,
-        "Tables": [*rest, *(partial(build, results) for build in OUTCOMES)],
-        "Theory": [partial(build, results) for build in PREDICTIONS],
+        "Tables": tables,
+        "Theory": [build(results) for build in PREDICTIONS],
         "What was run": [_settings_table(results), _sweep_table(results), *members, key_table(labels(results))],
-        "Definitions": [Terms(terms)],
+        "Definitions": [terms],
     }
     with matplotlib.style.context("default"):
-        write_page(folder, results.name, found[:first], sections, results.run["versions"], spread)
+        write_page(folder, results.name, found, sections, results.run["versions"], spread)
 
 
 def _choice_of_cells(results: Results) -> str:
@@ -75,14 +73,13 @@ def _choice_of_cells(results: Results) -> str:
     return f"These figures show {len(chosen)} of the {len(results.cells):,} cells, picked and not typical: {reasons}."
 
 
-def _rules_explained(results: Results) -> Terms:
+def _rules_explained(results: Results) -> dict[str, str]:
     kinds, meanings = rule_kinds(results), {}
     for kind in dict.fromkeys(kind for kind in kinds.values() if kind in glossary.RULES):
         named = [rule_name(rule) for rule in kinds if kinds[rule] == kind]
-        meanings[rule_name(kind)] = glossary.RULES[kind] + (
-            "" if named == [rule_name(kind)] else f" Here: {listed(named)}."
-        )
-    return Terms(meanings)
+        here = "" if named == [rule_name(kind)] else f" Here: {listed(named)}."
+        meanings[rule_name(kind)] = glossary.RULES[kind] + here
+    return meanings
 
 
 def _settings_table(results: Results) -> Table:
@@ -91,7 +88,7 @@ def _settings_table(results: Results) -> Table:
     if len(set(scenario["prior"])) == 1:
         stated["prior"] = "uniform"
     rows = [[key, SWEPT if _is_swept(results, key) else text] for key, text in stated.items()]
-    return Table("Scenario", "run.json has the whole scenario, with its matrices.", ["Key", "Value"], rows)
+    return Table(["Key", "Value"], rows, "Scenario", "run.json has the whole scenario, with its matrices.")
 
 
 def _sweep_table(results: Results) -> Table:
@@ -100,7 +97,7 @@ def _sweep_table(results: Results) -> Table:
         for axis in results.axes
         for place, (key, values) in enumerate(axis.items())
     ]
-    return Table("Sweep", "", ["Key", "Values"], rows)
+    return Table(["Key", "Values"], rows, "Sweep")
 
 
 def members_table(results: Results, section: str, noun: str) -> Table:
@@ -112,7 +109,7 @@ def members_table(results: Results, section: str, noun: str) -> Table:
         kind = stated.pop("kind")
         settings = ", ".join(f"{key} = {value}" for key, value in stated.items())
         rows.append([name, kind, SWEPT if _is_swept(results, path, inside=False) else settings])
-    return Table(section.capitalize(), "", [noun, "Kind", "Settings"], rows)
+    return Table([noun, "Kind", "Settings"], rows, section.capitalize())
 
 
 def _is_swept(results: Results, path: str, inside: bool = True) -> bool:
@@ -123,14 +120,16 @@ def _is_swept(results: Results, path: str, inside: bool = True) -> bool:
 
 
 def _value(value: Any) -> str:
+    """A setting in a few words: of a matrix, only its size."""
     if isinstance(value, dict):
         return " ".join(f"{key} {_value(inner)}" for key, inner in value.items())
     if not isinstance(value, list):
         return value_text(value)
-    *stack, rows, columns = shape if len(shape := np.array(value, object).shape) > 1 else (0, 0)
-    if rows:
-        return f"{stack[0]} matrices of {rows} × {columns}" if stack else f"a {rows} × {columns} matrix"
-    return _listed(list(map(_value, value)))
+    shape = np.array(value, object).shape
+    if len(shape) == 1:
+        return _listed(list(map(_value, value)))
+    size = f"{shape[-2]} × {shape[-1]}"
+    return f"a {size} matrix" if len(shape) == 2 else f"{shape[0]} matrices of {size}"
 
 
 def _listed(texts: list[str]) -> str:

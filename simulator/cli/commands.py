@@ -91,8 +91,7 @@ def report(folder: Folder) -> None:
     """Redraw the figures and the report from stored results."""
     results = api.report(folder)
     from analysis.fusion.tables import Fusion
-    from simulator.cli.show_fusion import show_fusion
-    from simulator.cli.show_results import show_results
+    from simulator.cli.show_results import show_fusion, show_results
 
     if isinstance(results, Fusion):
         show_fusion(results, folder)

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from analysis.table import Table
 from simulator.cli import vote_options as option
 from simulator.cli.options import app
+from simulator.cli.terminal import say, show
 from simulator.real_votes.fit import fit as fit_scenario
 from simulator.real_votes.reading import Layout
 
@@ -49,14 +51,11 @@ def fit(
 
 
 def _show(fitted: "Fit", out: Path) -> None:
-    from simulator.cli.terminal import say, show_table
-
     for sentence in (*fitted.notes, *fitted.findings):
         say(sentence)
     for heading, (header, *rows) in fitted.tables.items():
         say()
-        say(heading)
-        show_table(header, rows)
+        show(Table(header, rows, heading))
     say()
     say(
         f"Wrote {out}. Run it, or see what more votes would buy: votefusion size {shlex.quote(str(out))} --error 0.05",

@@ -55,6 +55,6 @@ def fuse(
         out=out,
         report=report,
     )
-    from simulator.cli.show_fusion import show_fusion
+    from simulator.cli.show_results import show_fusion
 
     show_fusion(fusion, out, report)

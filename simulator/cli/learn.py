@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from analysis.table import Table
 from simulator import learning
 from simulator.cli.options import app
+from simulator.cli.terminal import say, show
 
 if TYPE_CHECKING:
     from simulator.learning.experiment import Learned
@@ -41,9 +43,7 @@ def learn(
 
 
 def _show(learned: "Learned") -> None:
-    from simulator.cli.terminal import say, show_table
-
-    rows = (
+    rows = [
         [
             row["ballot"],
             str(row["ballot_size"] or "–"),
@@ -54,8 +54,8 @@ def _show(learned: "Learned") -> None:
             f"{row['bound_ratio']:.3g} ×",
         ]
         for row in learned.summary.to_dict("records")
-    )
-    show_table(["ballot", "size", "β", "test error", "95% interval", "test MAE", "risk bound"], rows)
+    ]
+    show(Table(["ballot", "size", "β", "test error", "95% interval", "test MAE", "risk bound"], rows))
     if stuck := (learned.runs["unused_classes"] > 0).sum():
         say(
             f"\n{stuck} of {len(learned.runs)} networks never predict some class, even on their training examples. "

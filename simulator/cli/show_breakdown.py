@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from simulator.cli.terminal import say, show_table
+from analysis.table import Table
+from simulator.cli.terminal import say, show
 
 
 def show_breakdown(shares: pd.DataFrame, group: str, limit: float) -> None:
@@ -10,25 +11,17 @@ def show_breakdown(shares: pd.DataFrame, group: str, limit: float) -> None:
     held = f"of {group}, among {voters:,} voters," if whole == "voters" else f"of the stake in the hands of {group}"
     error = "the final error, with the classes counted equally,"
     say(f"The largest share {held} up to which {error} stays under {limit:g}:", "bold")
-    counted = [group] if whole == "voters" else []
-    rows = (
-        [row.rule, _share(row.share), *(_count(row.count) for _ in counted), _range(row.share_low, row.share_high)]
-        for row in shares.itertuples()
-    )
-    show_table(["rule", "share", *counted, "by the 95% intervals"], rows)
+    rows = []
+    for row in shares.itertuples():
+        count = "–" if pd.isna(row.count) else f"{row.count:,}"
+        ends = " to ".join(dict.fromkeys([_share(row.share_low), _share(row.share_high)]))  # one, if they read the same
+        rows.append([row.rule, _share(row.share), count if whole == "voters" else "", ends])
+    show(Table(["rule", "share", group, "by the 95% intervals"], rows).without_empty_columns())
     if limit <= 0.5:
         say("A share at which most replications lock in is not survived.")
-    if counted and (fewest, most) != (0, voters):
+    if whole == "voters" and (fewest, most) != (0, voters):
         say(f"Only counts from {fewest:,} to {most:,} were tried: with others, copiers have no source or nobody votes.")
-
-
-def _count(count: float) -> str:
-    return "–" if pd.isna(count) else f"{count:,}"
 
 
 def _share(share: float) -> str:
     return "none" if pd.isna(share) else f"{share:.1%}"
-
-
-def _range(low: float, high: float) -> str:
-    return _share(low) if _share(low) == _share(high) else f"{_share(low)} to {_share(high)}"

@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from analysis.results import BASELINE
+from analysis.table import Table
 from analysis.wording import counted, percent
-from simulator.cli.terminal import say, show_table
+from simulator.cli.terminal import say, show
 from simulator.study.replay import Replay
 from simulator.study.summary import BAD_SPELL_ROUNDS
 
@@ -22,11 +23,11 @@ def show_replay(replay: Replay) -> None:
         doubt = " In the run it may have decided otherwise." if rule in replay.doubts else ""
         say(f"In replication {replay.replication}, {rule} {_errors(decisions)}.{doubt}", "bold")
         if rule != BASELINE or len(by_rule) == 1:
-            tasks = decisions[(decisions["task"] == 1) & decisions["round"].isin(_telling_rounds(decisions))]
+            tasks = decisions[(decisions["task"] == 1) & decisions["round"].isin(_rounds_to_show(decisions))]
             cast = votes[(votes["rule"] == rule) & (votes["task"] == 1) & votes["round"].isin(tasks["round"])]
             pairs = zip(tasks.to_dict("records"), cast.groupby("round"), strict=True)
-            rows = (_row(task, own, groups[:MOST_GROUPS]) for task, (_, own) in pairs)
-            show_table(["round", "truth", "decision", *groups[:MOST_GROUPS]], rows)
+            rows = [_row(task, own, groups[:MOST_GROUPS]) for task, (_, own) in pairs]
+            show(Table(["round", "truth", "decision", *groups[:MOST_GROUPS]], rows))
             say()
     say("Each round's first task. A group shows its share of the weight, then its commonest votes as class×voters.")
     if (votes["weight"] < 0).any():
@@ -38,11 +39,12 @@ def show_replay(replay: Replay) -> None:
 
 def _errors(decisions: pd.DataFrame) -> str:
     undecided = decisions["decision"].isna().sum()
-    told = f"erred on {(~decisions['correct']).sum():,} of {counted(len(decisions), 'task')}"
-    return f"{told}, of which it left {undecided:,} undecided" if undecided else told
+    text = f"erred on {(~decisions['correct']).sum():,} of {counted(len(decisions), 'task')}"
+    return f"{text}, of which it left {undecided:,} undecided" if undecided else text
 
 
-def _telling_rounds(decisions: pd.DataFrame) -> list[int]:
+def _rounds_to_show(decisions: pd.DataFrame) -> list[int]:
+    """The first few, the last, and those around the onset of the worst spell if that was a bad one."""
     errors = 1 - decisions.groupby("round")["correct"].mean().to_numpy()
     lead = np.append(0, np.cumsum(2 * errors - 1)).round(9)  # of errors over right decisions, after each round
     excess = lead - np.minimum.accumulate(lead)
@@ -54,19 +56,20 @@ def _telling_rounds(decisions: pd.DataFrame) -> list[int]:
 
 
 def _row(task: dict, cast: pd.DataFrame, groups: list[str]) -> list[str]:
-    decision = "none" if pd.isna(task["decision"]) else task["decision"] + ("" if task["correct"] else " (wrong)")
+    """A task's decision, and how each group voted on it. Where no voter has any weight, all count the same."""
+    decision = task["decision"] if task["correct"] else f"{task['decision']} (wrong)"
     weights = cast["weight"] if cast["weight"].any() else cast["weight"] + 1
     members = (cast["group"] == group for group in groups)
-    groups_told = (f"{_signed(weights[of].sum() / weights.abs().sum())}: {_tally(cast['vote'][of])}" for of in members)
-    return [str(task["round"]), task["truth"], decision, *groups_told]
+    shares = (f"{_percent(weights[of].sum() / weights.abs().sum())}: {_commonest(cast['vote'][of])}" for of in members)
+    return [str(task["round"]), task["truth"], "none" if pd.isna(task["decision"]) else decision, *shares]
 
 
-def _signed(share: float) -> str:
+def _percent(share: float) -> str:
     share = round(share, 12)  # weights that cancel leave a trace of rounding
     return ("-" if share < 0 else "") + percent(abs(share))
 
 
-def _tally(votes: pd.Series) -> str:
+def _commonest(votes: pd.Series) -> str:
     counts = votes.value_counts().loc[lambda count: count > 0]
     more = " …" if len(counts) > MOST_LABELS else ""
     return " ".join(f"{label}×{count}" for label, count in counts.head(MOST_LABELS).items()) + more or "absent"

@@ -1,65 +1,99 @@
-"""The end of a run in the terminal: the finding and a short table."""
+"""The end of a run or of `fuse` in the terminal: the finding, and a short table."""
 
 import math
 import shlex
 import sys
 from pathlib import Path
-from typing import Any
 
-from analysis.cells import cell_label, predicted
+from analysis import entries
+from analysis.cells import FEWER_VOTES, cell_label, predicted
 from analysis.findings import findings
+from analysis.fusion import findings as fused
+from analysis.fusion.tables import Fusion
 from analysis.loops import has_more_spells, locked_in, replay_command
 from analysis.results import Results
-from analysis.wording import from_log, interval, number, percent, rarity, ratio, round_number
-from simulator.cli.terminal import say, show_table
+from analysis.statistics import Interval, Row
+from analysis.table import Table
+from analysis.wording import number, percent, rarity, ratio, round_number
+from simulator.cli.terminal import say, show
 
 MOST_ROWS = 24
 HEADERS = ("cell", "rule", "final error (95%)", "undecided", "exact", "votes", "amplification", "lock-in", "recovered")
 COMMON_SPELLS = 0.05  # recovery from rarer ones is left to the report
 PRECISE_ENOUGH = 1.25  # the ratio of an interval's ends
+LEAST_PERCENTAGE = 1e-4  # a smaller upper limit has too many zeros to read
 
 
 def show_results(results: Results) -> None:
-    for place, sentence in enumerate(findings(results)):
-        say(sentence, None if place else "bold")
-    say()
+    _show_findings(findings(results))
     if len(results.summary) <= MOST_ROWS or not results.keys:
-        rows = [row for cell in results.cells.index for row in _rows(results, cell)]
-        headers = [header for header in HEADERS if any(row.get(header) for row in rows)]
-        show_table(headers, ([row.get(header, "") for header in headers] for row in rows))
-        if "recovered" in headers:
-            say("Recovered is a share of the replications that had a bad spell. Rounds are medians.")
+        show(_summary_table(results))
         say()
         _show_replay_command(results)
 
 
-def _rows(results: Results, cell: int) -> list[dict[str, str]]:
-    baseline, *others = results.summary.loc[[cell]].to_dict("records")
-    exact = predicted(results, "exact").loc[cell]
-    value = ("≈ " if exact["low"] < exact["high"] else "") + from_log(exact["value"], exact["log10"])
-    rows = [_errors(baseline) | {"cell": cell_label(results, cell), "exact": value}]
-    for row in others:
-        rows.append(_errors(row) | {"amplification": _amplification(row)})
-        if not math.isnan(row["lock_in"]):
-            rows[-1]["lock-in"] = _share_from(row, "lock_in", "lock_in_round")
-            if row["bad_spell"] >= COMMON_SPELLS and has_more_spells(row, baseline):
-                rows[-1]["recovered"] = _share_from(row, "recovered", "recovery_round")
-    return rows
+def show_fusion(fusion: Fusion, out: Path, report: bool = True) -> None:
+    _show_findings(fused.findings(fusion))
+    show(fused.rules_table(fusion))
+    say()
+    for sentence in (fused.extent(fusion), *fusion.run["notes"]):
+        say(sentence)
+    say(f"Labels: {out / 'labels.csv'}")
+    if fusion.run["review"]:
+        say(f"Review: {out / 'review.csv'}")
+    if report:
+        say(f"Report: {out / 'report.html'}")
 
 
-def _errors(row: dict[str, Any]) -> dict[str, str]:
-    return {
-        "rule": row["rule"],
-        "final error (95%)": interval(row["final_error"], row["final_low"], row["final_high"]),
-        "undecided": number(row["final_undecided"]) if row["final_undecided"] > 0 else "",
-        "votes": number(row["votes_per_task"]) if row["votes_per_task"] < 0.99 * row["voters"] else "",
-    }
+def _show_findings(sentences: list[str]) -> None:
+    for place, sentence in enumerate(sentences):
+        say(sentence, None if place else "bold")
+    say()
 
 
-def _share_from(row: dict[str, Any], share: str, median: str) -> str:
-    if row[share] == 0:
-        return f"under {percent(high) if (high := row[f'{share}_high']) > 1e-4 else rarity(high)}"
-    return rarity(row[share]) + ("" if math.isnan(row[median]) else f" (round {round_number(row[median])})")
+def _summary_table(results: Results) -> Table:
+    rows = []
+    for cell in results.cells.index:
+        baseline, *others = results.summary.loc[[cell]].to_dict("records")
+        exact = entries.prediction(predicted(results, "exact").loc[cell], 3)
+        rows.append([cell_label(results, cell), *_errors(baseline), exact, _votes(baseline), "", "", ""])
+        rows += [["", *_errors(row), "", _votes(row), _amplification(row), *_lock_in(row, baseline)] for row in others]
+    table = Table(HEADERS, rows).without_empty_columns()
+    note = "Recovered is a share of the replications that had a bad spell. Rounds are medians."
+    return table._replace(note=note) if "recovered" in table.headers else table
+
+
+def _errors(row: Row) -> list[str]:
+    undecided = number(row["final_undecided"]) if row["final_undecided"] > 0 else ""
+    return [row["rule"], entries.plain(row, "final_error"), undecided]
+
+
+def _votes(row: Row) -> str:
+    return number(row["votes_per_task"]) if row["votes_per_task"] < FEWER_VOTES * row["voters"] else ""
+
+
+def _amplification(row: Row) -> str:
+    """With its interval, where that is wide."""
+    value, low, high = Interval.of(row, "amplification")
+    if high <= PRECISE_ENOUGH * low:
+        return ratio(value)
+    return f"{ratio(value, 2)} ({ratio(low, 2)} to {ratio(high, 2)})" if value >= 0 else "–"
+
+
+def _lock_in(row: Row, baseline: Row) -> list[str]:
+    """How often a rule that learns locks in and, if it has many bad spells, how often it recovers."""
+    if math.isnan(row["lock_in"]):
+        return ["", ""]
+    has_spells = row["bad_spell"] >= COMMON_SPELLS and has_more_spells(row, baseline)
+    recovered = _share_and_round(row, "recovered", "recovery_round") if has_spells else ""
+    return [_share_and_round(row, "lock_in", "lock_in_round"), recovered]
+
+
+def _share_and_round(row: Row, share: str, median: str) -> str:
+    value, _, high = Interval.of(row, share)
+    if value == 0:
+        return f"under {percent(high) if high > LEAST_PERCENTAGE else rarity(high)}"
+    return rarity(value) + ("" if math.isnan(row[median]) else f" (round {round_number(row[median])})")
 
 
 def _show_replay_command(results: Results) -> None:
@@ -73,11 +107,3 @@ def _show_replay_command(results: Results) -> None:
         if Path(sys.argv[0]).name == "run.py":  # then the command may not be installed
             command = command.replace("votefusion", f"python {shlex.quote(sys.argv[0])}", 1)
         say(f"To watch {rule} lock in: {command}{' --plugin FILE' if results.run['plugins'] else ''}")
-
-
-def _amplification(row: Any) -> str:
-    """With its interval, where that is wide."""
-    value, low, high = (row[f"amplification{end}"] for end in ("", "_low", "_high"))
-    if high <= PRECISE_ENOUGH * low:
-        return ratio(value)
-    return f"{ratio(value, 2)} ({ratio(low, 2)} to {ratio(high, 2)})" if value >= 0 else "–"

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from rich import box
+import rich.box
+import rich.table
 from rich.console import Console
-from rich.table import Table
+
+from analysis.table import Table
 
 WIDTH_OF_A_PIPE = 160
 
@@ -20,10 +22,20 @@ def say(text: str = "", style: str | None = None) -> None:
     _console().print(text, style=style, soft_wrap=True)
 
 
+def show(table: Table) -> None:
+    """With its title above it, and its note below."""
+    grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for header in table.headers:
+        grid.add_column(header, overflow="fold")
+    for row in table.rows:
+        fields = [row] if isinstance(row, str) else row
+        grid.add_row(*map(str, fields))
+    if table.title:
+        say(table.title)
+    _console().print(grid)
+    if table.note:
+        say(table.note)
+
+
 def show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for header in headers:
-        table.add_column(header, overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    _console().print(table)
+    show(Table(headers, list(rows)))

@@ -107,21 +107,17 @@
 
           <div class="numbers">
             <table>
-              <tr>
-                <th>Rule</th><th>Final error</th><th>Lock-in</th>
-                <th v-if="view.counts_votes">Votes a task</th><th v-if="isAlone">Final errors in replication {{ latest.replication }}</th>
-              </tr>
-              <tr v-for="each in view.rules" @mouseenter="pointedAt = each.name" @mouseleave="pointedAt = null">
+              <tr><th>Rule</th><th v-for="header in view.table.headers">{{ header }}</th></tr>
+              <tr v-for="(each, place) in view.rules" @mouseenter="pointedAt = each.name" @mouseleave="pointedAt = null">
                 <td><label>
                   <input type="radio" name="rule" title="Show its weights" :checked="each === rule" @change="wantedRule = each.name">
                   <svg aria-hidden="true"><polyline points="0,5 30,5" :stroke-dasharray="each.dashes" :class="lineClass(each)"
                                                     :style="{ '--own': each.colour }"/></svg>
                   <span class="name">{{ each.label }}</span>
                 </label></td>
-                <td><span class="final-error">{{ each.final_error }}</span> <span class="note">{{ each.method }}</span></td>
-                <td class="locks-in">{{ each.lock_in }}</td>
-                <td v-if="view.counts_votes">{{ each.votes }}</td>
-                <td class="ending" v-if="isAlone">{{ each.ending }}</td>
+                <td v-for="[text, remark] in view.table.rows[place].map((field) => [field].flat())">
+                  <span class="field">{{ text }}</span> <span class="note">{{ remark }}</span>
+                </td>
               </tr>
             </table>
           </div>

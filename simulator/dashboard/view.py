@@ -8,11 +8,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
-from analysis import glossary
+from analysis import entries, glossary
 from analysis.columns import REPLICATIONS
 from analysis.figures.style import GROUP_COLOURS, pens_by_kind
-from analysis.wording import counted, interval, number, percent, rule_name
-from simulator.counts import Counts
+from analysis.statistics import Interval, Row
+from analysis.table import Entry, Table
+from analysis.wording import counted, number, percent, rule_name, under
 from simulator.dashboard.runs import Checkpoint, Recording, Run, bar_starts, record
 from simulator.rules import BASELINE
 from simulator.scenario import Cell
@@ -49,8 +50,7 @@ def view_of(run: Run, replication: int | None, checkpoint: Checkpoint) -> View:
             "shares": (100 * recording.shares[place]).round().tolist(),
             "by_weight": cell.rules[name].by_weight,
             "locked": np.flatnonzero(run.recording.counts.locked[place]).tolist(),
-            **_numbers(run.summary.iloc[place]),
-            **(_ending(cell, alone.counts, place) if alone else {}),
+            "locked_from": _locked_from(cell, alone, place) if alone else None,
         }
         for place, (name, pen) in enumerate(pens_by_kind(kinds).items())
     ]
@@ -59,7 +59,7 @@ def view_of(run: Run, replication: int | None, checkpoint: Checkpoint) -> View:
         "findings": run.findings,
         "is_final": run.is_final,
         "extent": f"{counted(cell.voters, 'voter')}, {counted(cell.replications, 'replication')}",
-        "counts_votes": bool(run.summary["votes_per_task"].ne(cell.voters).any()),
+        "table": _table(run, alone, replication)._asdict(),
         "rounds": recording.rounds,
         "standing": _standing(rows[BASELINE], recording.rounds),
         "plot": plot.for_page(),
@@ -79,7 +79,8 @@ class ErrorPlot:
         tasks = cell.tasks_per_round * (1 if alone else cell.replications)
         longest = ceil(min(SMOOTH_TASKS / tasks, NARROWEST_FEATURE * len(rounds)))
         widths = np.minimum(rounds if alone else _settled_rounds(self.baseline), longest)
-        drawn_points = range(len(rounds))[:: -ceil(len(rounds) / MOST_POINTS)][::-1]
+        step = ceil(len(rounds) / MOST_POINTS)
+        drawn_points = range((len(rounds) - 1) % step, len(rounds), step)  # so that the last round is one
         self.rounds = rounds[drawn_points]
         self.windows = [slice(point + 1 - widths[point], point + 1) for point in drawn_points]
         self.note = f"By round, averaging up to {widths.max():,}" if widths.max() > 1 else "By round"
@@ -133,10 +134,13 @@ class ErrorPlot:
         """The left edge, width and strength of each stretch of attack, where attacks change."""
         rows = self.baseline
         strengths = rows["strength"].fillna(rows["phase"].str.startswith("attack").astype(float))
-        edges, stretches, done = self._across(np.append(0, rows["round"])), [], 0
+        edges = self._across(np.append(0, rows["round"]))
+        stretches, start = [], 0
         for strength, same in groupby(strengths):
-            start, done = done, done + len(list(same))
-            stretches += [(edges[start], edges[done] - edges[start], strength)] if strength else []
+            end = start + len(list(same))
+            if strength:
+                stretches.append((edges[start], edges[end] - edges[start], strength))
+            start = end
         return stretches
 
 
@@ -152,41 +156,47 @@ def _round_steps_to(top: float) -> np.ndarray:
     return unit * np.asarray(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, top / unit))
 
 
-def _numbers(row: pd.Series) -> View:
-    """From a row of the summary."""
-    lock_in = row[["lock_in", "lock_in_low", "lock_in_high"]].tolist()
-    return {
-        "final_error": _estimate(row["final_error"], row["final_low"], row["final_high"]),
-        "method": "" if row["method"] == REPLICATIONS else row["method"],
-        "lock_in": "cannot" if np.isnan(row["lock_in"]) else _estimate(*lock_in),
-        "votes": number(row["votes_per_task"], 2),
-    }
+def _table(run: Run, alone: Recording | None, replication: int | None) -> Table:
+    """A row for each rule. The page puts the rule's name and line before it, as a button."""
+    counts_votes = run.summary["votes_per_task"].ne(run.cell.voters).any()
+    rows: list[list[Entry | str]] = [
+        [
+            Entry(_rate(row, "final_error"), "" if row["method"] == REPLICATIONS else row["method"]),
+            "cannot" if np.isnan(row["lock_in"]) else _rate(row, "lock_in"),
+            number(row["votes_per_task"], 2) if counts_votes else "",
+            _ending(run.cell, alone, place) if alone else "",
+        ]
+        for place, row in enumerate(run.summary.to_dict("records"))
+    ]
+    headers = ["Final error", "Lock-in", "Votes a task", f"Final errors in replication {replication}"]
+    return Table(headers, rows).without_empty_columns()
 
 
-def _estimate(value: float, low: float, high: float) -> str:
-    """Seeing none does not show that the rate is 0."""
-    return f"under {number(high, 2)}" if value == 0 < high else interval(value, low, high)
+def _rate(row: Row, name: str) -> str:
+    """Seeing no case does not show that the rate is 0."""
+    value, _, high = Interval.of(row, name)
+    return under(high) if value == 0 < high else entries.plain(row, name)
 
 
-def _ending(cell: Cell, counts: Counts, place: int) -> View:
-    """How a single replication ended under a rule."""
-    tasks, since = cell.final_rounds * cell.tasks_per_round, int(lock_in_rounds(cell, counts, place)[0])
-    told = f"{counts.errors[place, 1, 0]:,} of {tasks:,}"
-    is_locked = bool(counts.locked[place, 0])
-    return {
-        "ending": f"{told}, locked in from round {since:,}" if is_locked else told,
-        "locked_from": since if is_locked else None,
-    }
+def _locked_from(cell: Cell, alone: Recording, place: int) -> int | None:
+    """The round from which a single replication was locked in under the rule at that place, if it was."""
+    return int(lock_in_rounds(cell, alone.counts, place)[0]) if alone.counts.locked[place, 0] else None
+
+
+def _ending(cell: Cell, alone: Recording, place: int) -> str:
+    errors = f"{alone.counts.errors[place, 1, 0]:,} of {cell.final_rounds * cell.tasks_per_round:,}"
+    since = _locked_from(cell, alone, place)
+    return errors if since is None else f"{errors}, locked in from round {since:,}"
 
 
 def _standing(baseline: pd.DataFrame, rounds: list[int]) -> list[str]:
     """For each frame, the attack and the margin under equal weights."""
-    told = []
+    sentences = []
     for row in baseline.set_index("round").loc[np.maximum(rounds, 1)].itertuples():
         attack = f"attack at strength {row.strength:.2g}" if row.strength > 0 else row.phase
         margin = "" if np.isnan(row.delta) else f"δ = {number(round(row.delta, 12), 2)} under equal weights"
-        told.append(f"Now: {', '.join(filter(None, (attack, margin)))}." if attack or margin else "")
-    return told
+        sentences.append(f"Now: {', '.join(filter(None, (attack, margin)))}." if attack or margin else "")
+    return sentences
 
 
 def _groups(cell: Cell) -> list[View]:

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
@@ -102,3 +103,11 @@ def test_the_median_and_its_order_statistics():
     assert statistics.median(np.arange(100, 0, -1)) == (50.5, 40, 61)  # the textbook ranks for 100 values
     assert statistics.median(np.arange(6)) == (2.5, 0, 5)
     assert np.isnan(statistics.median(np.arange(5))[1:]).all()
+
+
+def test_a_difference_is_clear_only_if_its_interval_leaves_out_0():
+    ends = {"difference_low": [-0.2, -0.2, 0, 0.1, np.nan], "difference_high": [-0.1, 0, 0.2, 0.2, np.nan]}
+    rows = pd.DataFrame(ends).assign(difference=0.0)
+    expected = ["better", "not clear", "not clear", "worse", "not clear"]
+    assert statistics.verdict(rows).tolist() == expected
+    assert [statistics.verdict(row) for row in rows.to_dict("records")] == expected

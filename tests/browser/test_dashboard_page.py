@@ -107,7 +107,7 @@ def test_playing_changing_saving_and_watching_a_lock_in(tab, server, run, tmp_pa
     expect(extent).to_contain_text("Round 12 of 12, with 13 voters")
     expect(page.locator(".finding p")).to_have_text(findings(results))
     finals = results.summary[["final_error", "final_low", "final_high"]]
-    expect(page.locator(".final-error")).to_have_text([interval(*row) for row in finals.to_numpy()])
+    expect(page.locator(".numbers td:nth-child(2) .field")).to_have_text([interval(*row) for row in finals.to_numpy()])
 
     the_first_lock_ins_are_shown(page, results)
     nothing_is_hidden_or_white_in_the_dark(page)
@@ -140,12 +140,14 @@ def every_frame_is_shown(page):
 
 def the_first_lock_ins_are_shown(page, results):
     lock_in = results.summary[["lock_in", "lock_in_low", "lock_in_high"]].to_numpy()[1]
-    expect(page.locator(".locks-in")).to_have_text(["cannot", interval(*lock_in)])
+    expect(page.locator(".numbers td:nth-child(3) .field")).to_have_text(["cannot", interval(*lock_in)])
     for row in results.locked_in.iloc[[0, 1]].itertuples():
         press(page, "Watch one lock in")
         expect(page.locator(".errors h2")).to_have_text(f"Running error in replication {row.replication}")
         expect(page.locator(".lock-in")).to_have_text(f"locked in from round {row.lock_in_round}")
-        expect(page.locator(".ending").last).to_contain_text(f"{round(3 * row.final_error)} of 3, locked in")
+        expect(page.locator(".numbers td:last-child").last).to_contain_text(
+            f"{round(3 * row.final_error)} of 3, locked in"
+        )
     expect(page.locator(".extent")).to_contain_text("Round 12 of 12")
     assert int(page.locator(".share").last.inner_text().partition("%")[0]) > 100 * 5 / 13
 

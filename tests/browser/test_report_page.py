@@ -4,7 +4,8 @@ import pytest
 
 from analysis.figures.catalogue import exhibits
 from analysis.report import write_report
-from analysis.report.page import Entry, Table, write_page
+from analysis.report.page import write_page
+from analysis.table import Entry, Table
 from tests.analysis.figures.drawn import run
 
 CLASSES = ["<b>", "<i>x</i>", "&amp;"]
@@ -56,7 +57,7 @@ def test_on_a_phone_a_figure_is_legible_and_can_be_fitted_to_the_screen(tab, rep
 
 def test_a_printed_table_keeps_its_columns_and_rows_and_a_command_its_options(tab, tmp_path):
     command = Entry(f"votefusion replay results/{'long-' * 20}name --replication 1234 --cell 56", is_code=True)
-    wide = Table("Wide", "", [f"voters.a_long_name.key{i}" for i in range(9)], [[*["0.123456"] * 8, command]] * 30)
+    wide = Table([f"voters.a_long_name.key{i}" for i in range(9)], [[*["0.123456"] * 8, command]] * 30, "Wide")
     write_page(tmp_path, "Title", ["Finding."], {"Tables": [wide]}, {})
     page = tab.page
     page.set_viewport_size({"width": A4_TEXT_WIDTH, "height": 1000})

@@ -12,9 +12,10 @@ from analysis.findings import findings
 from analysis.report.outcomes import comparisons_table, replay_table, summary_table, timing_table, undecided_table
 from analysis.report.predictions import phases_table, states_table, theory_table
 from analysis.results import Results
-from analysis.wording import rarity
+from analysis.wording import interval, rarity
 from simulator.cli.show_replay import show_replay
 from simulator.cli.show_results import show_results
+from simulator.cli.terminal import show
 from simulator.study.replay import MOST_ROWS
 from tests.analysis.figures.drawn import rows_of, run, texts
 from tests.builders import scenario
@@ -86,6 +87,14 @@ def test_the_terminal_has_the_round_the_undecided_and_a_command(turned, capsys):
     assert "100% (round 30)" in printed
     assert f" {rows_of(turned.summary, 'strong')['final_undecided'].item():.3f} " in printed
     assert f"votefusion replay {turned.folder} --replication 0\n" in printed
+
+
+def test_a_table_of_the_report_prints_in_the_terminal_too(swept, capsys):
+    show(summary_table(swept))
+    printed, row = " ".join(capsys.readouterr().out.split()), swept.summary.iloc[-1]
+    assert printed.startswith("Summary") and printed.endswith("its 95% interval.")
+    assert "Cell 1: liars.count = 7" in printed
+    assert f"truth discovery {interval(row.final_error, row.final_low, row.final_high)}" in printed
 
 
 def test_a_replay_prints_the_rounds_of_the_turn(turned, capsys):

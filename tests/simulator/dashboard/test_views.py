@@ -65,7 +65,7 @@ def test_the_numbers_and_the_finding_are_those_of_a_run_of_the_same_settings(run
     assert drawn == pytest.approx(results.trajectory["error"].to_numpy(), abs=1e-4)
     exact = results.trajectory["exact"].dropna().to_numpy()
     assert errors_drawn(view, view["plot"]["exact"]) == pytest.approx(exact, abs=1e-4)
-    assert ["attack by malicious" in told for told in view["standing"]] == [False] * 3 + [True] * 3
+    assert ["attack by malicious" in text for text in view["standing"]] == [False] * 3 + [True] * 3
     shares = results.weights.query("round == 10 and group == 'malicious'")["share"]  # as that round begins
     assert own.recording.shares[:, 4, 1] == pytest.approx(shares.to_numpy())
     assert own.recording.weights[:, 4, 6:].sum(axis=1) / 9 == pytest.approx(shares.to_numpy())
@@ -80,8 +80,8 @@ def test_rare_errors_get_wide_intervals_first_and_then_the_numbers_of_a_run(run)
     assert final.findings == findings(results)
     assert "cannot be told from plurality" in early.findings[0]
     assert (early.summary["final_high"] > 100 * final.summary["final_high"]).all()
-    before, after = (view_of(each, None, carry_on)["rules"][1] for each in (early, final))
-    assert before["final_error"].startswith("under 0.1") and after["method"] == "rare-event sampling"
+    before, after = (view_of(each, None, carry_on)["table"]["rows"][1][0] for each in (early, final))
+    assert before.text.startswith("under 0.1") and after.remark == "rare-event sampling"
 
 
 def test_one_replication_has_a_running_error_on_an_axis_that_fits():
@@ -91,7 +91,7 @@ def test_one_replication_has_a_running_error_on_an_axis_that_fits():
     view = view_of(whole, 7, carry_on)
     running = [wrong[max(n - 4, 0) : n].mean() for n in range(1, 61)]
     assert errors_drawn(view, view["rules"][1]["line"]) == pytest.approx(running, abs=1e-4)
-    assert view["rules"][1]["ending"].startswith(f"{wrong[-12:].sum()} of 12")
+    assert view["table"]["rows"][1][-1].startswith(f"{wrong[-12:].sum()} of 12")
     weights = played["weights"][30, 1, :, 0]
     assert view["rules"][1]["weights"][30] == pytest.approx(weights / weights.mean(), abs=0.006)
 

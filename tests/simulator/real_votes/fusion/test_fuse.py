@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import simulator
-from analysis.fusion.findings import findings, rule_listing
+from analysis.fusion.findings import findings, rules_table
 from analysis.fusion.tables import Fusion
 from benchmarks.crowds import crowd
 from simulator import RULE_KINDS, InputError, Rule, memory
@@ -75,7 +75,7 @@ def test_expected_errors_do_not_depend_on_how_ties_fall():
     right = sum(leads.loc[task, truth] / leads.loc[task].sum() for task, truth in gold.items())
     assert first.summary["expected_error"][0] == pytest.approx(1 - right / len(gold))
     assert f"plurality on {100 * (1 - right / len(gold)):.3}%" in findings(first)[0]
-    assert rule_listing(first)[1][0][1].startswith(f"{1 - right / len(gold):.3}")
+    assert rules_table(first).rows[0][1].startswith(f"{1 - right / len(gold):.3}")
 
 
 @pytest.mark.parametrize(

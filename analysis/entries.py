@@ -1,0 +1,53 @@
+"""Estimates as fields of a table. Each function takes a row of results, and the name of an estimate in it."""
+
+import math
+
+from analysis.statistics import Interval, Row, verdict
+from analysis.table import Entry
+from analysis.wording import COMMON, digits_apart, estimate, from_log, number, percent, rarity, round_number, under
+
+
+def plain(row: Row, name: str) -> str:
+    """For example "0.500 (0.400 to 0.600)"."""
+    return str(estimate(*Interval.of(row, name)))
+
+
+def rate(row: Row, name: str) -> Entry:
+    """Seeing no case does not show that the rate is 0."""
+    value, low, high = Interval.of(row, name)
+    return Entry("none seen", under(high)) if value == 0 else estimate(value, low, high)
+
+
+def share(row: Row, name: str) -> Entry:
+    """For example "34% (30% to 38%)", or "1 in 2,000 (under 1 in 300)"."""
+    value, low, high = Interval.of(row, name)
+    if math.isnan(value):
+        return Entry("–")
+    text = percent if value >= COMMON else rarity
+    return Entry(text(value), f"{text(low)} to {text(high)}" if low > 0 else f"under {text(high)}")
+
+
+def median_round(row: Row, name: str) -> Entry:
+    value, low, high = Interval.of(row, name)
+    if math.isnan(value):
+        return Entry("–")
+    return Entry(round_number(value), "too few for an interval" if math.isnan(low) else f"{low:,.0f} to {high:,.0f}")
+
+
+def difference(row: Row, name: str = "difference") -> Entry:
+    """For example "+0.12, worse (0.10 to 0.14)"."""
+    value, low, high = Interval.of(row, name)
+    digits, sign = digits_apart(low, high), "+" if value > 0 else ""
+    ends = f"{number(low, digits)} to {number(high, digits)}"
+    return Entry(f"{sign}{number(value, digits)}, {verdict(row, name)}", ends)
+
+
+def signed(row: Row, name: str, decimals: int = 3) -> str:
+    """For example "+0.010 (-0.005 to +0.025)"."""
+    value, low, high = Interval.of(row, name)
+    return "" if math.isnan(value) else f"{value:+z.{decimals}f} ({low:+z.{decimals}f} to {high:+z.{decimals}f})"
+
+
+def prediction(row: Row, digits: int = 4) -> str:
+    """The value in a row of theory.csv, with ≈ where it is known only within limits."""
+    return ("≈ " if row["low"] < row["high"] else "") + from_log(row["value"], row["log10"], digits)

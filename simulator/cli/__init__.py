@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from simulator.cli import check, commands, dashboard, fit, fuse, learn, size  # noqa: F401  (importing registers them)
+from simulator.cli import check, commands, dashboard, learn, real_votes, size  # noqa: F401  (importing registers them)
 from simulator.cli.options import app
 from simulator.errors import InputError, RunError
 from simulator.memory import memory_on_offer
@@ -63,6 +63,7 @@ def _take_the_process() -> None:
 
 
 def _arrange_help() -> None:
+    """Lists the commands in the order of their use, and not in that of their import."""
     places = {name: place for place, name in enumerate(FIRST_IN_HELP)}
     app.registered_commands.sort(key=lambda command: places.get(str(command.name), len(places)))
     for command in app.registered_commands:  # a short help that is given is wrapped, where one that is derived is cut

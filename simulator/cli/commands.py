@@ -2,26 +2,18 @@
 
 import json
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from simulator import api
-from simulator.cli.options import (
-    AsJson,
-    Assignments,
-    Cluster,
-    Folder,
-    Plugins,
-    ScenarioName,
-    Workers,
-    app,
-    prepare,
-    wording_interruption,
-)
-from simulator.rules import RULE_KINDS, Rule
+from simulator.cli import options
+from simulator.cli.options import app, prepare
+from simulator.errors import RunError
+from simulator.rules import RULE_KINDS
 from simulator.runner import forking
 from simulator.scenario import load_scenario
 from simulator.scenario.files import shipped_scenarios
@@ -34,22 +26,31 @@ if TYPE_CHECKING:
 
 @app.command("run")
 def run(
-    scenario: ScenarioName,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder [default: results/NAME].")] = None,
-    assignments: Assignments = None,
-    workers: Workers = None,
-    cluster: Cluster = None,
-    plugins: Plugins = None,
-    report: Annotated[bool, typer.Option(help="Draw the figures and report.html.")] = True,
+    scenario: options.ScenarioName,
+    out: options.Out = None,
+    assignments: options.Assignments = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    plugins: options.Plugins = None,
+    report: options.Report = True,
 ) -> None:
     """Simulate a scenario and write tables, figures and a report. The word `run` is optional."""
     overrides = prepare(assignments, plugins)
     forking.restrict(workers)
-    with wording_interruption():
+    with _resumable():
         results = api.run(
             scenario, out=out, overrides=overrides, workers=workers, cluster=cluster, report=report, on_tables=_show
         )
     print(f"Report: {results.folder / 'report.html'}" if report else f"Tables: {results.folder}")
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    """Ctrl-C ends such work with the message that says how to resume it."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise RunError("Interrupted.") from None
 
 
 def _show(results: "Results") -> None:
@@ -61,33 +62,34 @@ def _show(results: "Results") -> None:
 
 
 @app.command("list")
-def list_all(plugins: Plugins = None) -> None:
+def list_all(plugins: options.Plugins = None) -> None:
     """List the shipped scenarios, the kinds of voter and the rules."""
     prepare(None, plugins)
     sections = {
         "Scenarios": {name: load_scenario(path).description for name, path in shipped_scenarios().items()},
         "Voter kinds": VOTER_KINDS.summaries(),
-        "Rules": {name: f"{_where(RULE_KINDS.kinds[name]):15} {text}" for name, text in RULE_KINDS.summaries().items()},
+        "Rules": {name: f"{_where_it_runs(name):15} {text}" for name, text in RULE_KINDS.summaries().items()},
     }
     width = max(len(name) for entries in sections.values() for name in entries)
     for title, entries in sections.items():
         print(title, *(f"  {name:{width}}  {summary}" for name, summary in entries.items()), sep="\n")
 
 
-def _where(kind: type[Rule]) -> str:
+def _where_it_runs(rule: str) -> str:
+    kind = RULE_KINDS.kinds[rule]
     places = {"scenarios": kind.runs_in_rounds(), "fuse": kind.runs_on_tables()}
     return ", ".join(place for place, runs in places.items() if runs)
 
 
 @app.command("schema")
-def schema(plugins: Plugins = None) -> None:
+def schema(plugins: options.Plugins = None) -> None:
     """Print a JSON Schema of scenario files, for editors."""
     prepare(None, plugins)
     print(json.dumps(json_schema(), indent=1))
 
 
 @app.command("report")
-def report(folder: Folder) -> None:
+def report(folder: options.Folder) -> None:
     """Redraw the figures and the report from stored results."""
     results = api.report(folder)
     from analysis.fusion.tables import Fusion
@@ -102,11 +104,11 @@ def report(folder: Folder) -> None:
 
 @app.command("replay")
 def replay(
-    folder: Folder,
+    folder: options.Folder,
     replication: Annotated[int, typer.Option(metavar="N", help="Its number, from 0. The report names some.")],
     cell: Annotated[int | None, typer.Option(metavar="N", help="In a sweep: the cell's number, from 0.")] = None,
     rounds: Annotated[int | None, typer.Option(metavar="N", help="Only the first N rounds.")] = None,
-    plugins: Plugins = None,
+    plugins: options.Plugins = None,
 ) -> None:
     """Show one replication of a stored run, vote by vote and weight by weight."""
     prepare(None, plugins)
@@ -118,19 +120,19 @@ def replay(
 
 @app.command("breakdown")
 def breakdown(
-    scenario: ScenarioName,
+    scenario: options.ScenarioName,
     group: Annotated[str, typer.Option(metavar="G", help="The group whose share grows.")],
     limit: Annotated[float, typer.Option(metavar="E", help="For the final error, classes counted equally.")] = 0.5,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the sweep there, with a report.")] = None,
-    assignments: Assignments = None,
-    workers: Workers = None,
-    cluster: Cluster = None,
-    plugins: Plugins = None,
-    as_json: AsJson = False,
+    assignments: options.Assignments = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    plugins: options.Plugins = None,
+    as_json: options.AsJson = False,
 ) -> None:
     """Find the largest share of one group that each rule survives."""
     overrides = prepare(assignments, plugins)
-    with wording_interruption():
+    with _resumable():
         shares = api.breakdown(
             scenario, group, limit=limit, out=out, overrides=overrides, workers=workers, cluster=cluster
         )

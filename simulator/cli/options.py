@@ -1,13 +1,10 @@
 """What the commands share."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from simulator.errors import RunError
 from simulator.registry import load_plugin
 from simulator.scenario.keys import parse_assignment
 
@@ -31,6 +28,8 @@ Plugins = Annotated[
 Workers = Annotated[int | None, typer.Option(metavar="N", help="Processes to use [default: all cores].")]
 Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler to run on.")]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A results folder.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="The results folder [default: results/NAME].")]
+Report = Annotated[bool, typer.Option(help="Draw the figures and report.html.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
@@ -39,11 +38,3 @@ def prepare(assignments: list[str] | None, plugins: list[Path] | None) -> dict[s
     for plugin in plugins or []:
         load_plugin(plugin)
     return dict(map(parse_assignment, assignments or []))
-
-
-@contextmanager
-def wording_interruption() -> Iterator[None]:
-    try:
-        yield
-    except KeyboardInterrupt:
-        raise RunError("Interrupted.") from None

@@ -17,6 +17,7 @@ from analysis.text import flat
 from analysis.wording import key_name, regime_phrase
 
 CELLS_TOLD_ONE_BY_ONE = 6
+FINAL_PART = 5  # a final error is taken over the last fifth of the rounds
 FEWER_VOTES = 0.99  # a rule saves votes if it asks under this share of them
 WIDEST_TRUSTED = 3  # the ratio of an interval's ends, past which the estimate alone would mislead
 
@@ -60,6 +61,7 @@ def cell_label(results: Results, cell: int, keys: Collection[str] | None = None,
 
 
 def sweep_shape(results: Results) -> list[int]:
+    """The number of values along each axis."""
     return [len(next(iter(axis.values()))) for axis in results.axes]
 
 
@@ -73,7 +75,7 @@ def setting(results: Results, cell: int, name: str) -> Any:
 
 def final_tasks(results: Results, cell: int) -> int:
     """The tasks of one replication over which its final error is taken."""
-    return ceil(setting(results, cell, "rounds") / 5) * int(setting(results, cell, "tasks_per_round"))
+    return ceil(setting(results, cell, "rounds") / FINAL_PART) * int(setting(results, cell, "tasks_per_round"))
 
 
 @lru_cache(maxsize=8)

@@ -28,6 +28,7 @@ def headline(
 def _by_error(
     summary: pd.DataFrame, comparisons: pd.DataFrame, kinds: Mapping[str, str | None], settings: pd.DataFrame
 ) -> str:
+    """The rule with the lowest mean error among those that ever beat plurality, its record, and its close rivals."""
     ranked = ranked_rules(summary, kinds)
     if not ranked:
         return ""

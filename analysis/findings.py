@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.cells import (
+    FINAL_PART,
     cell_label,
     class_regimes,
     has_phases,
@@ -27,7 +28,7 @@ from analysis.statistics import BETTER, WORSE, verdict
 from analysis.wording import UNKNOWN_REGIME, counted, from_log, listed, number, percent, rule_name, under
 
 MOST_NAMED_RULES, MOST_CLAUSES, MOST_NAMED_CLASSES = 3, 6, 3
-REGIMES = {1: "δ > 0 in every class", 0: "the smallest δ is 0", -1: "δ < 0 in some class", 2: UNKNOWN_REGIME}  # by sign
+REGIMES = {1: "δ > 0 in every class", 0: "the smallest δ is 0", -1: "δ < 0 in some class"}  # by the sign of δ
 
 
 def findings(results: Results) -> list[str]:
@@ -74,8 +75,9 @@ def _outcomes(results: Results) -> list[str]:
         return [_cell_finding(results, cell, rules) for cell in cells]
     if others > 1:
         return list(_extremes(results))
-    signs = np.sign(rule_rows(results, BASELINE)["delta_min"]).fillna(2)
-    found = [_regime_finding(results, REGIMES[sign], cells[signs == sign]) for sign in REGIMES if (signs == sign).any()]
+    regimes = np.sign(rule_rows(results, BASELINE)["delta_min"]).map(lambda sign: REGIMES.get(sign, UNKNOWN_REGIME))
+    occurring = [regime for regime in (*REGIMES.values(), UNKNOWN_REGIME) if (regimes == regime).any()]
+    found = [_regime_finding(results, regime, cells[regimes == regime]) for regime in occurring]
     sampled = results.summary.index[results.summary["method"] == RARE].nunique()
     return [*found, f"In {counted(sampled, 'cell')}, errors come from rare-event sampling." if sampled else ""]
 
@@ -105,7 +107,7 @@ def _cell_finding(results: Results, cell: int, rules: list[str]) -> str:
 
 
 def _failing_classes(results: Results, cell: int) -> str:
-    """In full, with the label that a figure gives each."""
+    """The classes with δ ≤ 0 if they are few and not all, each in full and with the label that figures give it."""
     regimes, label = class_regimes(results, cell), labels(results)["class"]
     failing = [name for name, regime in regimes.items() if regime in ("negative", "zero")]
     if not 0 < len(failing) <= min(MOST_NAMED_CLASSES, len(regimes) - 1):
@@ -124,7 +126,7 @@ def _regime_finding(results: Results, regime: str, cells: pd.Index) -> str:
 
 
 def _range_alone(results: Results, cells: pd.Index) -> str:
-    """The exact error where every cell has one, as it may be too small for the summary's floats."""
+    """The range of plurality's error. It is the theory's where every cell has one, which can be under any float."""
     exact = predicted(results, "exact").loc[cells]
     if exact["value"].notna().all():
         ordered = exact.sort_values(["value", "log10"], na_position="first").iloc[[-1, 0]]
@@ -138,7 +140,7 @@ def _range_alone(results: Results, cells: pd.Index) -> str:
 
 
 def _unsettled(results: Results) -> str:
-    """The rule and cell of which the stable states tell least."""
+    """The rule and cell in which most replications ended near no stable state, if more than a few did."""
     rows = strays(results, results.cells.index)
     if rows.empty:
         return ""
@@ -165,6 +167,6 @@ def _overlong_schedules(results: Results) -> Iterator[str]:
             yield f"The run ends before the attack by {name} starts{in_cells(late)}."
     for name, rule in results.scenario["rules"].items():
         forced = across_cells(f"rules.{name}.forced_errors", rule.get("forced_errors", 0))
-        long = forced > rounds - np.ceil(rounds / 5)
+        long = forced > rounds - np.ceil(rounds / FINAL_PART)
         if long.any():
             yield f"The final error of {rule_name(name)} includes errors that were forced{in_cells(long)}."

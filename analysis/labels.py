@@ -39,15 +39,16 @@ def short_labels(names: Iterable[str], width: int = LABEL_WIDTH) -> dict[str, st
 
 
 def _abridged(text: str, uses: Counter[str], shared: int, width: int) -> str:
-    """A word that `shared` names use tells nothing."""
+    """The text's rarest words, as many as fit. One that `shared` names use does not set it apart, so it is left out."""
     words = list(WORD.finditer(text))
-    telling = [place for place, word in enumerate(words) if uses[word[0]] < shared]
+    distinctive = [place for place, word in enumerate(words) if uses[word[0]] < shared]
     label, kept = "", set[int]()
-    for place in sorted(telling, key=lambda place: uses[words[place][0]]):
+    for place in sorted(distinctive, key=lambda place: uses[words[place][0]]):
         longer = _joined(text, words, kept | {place})
         if kept and text_width(longer) > width:
             break
-        label, kept = longer, kept | {place}
+        label = longer
+        kept.add(place)
     return label or f"{text[: (width - 1) * len(text) // text_width(text)]}…"
 
 

@@ -40,7 +40,8 @@ def csv_text(rows: Iterable[Iterable[Any]], lead: Sequence[Any] = ()) -> str:
 
 def csv_pairs(names: Sequence[str], values: np.ndarray, lead: Sequence[Any] = ()) -> str:
     """`csv_text` of (row, column, value) off a square's diagonal. There may be a million, so each name is done once."""
-    starts, columns = ([csv_text([[name, ""]], first)[:-1] for name in names] for first in (lead, ()))
+    starts = [csv_text([[name, ""]], lead).removesuffix("\n") for name in names]  # each ends in a comma
+    columns = [csv_text([[name, ""]]).removesuffix("\n") for name in names]
     distinct, places = np.unique(values, return_inverse=True)
     ends = np.array([f"{_field(value)}\n" for value in distinct.tolist()], object)[places.reshape(values.shape)]
     lines = np.array(starts, object)[:, None] + np.array(columns, object) + ends
@@ -63,6 +64,7 @@ def _field(value: Any) -> str:
 
 
 def _fields(column: "pd.Series") -> list[str]:
+    """`_field` of a whole column, with each distinct value formatted once."""
     codes, distinct = column.factorize()  # a missing value has the code -1
     return np.array([*map(_field, distinct.tolist()), ""], object)[codes].tolist()
 

@@ -12,7 +12,7 @@ from analysis.statistics import BETTER, NOT_CLEAR, WORSE, Interval, verdict
 from analysis.table import Table
 from analysis.wording import counted, digits_apart, listed, number, percent, rule_name
 
-NAMED = 4
+NAMED = 4  # voters with one fault; a list without scores names twice as many
 FAULTS = {CONTRARY: "Worse than chance", GUESSING: "Little or no better than guessing", WEAK: "Well below the others"}
 OUTCOMES = {
     BETTER: "beats the majority",
@@ -30,16 +30,16 @@ HOW_TO_REVIEW = "fill in the truth column of review.csv from the top, and give t
 def findings(fusion: Fusion) -> list[str]:
     """The first is one sentence, the answer to whether weighting helps, or why there is none."""
     if fusion.is_anonymous:
-        scores = [_headline, _shares, _margins, _confidence] if fusion.is_scored else []
+        scores = [_headline, _shares, _margins, _overconfidence] if fusion.is_scored else []
         return [ANONYMOUS, *_sentences(fusion, *scores, _use_of_gold)]
     if (fusion.run["camp_probability"] or 1) < SURE_OF_A_CAMP:
         return _sentences(fusion, _camps, _copies, _use_of_gold, _gold_for_camps)
     if warning := old_texts(fusion.run).get("unfair sample"):
-        return [warning, _changes(fusion)]
-    steps = [_changes, _bad_voters]
+        return [warning, _changed_labels(fusion)]
+    steps = [_changed_labels, _bad_voters]
     if fusion.is_scored:
         steps = [_source_of_gain, _camps, _other_rules, _best_voter, _shares]
-        steps += [_bad_voters, _smaller_panel, _effective_voters, _margins, _confidence]
+        steps += [_bad_voters, _smaller_panel, _effective_voters, _margins, _overconfidence]
     return _sentences(fusion, _headline, *steps, _copies, _use_of_gold, _next_step)
 
 
@@ -94,7 +94,7 @@ def _headline(fusion: Fusion) -> str:
     return f"{outcome}: the recommended answer is wrong on {ours}% of {tasks} and plurality on {theirs}%."
 
 
-def _changes(fusion: Fusion) -> str:
+def _changed_labels(fusion: Fusion) -> str:
     labels, ties = fusion.labels, fusion.run["rules"][BASELINE]["ties"]
     changed = (labels[RECOMMENDED] != labels[BASELINE]).sum()
     return (
@@ -144,6 +144,7 @@ def _gold_for_camps(fusion: Fusion) -> str:
 
 
 def _use_of_gold(fusion: Fusion) -> str:
+    """Which gold was taken for a random sample, and which was not."""
     run, sentences = fusion.run, []
     if assumed := run["assumed_tasks"]:
         sentences.append(
@@ -196,6 +197,7 @@ def _best_voter(fusion: Fusion) -> str:
 
 
 def _shares(fusion: Fusion) -> str:
+    """Of the class to which plurality gives the largest excess of tasks."""
     if fusion.classes is None or len(fusion.classes) < 2:
         return ""
     rows = fusion.classes
@@ -229,7 +231,7 @@ def _bad_voters(fusion: Fusion) -> str:
 
 def _smaller_panel(fusion: Fusion) -> str:
     panels, voters = fusion.panels, len(fusion.voters)
-    if voters == 1 or panels is None or "panels" in old_texts(fusion.run):
+    if voters == 1 or panels is None or "panels" in old_texts(fusion.run):  # then they were scored otherwise
         return ""
     if not panels["advised"].any():
         return f"The gold shows no smaller panel to lose little against all {voters:,} voters."
@@ -264,6 +266,7 @@ def _copies(fusion: Fusion) -> str:
 
 
 def _margins(fusion: Fusion) -> str:
+    """The class with the most negative δ, if that is clearly under 0."""
     if fusion.margins is None or not (fusion.margins["delta_high"] < 0).any():
         return ""
     lost = fusion.margins[fusion.margins["delta_high"] < 0]
@@ -274,7 +277,7 @@ def _margins(fusion: Fusion) -> str:
     ) + (f" δ is clearly negative in {counted(others, 'other class')} too." if others else "")
 
 
-def _confidence(fusion: Fusion) -> str:
+def _overconfidence(fusion: Fusion) -> str:
     bands, own = fusion.calibration, fusion.summary.iloc[-1]
     claimed = (bands["confidence"] * bands["tasks"]).sum() / own["tasks"]
     if claimed - OVERCONFIDENT_BY <= 1 - own["expected_error_low"]:
@@ -286,6 +289,7 @@ def _confidence(fusion: Fusion) -> str:
 
 
 def _next_step(fusion: Fusion) -> str:
+    """What more gold would buy."""
     run = fusion.run
     if not run["review"]:
         return old_texts(run).get("no review", "")

@@ -1,18 +1,19 @@
 """Answers and votes against gold. The task is the unit of every interval."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from analysis import statistics
+from analysis.columns import with_intervals
 from analysis.fusion.tables import RECOMMENDED
 from analysis.results import BASELINE
 
 CONFIDENCE_EDGES = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99, 1)
-NEGLIGIBLE = 0.02  # a difference in error
+NEGLIGIBLE = 0.02  # a difference in error too small to be worth more gold
 ALLOWANCE = 1.5  # the more gold the recommended answer learns from, the further it may move from plurality
 
 
@@ -25,23 +26,22 @@ class Outcomes(NamedTuple):
 
 
 def with_interval(name: str, interval: statistics.Interval) -> dict[str, np.ndarray]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
+    return dict(zip(with_intervals(name), interval, strict=True))
 
 
 def summary(outcomes: Mapping[str, Outcomes]) -> pd.DataFrame:
+    """summary.csv: each rule's error, as written and as expected, and its differences from the two references."""
     rows, base, recommended = [], outcomes[BASELINE], outcomes[RECOMMENDED]
     unknown = statistics.Interval(*np.full((3, 1), np.nan))
     for rule, own in outcomes.items():
-        numbers: dict[str, np.ndarray] = {}
+        row: dict[str, Any] = {"rule": rule}
         for prefix, errors, others in (("", own.wrong * 1, base.wrong), ("expected_", own.expected, base.expected)):
-            numbers |= with_interval(f"{prefix}error", statistics.binomial([errors.sum()], len(errors)))
-            numbers |= with_interval(f"{prefix}difference", unknown if own is base else paired(errors - others))
-        marks = {"fixed": base.wrong & ~own.wrong, "broken": own.wrong & ~base.wrong, "ties": own.tied}
-        counts = {name: marked.sum() for name, marked in marks.items()} | {"tasks": len(own.wrong)}
+            row |= with_interval(f"{prefix}error", statistics.binomial([errors.sum()], len(errors)))
+            row |= with_interval(f"{prefix}difference", unknown if own is base else paired(errors - others))
+        row |= {"fixed": (base.wrong & ~own.wrong).sum(), "broken": (own.wrong & ~base.wrong).sum()}
+        row |= {"ties": own.tied.sum(), "tasks": len(own.wrong)}
         behind = unknown if own is recommended else paired(own.expected - recommended.expected)
-        rows.append(
-            pd.DataFrame({"rule": rule, **numbers, **counts, **with_interval("recommended_difference", behind)})
-        )
+        rows.append(pd.DataFrame(row | with_interval("recommended_difference", behind)))
     return pd.concat(rows, ignore_index=True)
 
 
@@ -95,28 +95,28 @@ def class_shares(
     known, tasks = gold[task] >= 0, len(gold)
     counts = np.bincount(gold[gold >= 0], minlength=classes)
     size = counts.sum()
-    predicted, on_gold, on_truths, squares, foreseen = (
+    predicted, on_gold, on_truths, squares, model_variance = (
         np.bincount(label, probability * amounts, classes)
         for amounts in (1 / tasks, known, label == gold[task], probability * known, (1 - probability) / tasks)
     )
     correction = (counts - on_gold) / size
     share = np.clip(predicted + correction, 0, 1)
     # A small sample often holds none of a class's rare errors, so one is added, and the model's estimate is a floor.
-    residual = np.maximum((counts - 2 * on_truths + squares - size * correction**2 + 1) / size, foreseen)
+    residual = np.maximum((counts - 2 * on_truths + squares - size * correction**2 + 1) / size, model_variance)
     smoothed = (share * size + 1) / (size + 2)
     spread = smoothed * (1 - smoothed)
-    worth = np.maximum(1 / (1 / tasks + (1 / size - 1 / tasks) * residual / spread), 1)
-    return statistics.binomial(share * worth, worth)
+    effective = np.maximum(1 / (1 / tasks + (1 / size - 1 / tasks) * residual / spread), 1)
+    return statistics.binomial(share * effective, effective)
 
 
 def calibration(confidence: np.ndarray, right: np.ndarray) -> pd.DataFrame:
+    """calibration.csv: in each band of confidence that has tasks, the mean confidence and the accuracy."""
     edges = np.array(CONFIDENCE_EDGES, float)
     band = np.searchsorted(edges[1:-1], confidence, side="right")
     tasks, claimed, hits = (np.bincount(band, amounts, len(edges) - 1) for amounts in (None, confidence, right))
     table = {"from": edges[:-1], "to": edges[1:], "tasks": tasks, "confidence": claimed / np.maximum(tasks, 1)}
-    return pd.DataFrame(table | with_interval("accuracy", statistics.binomial(hits, tasks)))[tasks > 0].reset_index(
-        drop=True
-    )
+    table |= with_interval("accuracy", statistics.binomial(hits, tasks))
+    return pd.DataFrame(table)[tasks > 0].reset_index(drop=True)
 
 
 def margins(task: np.ndarray, label: np.ndarray, gold: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:
@@ -137,8 +137,7 @@ def margins(task: np.ndarray, label: np.ndarray, gold: np.ndarray, classes: Sequ
     delta = lead[rows, rivals] / n
     # One made-up task at each end of [-1, 1] keeps a few tasks that agree from looking certain.
     centre = lead[rows, rivals] / (n + 2)
-    reach = stdtrit(n + 1, 1 - statistics.TAIL) * np.sqrt(
-        ((lead_squares[rows, rivals] + 2) / (n + 2) - centre**2) / (n + 1)
-    )
+    variance = ((lead_squares[rows, rivals] + 2) / (n + 2) - centre**2) / (n + 1)
+    reach = stdtrit(n + 1, 1 - statistics.TAIL) * np.sqrt(variance)
     interval = statistics.Interval(delta.round(14), np.maximum(centre - reach, -1), np.minimum(centre + reach, 1))
     return pd.DataFrame({"class": names[rows], "rival": names[rivals], **with_interval("delta", interval), "tasks": n})

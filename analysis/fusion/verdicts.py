@@ -55,6 +55,7 @@ def record(voter: np.ndarray, label: np.ndarray, reference: np.ndarray, voters: 
 
 
 def voter_columns(agreement: Record, accuracy: Record | None) -> dict[str, np.ndarray]:
+    """Those of voters.csv that come from a voter's agreement with the labels, and from its accuracy on gold."""
     verdict, by_gold = agreement.verdict, np.zeros(len(agreement.votes), bool)
     columns = {**with_interval("agreement", agreement.score), "agreement_by_chance": agreement.chance}
     if accuracy is not None:
@@ -80,7 +81,8 @@ def worst_first(voters: pd.DataFrame) -> pd.DataFrame:
 
 def _reconciled(agreement: Record, accuracy: Record) -> tuple[np.ndarray, np.ndarray]:
     """The verdict, and whether it is gold's. Where a little gold and much agreement point two ways, there is none."""
-    is_ample, disagrees = 2 * accuracy.votes >= agreement.votes, np.isin(agreement.verdict, BAD)
+    is_ample = 2 * accuracy.votes >= agreement.votes  # half of the voter's record has gold
+    disagrees = np.isin(agreement.verdict, BAD)
     clears = (accuracy.verdict == FINE) & (~disagrees | (accuracy.score.low > agreement.score.high))
     by_gold = is_ample | np.isin(accuracy.verdict, BAD) | clears
     contradicts = (accuracy.votes >= FEWEST_VOTES) & (accuracy.looks_bad != disagrees)
@@ -88,6 +90,7 @@ def _reconciled(agreement: Record, accuracy: Record) -> tuple[np.ndarray, np.nda
 
 
 def _towards(chance: np.ndarray, end: np.ndarray | float) -> np.ndarray:
+    """The score that lies `LEAST_SKILL` of the way from chance to that end."""
     return chance + LEAST_SKILL * (end - chance)
 
 
@@ -99,9 +102,8 @@ def _best_possible(
     A voter with one label could have kept it for the tasks of that class, and so have been always right.
     """
     classes = np.int64(max(label.max(initial=0), reference.max(initial=0)) + 1)
-    (labels, given), (references, due) = (
-        np.unique(voter * classes + of, return_counts=True) for of in (label, reference)
-    )
+    labels, given = np.unique(voter * classes + label, return_counts=True)
+    references, due = np.unique(voter * classes + reference, return_counts=True)
     both, in_given, in_due = np.intersect1d(labels, references, assume_unique=True, return_indices=True)
     best = np.bincount(both // classes, np.minimum(given[in_given], due[in_due]), len(votes))
     commonest = np.zeros_like(votes)

@@ -60,7 +60,7 @@ def write_report(fusion: Fusion, folder: Path, spread: Spread = in_turn) -> None
         "Which voters to keep": _panels(fusion),
         "Classes": _classes(fusion),
         "Confidence": _confidence(fusion),
-        "Definitions": [terms, _key(fusion, voters)],
+        "Definitions": [terms, _key_to_labels(fusion, voters)],
     }
     write_page(folder, fusion.run["name"], findings(fusion), sections, fusion.run["versions"], spread)
 
@@ -148,11 +148,11 @@ def _first_ranks(fusion: Fusion) -> pd.DataFrame:
 def _classes(fusion: Fusion) -> list[Part]:
     parts: list[Part] = []
     if fusion.classes is not None:
-        largest, counted_shares = fusion.classes.nlargest(MOST_CLASSES, "share"), ["label_share", "plurality_share"]
-        rows = [
-            [fusion.class_labels[row["class"]], entries.plain(row, "share"), *map(number, row[counted_shares])]
-            for _, row in largest.iterrows()
-        ]
+        largest = fusion.classes.nlargest(MOST_CLASSES, "share")
+        rows = []
+        for row in largest.to_dict("records"):
+            by_counting = number(row["label_share"]), number(row["plurality_share"])
+            rows.append([fusion.class_labels[row["class"]], entries.plain(row, "share"), *by_counting])
         note = (
             "Counting labels is biased, as errors go more one way than another. The true share corrects that by gold."
         )
@@ -182,7 +182,7 @@ def _confidence(fusion: Fusion) -> list[Part]:
     return parts
 
 
-def _key(fusion: Fusion, listed: pd.DataFrame) -> Table:
+def _key_to_labels(fusion: Fusion, listed: pd.DataFrame) -> Table:
     """Of thousands of voters or answers, only those that the page names."""
     voters = {*listed["voter"], *listed["overlaps_with"]}
     voters.update(fusion.voters.loc[fusion.voters["overlaps_with"] != "", "voter"].head(MOST_OTHER_VOTERS))

@@ -81,17 +81,8 @@ def fuse_command(
 ) -> None:
     """Run the rules on real votes, recommend a label for each task, and judge the voters."""
     out = out or Path("results", votes[0].stem)
-    overrides = prepare(assignments, plugins)
-    fusion = fuse(
-        votes,
-        gold=gold,
-        gold_sample=gold_sample,
-        rules=rules,
-        overrides=overrides,
-        layout=layout,
-        out=out,
-        report=report,
-    )
+    reading: dict[str, Any] = {"gold": gold, "gold_sample": gold_sample, "layout": layout}
+    fusion = fuse(votes, **reading, rules=rules, overrides=prepare(assignments, plugins), out=out, report=report)
     from simulator.cli.show_results import show_fusion
 
     show_fusion(fusion, out, report)

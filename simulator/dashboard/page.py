@@ -48,8 +48,8 @@ def Page() -> None:
     request, ask = solara.use_state(dict[str, Any](choice=panel.start, replication=None))
     file, offer = solara.use_state(dict[str, Any]())
     choice, replication = request["choice"], request["replication"]
-    answer: Any = solara.use_thread(partial(_answers, panel, choice), [choice], intrusive_cancel=False).value
-    shown = solara.use_thread(partial(_shown, answer, replication), [answer, replication], intrusive_cancel=False).value
+    reply: Any = solara.use_thread(partial(_replies, panel, choice), [choice], intrusive_cancel=False).value
+    shown = solara.use_thread(partial(_as_json, reply, replication), [reply, replication], intrusive_cancel=False).value
     solara.Title(f"votefusion: {panel.name}")
     solara.Style(STYLE)
     Dashboard(
@@ -61,7 +61,7 @@ def Page() -> None:
     )
 
 
-def _answers(panel: ControlPanel, choice: Choice, outdated: threading.Event) -> Iterator[Reply]:
+def _replies(panel: ControlPanel, choice: Choice, outdated: threading.Event) -> Iterator[Reply]:
     """Solara runs these in turn, so a drag's backlog is skipped."""
     try:
         for run in runs_of(panel.document_of(choice), partial(_stop_if, outdated)):
@@ -70,14 +70,15 @@ def _answers(panel: ControlPanel, choice: Choice, outdated: threading.Event) -> 
         yield Reply(choice, _message(error))
 
 
-def _shown(answer: Reply | None, replication: int | None, outdated: threading.Event) -> str:
-    if answer is None:
+def _as_json(reply: Reply | None, replication: int | None, outdated: threading.Event) -> str:
+    """What was asked, with its view or its problem, so that the browser can tell whether it is up to date."""
+    if reply is None:
         return ""
-    asked = {"choice": answer.choice, "replication": replication}
-    if isinstance(answer.run, str):
-        return json.dumps({**asked, "problem": answer.run})
+    asked = {"choice": reply.choice, "replication": replication}
+    if isinstance(reply.run, str):
+        return json.dumps({**asked, "problem": reply.run})
     try:
-        view = view_of(answer.run, replication, partial(_stop_if, outdated))
+        view = view_of(reply.run, replication, partial(_stop_if, outdated))
         return json.dumps({**asked, "view": view}, allow_nan=False)
     except Exception as error:
         return json.dumps({**asked, "problem": _message(error)})

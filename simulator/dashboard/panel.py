@@ -48,14 +48,14 @@ class ControlPanel:
         point, cell = next(scenario.cells())
         self.name, self.description = scenario.name, scenario.description
         self.first_cell = cell_name(point) if len(scenario) > 1 else ""
-        self.document = _document(scenario, cell)
+        self.document = _first_cell(scenario, cell)
         self.sliders = _sliders(self.document, cell)
         own = self.document["rules"]
         others = [name for name, kind in RULE_KINDS.kinds.items() if kind.runs_in_rounds() and name not in own]
         self.rules = own | {kind: {"kind": kind} for kind in others}
         replications = cell.replications if keep_replications else min(cell.replications, affordable_replications(cell))
         self.replications = sorted({*REPLICATION_CHOICES, replications, cell.replications})
-        values = [_value(self.document, slider.path) for slider in self.sliders]
+        values: list[Any] = [reduce(getitem, slider.path, self.document) for slider in self.sliders]
         self.start = Choice(sliders=values, rules=list(own), replications=replications)
 
     def document_of(self, choice: Choice) -> Document:
@@ -88,7 +88,7 @@ def as_toml(document: Document) -> str:
     return COLUMN_OF_NUMBERS.sub(lambda rows: f"[{' '.join(rows[1].split()).rstrip(',')}]", tomli_w.dumps(document))
 
 
-def _document(scenario: Scenario, cell: Cell) -> Document:
+def _first_cell(scenario: Scenario, cell: Cell) -> Document:
     stated = scenario.document
     for axis in scenario.axes:
         for path, value in zip(axis.paths, axis.points[0], strict=True):
@@ -107,6 +107,7 @@ def _document(scenario: Scenario, cell: Cell) -> Document:
 
 
 def _stated(table: Settings) -> dict[str, Any]:
+    """The keys that the scenario gave, but for `share`, which a count replaces."""
     return table.model_dump(mode="json", by_alias=True, exclude_unset=True, exclude_none=True, exclude={"share"})
 
 
@@ -132,7 +133,3 @@ def _sliders(document: Document, cell: Cell) -> list[Slider]:
     if cell.committee:
         sliders.append(Slider("Committee", "size", ("committee", "size"), 1, min(cell.voters, 5 * cell.asked), 1))
     return sliders
-
-
-def _value(document: Any, path: KeyPath) -> float:
-    return reduce(getitem, path, document)

@@ -61,7 +61,7 @@ def view_of(run: Run, replication: int | None, checkpoint: Checkpoint) -> View:
         "extent": f"{counted(cell.voters, 'voter')}, {counted(cell.replications, 'replication')}",
         "table": _table(run, alone, replication)._asdict(),
         "rounds": recording.rounds,
-        "standing": _standing(rows[BASELINE], recording.rounds),
+        "standing": _attack_and_margin(rows[BASELINE], recording.rounds),
         "plot": plot.for_page(),
         "rules": rules,
         "groups": _groups(cell),
@@ -78,7 +78,7 @@ class ErrorPlot:
         rounds = np.arange(1, cell.rounds + 1) if alone else cell.recorded_rounds
         tasks = cell.tasks_per_round * (1 if alone else cell.replications)
         longest = ceil(min(SMOOTH_TASKS / tasks, NARROWEST_FEATURE * len(rounds)))
-        widths = np.minimum(rounds if alone else _settled_rounds(self.baseline), longest)
+        widths = np.minimum(rounds if alone else _window_widths(self.baseline), longest)
         step = ceil(len(rounds) / MOST_POINTS)
         drawn_points = range((len(rounds) - 1) % step, len(rounds), step)  # so that the last round is one
         self.rounds = rounds[drawn_points]
@@ -144,8 +144,8 @@ class ErrorPlot:
         return stretches
 
 
-def _settled_rounds(rows: pd.DataFrame) -> np.ndarray:
-    """The latest third of the rounds since the start or the last change of attack, so that no change shows late."""
+def _window_widths(rows: pd.DataFrame) -> np.ndarray:
+    """For each round, how many to average: a third of those since the start or the last change of attack."""
     phases = zip(rows["phase"], rows["strength"].fillna(0), strict=True)
     return np.concatenate([np.arange(len(list(same))) // 3 + 1 for _, same in groupby(phases)])
 
@@ -189,7 +189,7 @@ def _ending(cell: Cell, alone: Recording, place: int) -> str:
     return errors if since is None else f"{errors}, locked in from round {since:,}"
 
 
-def _standing(baseline: pd.DataFrame, rounds: list[int]) -> list[str]:
+def _attack_and_margin(baseline: pd.DataFrame, rounds: list[int]) -> list[str]:
     """For each frame, the attack and the margin under equal weights."""
     sentences = []
     for row in baseline.set_index("round").loc[np.maximum(rounds, 1)].itertuples():
@@ -200,6 +200,7 @@ def _standing(baseline: pd.DataFrame, rounds: list[int]) -> list[str]:
 
 
 def _groups(cell: Cell) -> list[View]:
+    """Each group's caption and colour, and the range of its bars among a frame's weights."""
     kinds = list(dict.fromkeys([*USUAL_KINDS, *(group.kind for group in cell.groups.values())]))
     groups, first = [], 0
     for name, starts in bar_starts(cell).items():

@@ -16,7 +16,7 @@ from simulator.real_votes.table import VoteTable
 
 FEW_VOTES = 5  # a task; with fewer, many spreads of difficulty fit alike
 FEW_TASKS = 10  # of a class
-WORTH_SAYING = 0.001
+FEW_UNVOTED = 0.001  # of the tasks: no more than that without a vote is not mentioned
 
 
 @dataclass(frozen=True)
@@ -37,27 +37,27 @@ def describe(
     whole: VoteTable, evidence: Evidence, fitted: FittedVoters, groups: pd.DataFrame, thinned: pd.DataFrame
 ) -> Findings:
     facts = [
-        _basis(whole, evidence),
-        _assignment(whole, fitted),
+        _data_used(whole, evidence),
+        _panel_or_pool(whole, fitted),
         _difficulty(evidence, fitted),
         _beyond_gold(whole, evidence, fitted),
         f"The prediction is up to {_largest_miss(thinned):.3f} from the table's own figures, which the fit has seen.",
     ]
     warnings = [
-        _support(evidence, thinned),
+        _limits_of_the_evidence(evidence, thinned),
         _misfit(evidence, thinned, fitted.draws),
         _rough_difficulty(evidence, fitted),
         _rare_classes(evidence),
     ]
-    heading = f"Plurality's {_error(evidence)} as the votes of each task are thinned at random:"
+    heading = f"Plurality's {_measure(evidence)} as the votes of each task are thinned at random:"
     tables = {"The real voters:": _group_rows(groups), heading: _thinning_rows(thinned)}
     return Findings(evidence.on_gold, list(filter(None, facts)), list(filter(None, warnings)), tables)
 
 
 def _group_rows(groups: pd.DataFrame) -> list[list[str]]:
     rows = groups.itertuples(index=False)
-    cells = [[name, f"{voters:,.0f}", f"{share:.1%}", f"{right:.3f}"] for name, voters, share, right in rows]
-    return [["group", "voters", "of the votes", groups.columns[-1]], *cells]
+    fields = [[name, f"{voters:,.0f}", f"{share:.1%}", f"{right:.3f}"] for name, voters, share, right in rows]
+    return [["group", "voters", "of the votes", groups.columns[-1]], *fields]
 
 
 def _thinning_rows(thinned: pd.DataFrame) -> list[list[str]]:
@@ -69,11 +69,12 @@ def _thinning_rows(thinned: pd.DataFrame) -> list[list[str]]:
     return rows
 
 
-def _error(evidence: Evidence) -> str:
+def _measure(evidence: Evidence) -> str:
+    """Without gold, an error cannot be measured."""
     return "error" if evidence.on_gold else "disagreement with the consensus"
 
 
-def _basis(whole: VoteTable, evidence: Evidence) -> str:
+def _data_used(whole: VoteTable, evidence: Evidence) -> str:
     table = evidence.table
     extent = f"{counted(len(table.task), 'vote')} by {counted(len(table.voters), 'voter')}"
     extent = f"Fitted to {extent} on {counted(len(table.tasks), 'task')}"
@@ -89,8 +90,9 @@ def _basis(whole: VoteTable, evidence: Evidence) -> str:
     return " ".join(sentences)
 
 
-def _assignment(whole: VoteTable, fitted: FittedVoters) -> str:
-    assignment, (low, high) = fitted.assignment, np.quantile(np.bincount(whole.task), [0.1, 0.9], method="nearest")
+def _panel_or_pool(whole: VoteTable, fitted: FittedVoters) -> str:
+    assignment = fitted.assignment
+    low, high = np.quantile(np.bincount(whole.task), [0.1, 0.9], method="nearest")
     real = f"Most tasks have {counted(low, 'vote') if low == high else f'{low:,} to {high:,} votes'}."
     voters = f"{assignment.counts.sum():,}"
     if assignment.model == PANEL:
@@ -105,11 +107,12 @@ def _assignment(whole: VoteTable, fitted: FittedVoters) -> str:
     unvoted = f" {percent(assignment.unvoted)} of its tasks get no vote: errors in a run, but left out below."
     return (
         f"{real} The scenario is a pool of {voters} who each take a task by chance: voter_count is the pool, which "
-        f"casts {number(assignment.votes_a_task)} votes a task.{unvoted if assignment.unvoted > WORTH_SAYING else ''}"
+        f"casts {number(assignment.votes_a_task)} votes a task.{unvoted if assignment.unvoted > FEW_UNVOTED else ''}"
     )
 
 
 def _difficulty(evidence: Evidence, fitted: FittedVoters) -> str:
+    """What more votes cannot fix: hard tasks if the scenario has them, or else a margin of 0 or less."""
     score = f"z = {fitted.difficulty.clustering:.1f}"
     if len(fitted.shares) > 1:
         pooled = np.array([crowd.pooled for _, crowd in fitted.parts])
@@ -118,9 +121,10 @@ def _difficulty(evidence: Evidence, fitted: FittedVoters) -> str:
         floor = f" On {bound}{percent(lost)} of its tasks a wrong class leads, which more votes cannot fix."
         graded = f"The scenario has {len(pooled)} degrees of difficulty (errors gather on tasks with {score})."
         return graded + (floor if lost else "")
-    margins = enumerate(theory.class_margins(fitted.parts[0][1].panel))
-    delta, *pair = min((closest.delta_min, truth, closest.rival) for truth, closest in margins if fitted.prior[truth])
-    truth, rival = (quoted(evidence.table.classes[place]) for place in pair)
+    margins = theory.class_margins(fitted.parts[0][1].panel)
+    worst = min(np.flatnonzero(fitted.prior), key=lambda truth: margins[truth].delta_min)
+    delta = margins[worst].delta_min
+    truth, rival = (quoted(evidence.table.classes[place]) for place in (worst, margins[worst].rival))
     return (
         f"The scenario has no hard tasks ({score}). The smallest margin is δ = {number(delta)}, of {truth} against "
         f"{rival}{'' if delta > 0 else ', which more votes cannot fix'}."
@@ -140,7 +144,7 @@ def _largest_miss(thinned: pd.DataFrame) -> float:
     return float((thinned["predicted"] - thinned["observed"]).abs().max())
 
 
-def _support(evidence: Evidence, thinned: pd.DataFrame) -> str:
+def _limits_of_the_evidence(evidence: Evidence, thinned: pd.DataFrame) -> str:
     if not evidence.on_gold:
         return (
             "The fit is to a consensus of the votes, which cannot reveal a wrong majority: the true error may be far "
@@ -155,12 +159,12 @@ def _support(evidence: Evidence, thinned: pd.DataFrame) -> str:
 
 
 def _misfit(evidence: Evidence, thinned: pd.DataFrame, draws: int) -> str:
-    """On a large table the interval is narrower than the noise of the draws behind both figures."""
+    """Warns of a prediction outside the observed interval, widened by two standard errors of the draws behind both."""
     noise = 2 * np.sqrt(2 * thinned["observed"] * (1 - thinned["observed"]) / draws)
     if thinned["predicted"].between(thinned["observed_low"] - noise, thinned["observed_high"] + noise).all():
         return ""
     return (
-        f"The fit misses the table's own {_error(evidence)} by up to {_largest_miss(thinned):.3f}, which is more than "
+        f"The fit misses the table's own {_measure(evidence)} by up to {_largest_miss(thinned):.3f}, which is more than "
         "chance explains, so take the scenario as rough."
     )
 

@@ -50,11 +50,11 @@ def fit_table(table: VoteTable, origin: str, model: str | None = None, gold_samp
     evidence = gather(table, gold_sample)
     fitted, on_evidence = fit_voters(table, evidence, model)
     thinned = thinning(evidence, on_evidence)
-    members, names, votes = fitted.groups.members, np.array(fitted.names), np.bincount(table.voter)
+    members = fitted.groups.members  # (voters, groups): the chance that each is in each
+    names, votes = np.array(fitted.names), np.bincount(table.voter)
     groups = pd.DataFrame({"group": names, "voters": members.sum(axis=0), "vote_share": votes @ members / votes.sum()})
-    groups["accuracy" if evidence.on_gold else "agreement"] = np.einsum(
-        "gkk,k->g", fitted.groups.matrices, fitted.prior
-    )
+    accuracy = np.einsum("gkk,k->g", fitted.groups.matrices, fitted.prior)
+    groups["accuracy" if evidence.on_gold else "agreement"] = accuracy
     likeliest = {"group": names[members.argmax(axis=1)], "chance": members.max(axis=1)}
     voters = pd.DataFrame({"voter": table.voters, "votes": votes, **likeliest})
     found = describe(table, evidence, fitted, groups, thinned)

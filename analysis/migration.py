@@ -52,6 +52,7 @@ OLD_TEXTS = {
     2: {
         "Bad spell and recovery": OLD_RECOVERY,
         "panels": "As format 2 scored them: by a vote weighted by the gold, which fusing those voters may not match.",
+        "use of more gold": "To improve the labels and their scores",  # its number of labels to settle was too low
     },
 }
 
@@ -128,13 +129,13 @@ def _may_learn(run: Run, swept: Collection[str], rule: str) -> bool:
 
 
 def upgrade_fused_run(run: Run) -> Run:
-    """With today's keys. Format 2's number of labels to settle was often too low, so it counts as unknown."""
+    """With those of today's keys that it lacks."""
     if run["format"] > 2:
         return run
     counts = dict.fromkeys(("assumed_tasks", "chosen_tasks", "skipped_tasks", "tasks_after_skips"), 0)
     rows = {"labels.csv": run["tasks"], "voters.csv": run["voters"], "summary.csv": len(run["rules"])}
     defaults = {"sample_tasks": run["gold_tasks"], "review": {}, "camp_probability": None, "rows": rows}
-    return counts | defaults | run | {"labels_to_settle": None, "error_without_gold": np.nan}
+    return counts | defaults | {"error_without_gold": np.nan} | run
 
 
 def upgrade_fused_table(table: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:

@@ -296,9 +296,9 @@ def _next_step(fusion: Fusion) -> str:
     if not fusion.is_scored:
         sample = counted(run["review"].get("random", 0), "task")
         return f"To learn whether weighting helps, {HOW_TO_REVIEW}. It starts with a random sample of {sample}."
+    if purpose := old_texts(run).get("use of more gold"):
+        return f"{purpose}, {HOW_TO_REVIEW}."
     wanted = run["labels_to_settle"]
-    if wanted is None:
-        return f"To improve the labels and their scores, {HOW_TO_REVIEW}."
     if wanted == run["tasks"] - run["gold_tasks"]:
         return (
             f"Settling whether weighting beats the majority may take all {wanted:,} remaining labels: {HOW_TO_REVIEW}."

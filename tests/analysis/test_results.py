@@ -54,7 +54,7 @@ def test_format_1_has_the_columns_of_today():
 
 
 def test_in_format_1_too_only_a_rule_that_learns_has_a_lock_in():
-    assert set(Results(FORMAT_1).summary.dropna(subset="lock_in")["rule"]) == {"truth-discovery"}
+    assert set(Results(FORMAT_1).summary.dropna(subset="lock_in")["rule"]) == {"truth-discovery", "strict"}
 
 
 def test_any_two_rules_compare(stored):

@@ -164,8 +164,8 @@ def _misfit(evidence: Evidence, thinned: pd.DataFrame, draws: int) -> str:
     if thinned["predicted"].between(thinned["observed_low"] - noise, thinned["observed_high"] + noise).all():
         return ""
     return (
-        f"The fit misses the table's own {_measure(evidence)} by up to {_largest_miss(thinned):.3f}, which is more than "
-        "chance explains, so take the scenario as rough."
+        f"The fit misses the table's own {_measure(evidence)} by up to {_largest_miss(thinned):.3f}, which is more "
+        "than chance explains, so take the scenario as rough."
     )
 
 

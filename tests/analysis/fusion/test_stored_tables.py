@@ -1,12 +1,15 @@
 import csv
 import re
+import shutil
 
 import pandas as pd
 import pytest
 
+from analysis.fusion.findings import findings
 from analysis.fusion.tables import Fusion
 from analysis.results import UnreadableResults
-from simulator import fuse
+from simulator import fuse, report
+from tests.builders import ROOT
 
 TASKS = sorted(["a\rb", "@x", "'=1", "'plain", "-1", "NA"])
 
@@ -33,3 +36,9 @@ def test_any_renamed_column_is_named(folder):
             with pytest.raises(UnreadableResults, match=f"{path.name} has no column '{column}'"):
                 Fusion.read(folder)
         path.write_bytes(content)
+
+
+def test_format_2_promises_no_number_of_labels_even_after_a_redraw(tmp_path, monkeypatch):
+    monkeypatch.setattr("analysis.report.fusion.Picture", lambda *_: "")
+    redrawn = report(shutil.copytree(ROOT / "tests/fixtures/format-2-fuse", tmp_path / "old"))
+    assert findings(redrawn)[-1].startswith("To improve the labels and their scores")

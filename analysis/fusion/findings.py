@@ -2,51 +2,45 @@
 
 from collections.abc import Callable, Sequence
 
-import pandas as pd
-
+from analysis import entries
 from analysis.fusion.scores import NEGLIGIBLE
 from analysis.fusion.tables import RECOMMENDED, Fusion
 from analysis.fusion.verdicts import CONTRARY, GUESSING, SURE_OF_A_CAMP, UNCLEAR, WEAK, worst_first
+from analysis.migration import old_texts
 from analysis.results import BASELINE
-from analysis.wording import counted, digits_apart, interval, listed, number, percent, rule_name
+from analysis.statistics import BETTER, NOT_CLEAR, WORSE, Interval, verdict
+from analysis.table import Table
+from analysis.wording import counted, digits_apart, listed, number, percent, rule_name
 
-NAMED = 4
+NAMED = 4  # voters with one fault; a list without scores names twice as many
 FAULTS = {CONTRARY: "Worse than chance", GUESSING: "Little or no better than guessing", WEAK: "Well below the others"}
-OVERCONFIDENT_BY = 0.02
-FORMAT_1 = (
-    "These results are of format 1. There gold scored the labels and changed none, confidence was not tempered and "
-    'tends to be too high, and "fine" meant only better than chance. Run fuse again for labels that learn from gold.'
-)
+OUTCOMES = {
+    BETTER: "beats the majority",
+    WORSE: "backfires",
+    NOT_CLEAR: "is not clearly better or worse than the majority",
+}
+OVERCONFIDENT_BY = 0.02  # the mean confidence must pass the upper limit of the accuracy by more than this
 ANONYMOUS = (
     "Counts do not say who voted, so there are no voters to weigh: the labels are plurality's, unless random gold "
     "corrects them."
 )
 HOW_TO_REVIEW = "fill in the truth column of review.csv from the top, and give that file as --gold"
-PICKED_IN_FORMAT_2 = (
-    "These results are of format 2, and some of their gold seemed no random sample, so the scores and shares may hold "
-    "for those tasks alone. Run fuse again with --gold-sample."
-)
 
 
 def findings(fusion: Fusion) -> list[str]:
     """The first is one sentence, the answer to whether weighting helps, or why there is none."""
-    run = fusion.run
     if fusion.is_anonymous:
-        scores = [_verdict, _shares, _margins, _confidence] if fusion.is_scored else []
+        scores = [_headline, _shares, _margins, _overconfidence] if fusion.is_scored else []
         return [ANONYMOUS, *_sentences(fusion, *scores, _use_of_gold)]
-    if (run.get("camp_probability") or 1) < SURE_OF_A_CAMP:
+    if (fusion.run["camp_probability"] or 1) < SURE_OF_A_CAMP:
         return _sentences(fusion, _camps, _copies, _use_of_gold, _gold_for_camps)
-    if not run.get("sample_is_fair", True):
-        return [PICKED_IN_FORMAT_2, _changes(fusion)]
-    if not fusion.is_scored:
-        steps = [_changes, _bad_voters]
-    elif fusion.is_format_1:
-        steps = [_other_rules, _bad_voters, _worth, _margins, _confidence]
-    else:
+    if warning := old_texts(fusion.run).get("unfair sample"):
+        return [warning, _changed_labels(fusion)]
+    steps = [_changed_labels, _bad_voters]
+    if fusion.is_scored:
         steps = [_source_of_gain, _camps, _other_rules, _best_voter, _shares]
-        steps += [_bad_voters, _keep, _worth, _margins, _confidence]
-    last = [FORMAT_1] if fusion.is_format_1 else _sentences(fusion, _next_step)
-    return [*_sentences(fusion, _verdict, *steps, _copies, _use_of_gold), *last]
+        steps += [_bad_voters, _smaller_panel, _effective_voters, _margins, _overconfidence]
+    return _sentences(fusion, _headline, *steps, _copies, _use_of_gold, _next_step)
 
 
 def _sentences(fusion: Fusion, *steps: Callable[[Fusion], str]) -> list[str]:
@@ -56,42 +50,31 @@ def _sentences(fusion: Fusion, *steps: Callable[[Fusion], str]) -> list[str]:
 def extent(fusion: Fusion) -> str:
     run = fusion.run
     gold = f"{counted(run['gold_tasks'], 'task')} with gold" if run["gold_tasks"] else "no gold"
-    if chosen := run["gold_tasks"] - run.get("sample_tasks", run["gold_tasks"]):
+    chosen = run["gold_tasks"] - run["sample_tasks"]
+    if chosen:
         gold += f", of which {chosen:,} {'was' if chosen == 1 else 'were'} chosen and left out of the scores"
     votes = counted(run["votes"], "vote") + ("" if fusion.is_anonymous else f" by {counted(run['voters'], 'voter')}")
     return f"{votes} on {counted(run['tasks'], 'task')}, in {counted(run['classes'], 'class')}; {gold}."
 
 
-def rule_listing(fusion: Fusion) -> tuple[list[str], list[list[str]]]:
-    """The headers and the rows of a table of the rules."""
+def rules_table(fusion: Fusion) -> Table:
+    rows = []
     if not fusion.is_scored:
-        labels = fusion.labels.assign(**{RECOMMENDED: fusion.labels.get(RECOMMENDED, fusion.labels["label"])})
-        return ["rule", "tasks unlike plurality", "unlike the recommended", "ties"], [
-            [
-                rule,
-                *(f"{(labels[rule] != labels[other]).sum():,}" for other in (BASELINE, RECOMMENDED)),
-                f"{run['ties']:,}",
-            ]
-            for rule, run in fusion.run["rules"].items()
-        ]
-    has_ties, rows = bool(fusion.summary["ties"].any()), []
-    for _, row in fusion.summary.iterrows():
+        for rule, run in fusion.run["rules"].items():
+            unlike = [(fusion.labels[rule] != fusion.labels[other]).sum() for other in (BASELINE, RECOMMENDED)]
+            rows.append([rule, *(f"{count:,}" for count in (*unlike, run["ties"]))])
+        return Table(["rule", "tasks unlike plurality", "unlike the recommended", "ties"], rows)
+    has_ties = fusion.summary["ties"].any()
+    for row in fusion.summary.to_dict("records"):
         counts = [f"{row['ties']:,}", number(row["error"])] if has_ties else [f"{row['fixed']:,}", f"{row['broken']:,}"]
-        less = signed(row, "expected_difference", max(len(str(row["tasks"] - 1)), 3))
-        rows.append([row["rule"], interval(*ends(row, "expected_error")), less, *counts])
+        decimals = max(len(str(row["tasks"] - 1)), 3)  # enough to show a difference of one task
+        less = entries.signed(row, "expected_difference", decimals)
+        rows.append([row["rule"], entries.plain(row, "expected_error"), less, *counts])
     last = ["ties", "as written"] if has_ties else ["fixes", "breaks"]
-    return ["rule", f"{'expected ' if has_ties else ''}error (95%)", "less plurality's (95%)", *last], rows
+    return Table(["rule", f"{'expected ' if has_ties else ''}error (95%)", "less plurality's (95%)", *last], rows)
 
 
-def ends(row: pd.Series, name: str) -> tuple[float, float, float]:
-    return row[name], row[f"{name}_low"], row[f"{name}_high"]
-
-
-def signed(row: pd.Series, name: str, digits: int = 3) -> str:
-    return "" if pd.isna(row[name]) else "{:+z.{n}f} ({:+z.{n}f} to {:+z.{n}f})".format(*ends(row, name), n=digits)
-
-
-def _verdict(fusion: Fusion) -> str:
+def _headline(fusion: Fusion) -> str:
     if not fusion.is_scored:
         if fusion.run["shared_tasks"] == 0:
             return "No task has more than one vote, so there is nothing to weigh, and confidence is an assumption."
@@ -105,19 +88,15 @@ def _verdict(fusion: Fusion) -> str:
     method = "Learning from the gold" if fusion.is_anonymous or _gains_by_gold(fusion) else "Weighting"
     if own["fixed"] + own["broken"] + own["ties"] + base["ties"] == 0:
         return f"{method} makes no difference on {tasks}: it and plurality are both wrong on {percent(own['error'])}."
-    verdict = f"{method} is not clearly better or worse than the majority here"
-    if own["expected_difference_high"] < 0:
-        verdict = f"{method} beats the majority here"
-    elif own["expected_difference_low"] > 0:
-        verdict = f"{method} backfires here"
+    outcome = f"{method} {OUTCOMES[verdict(own, 'expected_difference')]} here"
     errors = [round(100 * row["expected_error"], 9) for row in (own, base)]
     ours, theirs = (number(error, digits_apart(errors[0], errors[1], 3)) for error in errors)
-    return f"{verdict}: the recommended answer is wrong on {ours}% of {tasks} and plurality on {theirs}%."
+    return f"{outcome}: the recommended answer is wrong on {ours}% of {tasks} and plurality on {theirs}%."
 
 
-def _changes(fusion: Fusion) -> str:
+def _changed_labels(fusion: Fusion) -> str:
     labels, ties = fusion.labels, fusion.run["rules"][BASELINE]["ties"]
-    changed = (labels.get(RECOMMENDED, labels["label"]) != labels[BASELINE]).sum()
+    changed = (labels[RECOMMENDED] != labels[BASELINE]).sum()
     return (
         f"The recommended answer differs from plurality on {changed:,} of {counted(len(labels), 'task')}"
         f"{f' (plurality is tied on {ties:,})' if ties else ''}. Its confidence ranks the tasks, and is no accuracy: "
@@ -129,8 +108,8 @@ def _gains_by_gold(fusion: Fusion) -> bool:
     """Whether most of a clear lead over plurality came only once the recommended answer had learnt from the gold."""
     rows = fusion.summary.set_index("rule")
     own, base = rows.loc[[RECOMMENDED, BASELINE], "expected_error"]
-    unaided = fusion.run.get("error_without_gold", own)
-    return rows.loc[RECOMMENDED, "expected_difference_high"] < 0 and unaided - own > base - unaided
+    unaided = fusion.run["error_without_gold"]
+    return verdict(rows.loc[RECOMMENDED], "expected_difference") == BETTER and unaided - own > base - unaided
 
 
 def _source_of_gain(fusion: Fusion) -> str:
@@ -143,7 +122,8 @@ def _source_of_gain(fusion: Fusion) -> str:
 
 
 def _camps(fusion: Fusion) -> str:
-    if not (probability := fusion.run.get("camp_probability")):
+    probability = fusion.run["camp_probability"]
+    if not probability:
         return ""
     camps = [fusion.voters[fusion.voters["camp"] == camp] for camp in (1, 2)]
     first, second = (
@@ -164,39 +144,38 @@ def _gold_for_camps(fusion: Fusion) -> str:
 
 
 def _use_of_gold(fusion: Fusion) -> str:
+    """Which gold was taken for a random sample, and which was not."""
     run, sentences = fusion.run, []
-    if run.get("gold_picked") or run.get("gold_looks_chosen"):
-        return PICKED_IN_FORMAT_2
-    if assumed := run.get("assumed_tasks"):
+    if assumed := run["assumed_tasks"]:
         sentences.append(
             f"The gold of {counted(assumed, 'task')} is taken for a random sample, as it fits what the votes suggest. "
             "If it is none, give --gold-sample chosen."
         )
-    if chosen := run.get("chosen_tasks"):
+    if chosen := run["chosen_tasks"]:
         sentences.append(
             f"The gold of {counted(chosen, 'task')} is no random sample, so it sets only the labels of those tasks."
         )
-    if skipped := run.get("skipped_tasks"):
+    if skipped := run["skipped_tasks"]:
         sentences.append(
             f"The sample passes over {counted(skipped, 'task')} with no label, which could move a score by up to "
             f"{number(100 * skipped / (skipped + run['sample_tasks']), 2)} points."
         )
-    if waiting := run.get("tasks_after_skips"):
+    if waiting := run["tasks_after_skips"]:
         sentences.append(
             f"Tasks that were skipped, or are new to the table, come before {counted(waiting, 'filled random row')} of "
             "review.csv. Fill in the new one from the top, also where the label is right, and all will count."
         )
-    return " ".join(sentences)
+    return old_texts(run).get("use of gold", " ".join(sentences))
 
 
 def _other_rules(fusion: Fusion) -> str:
     rows = fusion.summary.set_index("rule")
     others = rows.drop([BASELINE, RECOMMENDED])
-    is_ahead = rows.loc[RECOMMENDED, "expected_difference_high"] < 0
+    is_ahead = verdict(rows.loc[RECOMMENDED], "expected_difference") == BETTER
     groups = {
-        "Clearly better than the recommended answer": others.get("recommended_difference_high", others["ties"]) < 0,
-        "Clearly better than plurality": (others["expected_difference_high"] < 0) & ~is_ahead,
-        "Clearly worse than plurality": others["expected_difference_low"] > 0,
+        "Clearly better than the recommended answer": verdict(others, "recommended_difference") == BETTER,
+        "Clearly better than plurality": (verdict(others, "expected_difference") == BETTER) & (not is_ahead),
+        "Clearly worse than plurality": verdict(others, "expected_difference") == WORSE,
     }
     lists = {text: listed([rule_name(rule) for rule in others.index[found]]) for text, found in groups.items()}
     return " ".join(f"{text}: {names}." for text, names in lists.items() if names)
@@ -204,9 +183,9 @@ def _other_rules(fusion: Fusion) -> str:
 
 def _best_voter(fusion: Fusion) -> str:
     for rule, name in ((RECOMMENDED, "the recommended answer"), (BASELINE, "plurality")):
-        ahead = fusion.voters[fusion.voters[f"{rule}_difference_high"] < 0].sort_values(f"{rule}_difference_high")
+        ahead = fusion.voters[verdict(fusion.voters, f"{rule}_difference") == BETTER]
         if len(ahead):
-            best = ahead.iloc[0]
+            best = ahead.sort_values(f"{rule}_difference_high").iloc[0]
             text = (
                 f"One voter alone is clearly better than {name}: {fusion.voter_labels[best['voter']]} is right on "
                 f"{percent(best['accuracy'])} of its {counted(best['gold_votes'], 'gold task')}, and {name} on "
@@ -218,11 +197,12 @@ def _best_voter(fusion: Fusion) -> str:
 
 
 def _shares(fusion: Fusion) -> str:
+    """Of the class to which plurality gives the largest excess of tasks."""
     if fusion.classes is None or len(fusion.classes) < 2:
         return ""
     rows = fusion.classes
     row = rows.loc[(rows["plurality_share"] - rows["share"]).round(9).idxmax()]
-    share, low, high = map(percent, ends(row, "share"))
+    share, low, high = map(percent, Interval.of(row, "share"))
     return (
         f"The true share of {fusion.class_labels[row['class']]!r} is {share} ({low} to {high}). Plurality gives it "
         f"{percent(row['plurality_share'])} of the tasks, and labels.csv {percent(row['label_share'])}."
@@ -238,8 +218,9 @@ def _bad_voters(fusion: Fusion) -> str:
     if bad.empty:
         return f"No voter is clearly bad{'' if fusion.is_scored else ' at agreeing with the others'}.{rest}"
     text = f"{len(bad):,} of {counted(len(voters), 'voter')} {'is' if len(bad) == 1 else 'are'} clearly bad."
-    for verdict, fault in FAULTS.items():
-        if len(rows := bad[bad["verdict"] == verdict]):
+    for kind, fault in FAULTS.items():
+        rows = bad[bad["verdict"] == kind]
+        if len(rows):
             scores = [
                 f"{fusion.voter_labels[row.voter]} ({percent(row.score)} {'right' if row.by_gold else 'agreement'})"
                 for row in rows.head(NAMED).itertuples()
@@ -248,9 +229,9 @@ def _bad_voters(fusion: Fusion) -> str:
     return ("" if fusion.is_scored else "If the recommended answers are right, ") + text + rest
 
 
-def _keep(fusion: Fusion) -> str:
+def _smaller_panel(fusion: Fusion) -> str:
     panels, voters = fusion.panels, len(fusion.voters)
-    if voters == 1 or "advised" not in panels:  # format 2 scored panels by a vote that the user could not get
+    if voters == 1 or panels is None or "panels" in old_texts(fusion.run):  # then they were scored otherwise
         return ""
     if not panels["advised"].any():
         return f"The gold shows no smaller panel to lose little against all {voters:,} voters."
@@ -265,8 +246,9 @@ def _keep(fusion: Fusion) -> str:
     )
 
 
-def _worth(fusion: Fusion) -> str:
-    if (panel := fusion.run["panel"]) is None:
+def _effective_voters(fusion: Fusion) -> str:
+    panel = fusion.run["panel"]
+    if panel is None:
         return "There are too few errors on shared gold tasks to tell how many independent voters the panel is worth."
     size = f"{panel['voters_per_task']:,.1f}".removesuffix(".0")
     return (
@@ -279,13 +261,15 @@ def _worth(fusion: Fusion) -> str:
 def _copies(fusion: Fusion) -> str:
     copies = fusion.voters.loc[fusion.voters["overlaps_with"] != "", "voter"]
     names = _some(copies.head(2 * NAMED).map(fusion.voter_labels).tolist(), len(copies))
-    until = ", until gold corrects that" if fusion.is_scored and not fusion.is_format_1 else ""
+    until = old_texts(fusion.run).get("until gold", ", until gold corrects that") if fusion.is_scored else ""
     return f"Voters who agree with another more than skill explains count for less{until}: {names}." if names else ""
 
 
 def _margins(fusion: Fusion) -> str:
-    if fusion.margins is None or (lost := fusion.margins[fusion.margins["delta_high"] < 0]).empty:
+    """The class with the most negative δ, if that is clearly under 0."""
+    if fusion.margins is None or not (fusion.margins["delta_high"] < 0).any():
         return ""
+    lost = fusion.margins[fusion.margins["delta_high"] < 0]
     worst, others, names = lost.loc[lost["delta"].idxmin()], lost["class"].nunique() - 1, fusion.class_labels
     return (
         f"More such voters would not help the majority with {names[worst['class']]!r}: its tasks get more votes for "
@@ -293,7 +277,7 @@ def _margins(fusion: Fusion) -> str:
     ) + (f" δ is clearly negative in {counted(others, 'other class')} too." if others else "")
 
 
-def _confidence(fusion: Fusion) -> str:
+def _overconfidence(fusion: Fusion) -> str:
     bands, own = fusion.calibration, fusion.summary.iloc[-1]
     claimed = (bands["confidence"] * bands["tasks"]).sum() / own["tasks"]
     if claimed - OVERCONFIDENT_BY <= 1 - own["expected_error_low"]:
@@ -305,15 +289,17 @@ def _confidence(fusion: Fusion) -> str:
 
 
 def _next_step(fusion: Fusion) -> str:
+    """What more gold would buy."""
     run = fusion.run
     if not run["review"]:
-        return ""
+        return old_texts(run).get("no review", "")
     if not fusion.is_scored:
         sample = counted(run["review"].get("random", 0), "task")
         return f"To learn whether weighting helps, {HOW_TO_REVIEW}. It starts with a random sample of {sample}."
-    if run.get("format") == 2:  # its number of labels to settle was often too low
-        return f"To improve the labels and their scores, {HOW_TO_REVIEW}."
-    if (wanted := run["labels_to_settle"]) == run["tasks"] - run["gold_tasks"]:
+    if purpose := old_texts(run).get("use of more gold"):
+        return f"{purpose}, {HOW_TO_REVIEW}."
+    wanted = run["labels_to_settle"]
+    if wanted == run["tasks"] - run["gold_tasks"]:
         return (
             f"Settling whether weighting beats the majority may take all {wanted:,} remaining labels: {HOW_TO_REVIEW}."
         )
@@ -326,4 +312,5 @@ def _next_step(fusion: Fusion) -> str:
 
 
 def _some(names: Sequence[str], count: int) -> str:
+    """For example "a, b and 3 more", of `count` in all."""
     return listed([*names, f"{count - len(names):,} more"] if count > len(names) else names)

@@ -7,12 +7,15 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from analysis import entries
 from analysis.figures import fusion as figures
-from analysis.fusion.findings import ends, extent, findings, rule_listing, signed
+from analysis.fusion.findings import extent, findings, rules_table
 from analysis.fusion.tables import Fusion
 from analysis.fusion.verdicts import worst_first
-from analysis.report.page import Entry, Part, Picture, Spread, Table, Terms, in_turn, key_table, write_page
-from analysis.wording import counted, interval, number
+from analysis.migration import old_texts
+from analysis.report.page import Part, Picture, Spread, in_turn, key_table, write_page
+from analysis.table import Entry, Fields, Table
+from analysis.wording import counted, number
 
 MOST_BAD_VOTERS, MOST_OTHER_VOTERS, MOST_CLASSES, MOST_TASKS = 200, 30, 30, 10
 TERMS = {
@@ -25,11 +28,6 @@ TERMS = {
     "Verdict": "A voter is contrary if it is clearly under chance, guessing if it is clearly little over chance, and "
     "weak if it is clearly more than 0.1 under the score of all votes. It is fine if its score is none of these and is "
     "clearly over chance, and else unclear. Gold decides where there is enough.",
-}
-TERMS_OF_FORMAT_1 = {
-    "Recommended answer": "The likeliest of a task's labels under a confusion model of the voters, which saw no gold.",
-    "Verdict": "Contrary, guessing and weak are clearly under chance, little over it, and more than 0.1 under the "
-    "score of all votes. Any other voter who is clearly over chance is fine.",
 }
 TERMS_OF_COUNTS = {
     "Recommended answer": "The class with the most votes, with its share of them as the confidence. With gold it is "
@@ -52,8 +50,8 @@ def write_report(fusion: Fusion, folder: Path, spread: Spread = in_turn) -> None
     voters = pd.concat(
         [ranked[~ranked["sound"]].head(MOST_BAD_VOTERS), ranked[ranked["sound"]].head(MOST_OTHER_VOTERS)]
     )
-    terms = TERMS_OF_COUNTS if fusion.is_anonymous else TERMS
-    terms = terms | (TERMS_OF_FORMAT_1 if fusion.is_format_1 else {}) | (TERMS_OF_GOLD if fusion.is_scored else {})
+    terms = (TERMS_OF_COUNTS if fusion.is_anonymous else TERMS) | (TERMS_OF_GOLD if fusion.is_scored else {})
+    terms = {term: old_texts(fusion.run).get(term, meaning) for term, meaning in terms.items()}
     sections: dict[str, list[Part]] = {
         "": [f"{extent(fusion)} The answers are in the label column of labels.csv.", *fusion.run["notes"]],
         "Tasks to review": [_least_certain(fusion)],
@@ -62,7 +60,7 @@ def write_report(fusion: Fusion, folder: Path, spread: Spread = in_turn) -> None
         "Which voters to keep": _panels(fusion),
         "Classes": _classes(fusion),
         "Confidence": _confidence(fusion),
-        "Definitions": [Terms(terms), _key(fusion, voters)],
+        "Definitions": [terms, _key_to_labels(fusion, voters)],
     }
     write_page(folder, fusion.run["name"], findings(fusion), sections, fusion.run["versions"], spread)
 
@@ -74,20 +72,17 @@ def _picture(fusion: Fusion, draw: Callable[[Fusion], Figure], title: str, capti
 def _least_certain(fusion: Fusion) -> Table:
     labels, names = fusion.labels, fusion.class_labels
     rows = labels[labels["confidence"] < 1].nsmallest(MOST_TASKS, "confidence")
-    note = "The least certain of the tasks that have no gold."
-    if fusion.is_format_1:
-        note = "The least certain tasks."
-    elif wanted := fusion.run["review"]:
+    note = old_texts(fusion.run).get("tasks to review", "The least certain of the tasks that have no gold.")
+    if wanted := fusion.run["review"]:
         note += f" review.csv starts with {counted(wanted['random'], 'random task')}, to score the answers on."
         note += " Uncertain ones follow, which only improve them." if "uncertain" in wanted else ""
     columns = (rows["task"], rows["label"].map(names), rows["plurality"].map(names), rows["confidence"].map(number))
-    return Table(
-        "Tasks to review", note, ["task", "label", "plurality", "confidence"], list(zip(*columns, strict=True))
-    )
+    headers = ["task", "label", "plurality", "confidence"]
+    return Table(headers, list(zip(*columns, strict=True)), "Tasks to review", note)
 
 
 def _rules(fusion: Fusion) -> list[Part]:
-    table = Table("Rules", "", *rule_listing(fusion))
+    table = rules_table(fusion)._replace(title="Rules")
     if not fusion.is_scored:
         return [table]
     caption = (
@@ -99,24 +94,17 @@ def _rules(fusion: Fusion) -> list[Part]:
 
 def _voters(fusion: Fusion, shown: pd.DataFrame) -> list[Part]:
     names, measures = fusion.voter_labels, ["agreement", "accuracy"] if fusion.is_scored else ["agreement"]
-    rows: list[list[Entry | str]] = [
-        [
-            *(
-                names[row["voter"]],
-                f"{row['votes']:,}",
-                Entry(row["verdict"], row["judged_by"] and f"by {row['judged_by']}"),
-            ),
-            *(interval(*ends(row, measure)) for measure in measures),
-            names.get(row["overlaps_with"], ""),
-        ]
-        for _, row in shown.iterrows()
-    ]
+    rows: list[Fields] = []
+    for row in shown.to_dict("records"):
+        verdict = Entry(row["verdict"], f"by {row['judged_by']}" if row["judged_by"] else "")
+        scores = [entries.plain(row, measure) for measure in measures]
+        rows.append([names[row["voter"]], f"{row['votes']:,}", verdict, *scores, names.get(row["overlaps_with"], "")])
     note = f"{figures.voters_shown(fusion, shown)} voters.csv has all." if len(shown) < len(fusion.voters) else ""
     headers = ["voter", "votes", "verdict", *(f"{measure} (95%)" for measure in measures), "overlaps with"]
     if "camp" in shown:
         headers.append("camp")
         rows = [[*row, str(camp or "")] for row, camp in zip(rows, shown["camp"], strict=True)]
-    parts: list[Part] = [Table("Verdicts", note, headers, rows)]
+    parts: list[Part] = [Table(headers, rows, "Verdicts", note)]
     if shown["score"].notna().any():
         caption = "The tick is what a voter would score by giving its labels to tasks at random."
         parts.insert(0, _picture(fusion, figures.voter_scores, "The score of each voter", caption))
@@ -137,20 +125,19 @@ def _panels(fusion: Fusion) -> list[Part]:
         "none of them voted on counts as wrong. A panel may tie on the gold and still change many other labels, so it "
         "is advised only where it can lose little on the whole table."
     )
-    if "advised" not in fusion.panels:
-        caption = "As format 2 scored them: by a vote weighted by the gold, which fusing those voters may not match."
+    caption = old_texts(fusion.run).get("panels", caption)
     note = (
         "A panel of n is the voters up to rank n, and the clearly bad come last. The last column is the rise in error "
         "if that voter alone leaves a weighted vote of all: it is near 0 for one whom the others can replace. "
         "voters.csv has every voter."
     )
     rows = [
-        [f"{row['rank']:.0f}", fusion.voter_labels[row["voter"]], signed(row, "dropping")]
+        [f"{row['rank']:.0f}", fusion.voter_labels[row["voter"]], entries.signed(row, "dropping")]
         for _, row in _first_ranks(fusion).iterrows()
     ]
     return [
         _picture(fusion, figures.panel_errors, "Error of smaller panels", caption),
-        Table("Voters by what they add", note, ["rank", "voter", "lost by dropping it (95%)"], rows),
+        Table(["rank", "voter", "lost by dropping it (95%)"], rows, "Voters by what they add", note),
     ]
 
 
@@ -162,16 +149,16 @@ def _classes(fusion: Fusion) -> list[Part]:
     parts: list[Part] = []
     if fusion.classes is not None:
         largest = fusion.classes.nlargest(MOST_CLASSES, "share")
-        rows = [
-            [fusion.class_labels[row["class"]], interval(*ends(row, "share")), *map(number, row.iloc[-2:])]
-            for _, row in largest.iterrows()
-        ]
+        rows = []
+        for row in largest.to_dict("records"):
+            by_counting = number(row["label_share"]), number(row["plurality_share"])
+            rows.append([fusion.class_labels[row["class"]], entries.plain(row, "share"), *by_counting])
         note = (
             "Counting labels is biased, as errors go more one way than another. The true share corrects that by gold."
         )
         if len(largest) < len(fusion.classes):
             note += f" These are the {len(largest)} largest classes, and classes.csv has all."
-        parts.append(Table("True shares", note, ["class", "true share (95%)", "in labels.csv", "by plurality"], rows))
+        parts.append(Table(["class", "true share (95%)", "in labels.csv", "by plurality"], rows, "True shares", note))
     if fusion.margins is not None and len(fusion.margins):
         caption = (
             "Where δ is negative, tasks of that class get more votes for the rival than for the truth. margins.csv has "
@@ -183,8 +170,9 @@ def _classes(fusion: Fusion) -> list[Part]:
 
 def _confidence(fusion: Fusion) -> list[Part]:
     caption = "It ranks the tasks, and is no accuracy: it cannot see an error that most voters share."
-    if fusion.is_scored and not fusion.is_format_1:
+    if fusion.is_scored:
         caption = "The probability that the label is right, as learnt from the gold."
+    caption = old_texts(fusion.run).get("confidence", caption)
     parts: list[Part] = []
     if (fusion.labels["confidence"] < 1).any():
         parts.append(_picture(fusion, figures.confidence_spread, "Tasks by confidence", caption))
@@ -194,7 +182,7 @@ def _confidence(fusion: Fusion) -> list[Part]:
     return parts
 
 
-def _key(fusion: Fusion, listed: pd.DataFrame) -> Table:
+def _key_to_labels(fusion: Fusion, listed: pd.DataFrame) -> Table:
     """Of thousands of voters or answers, only those that the page names."""
     voters = {*listed["voter"], *listed["overlaps_with"]}
     voters.update(fusion.voters.loc[fusion.voters["overlaps_with"] != "", "voter"].head(MOST_OTHER_VOTERS))

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import simulator
-from analysis.fusion.findings import findings, rule_listing
+from analysis.fusion.findings import findings, rules_table
 from analysis.fusion.tables import Fusion
 from benchmarks.crowds import crowd
 from simulator import RULE_KINDS, InputError, Rule, memory
@@ -75,7 +75,7 @@ def test_expected_errors_do_not_depend_on_how_ties_fall():
     right = sum(leads.loc[task, truth] / leads.loc[task].sum() for task, truth in gold.items())
     assert first.summary["expected_error"][0] == pytest.approx(1 - right / len(gold))
     assert f"plurality on {100 * (1 - right / len(gold)):.3}%" in findings(first)[0]
-    assert rule_listing(first)[1][0][1].startswith(f"{1 - right / len(gold):.3}")
+    assert rules_table(first).rows[0][1].startswith(f"{1 - right / len(gold):.3}")
 
 
 @pytest.mark.parametrize(
@@ -208,9 +208,10 @@ def test_a_rule_that_cannot_fit_is_refused_by_name(monkeypatch, tmp_path):
 def test_a_folder_of_an_earlier_format_opens_whole_and_draws(tmp_path, number, figures):
     stored = ROOT / f"tests/fixtures/format-{number}-fuse"
     fusion = simulator.report(shutil.copytree(stored, tmp_path / "old"))
-    assert {f"{name}.csv": table.shape for name, table in fusion.tables.items()} == {
-        path.name: pd.read_csv(path).shape for path in stored.glob("*.csv") if path.name != "review.csv"
-    }
+    assert set(fusion.tables) == {path.stem for path in stored.glob("*.csv")} - {"review"}
+    for name, table in fusion.tables.items():
+        written = pd.read_csv(stored / f"{name}.csv")
+        assert table[list(written)].shape == written.shape
     page = (tmp_path / "old/report.html").read_text(encoding="utf-8")
     assert ("There gold scored the labels and changed none" in page) == (number == 1)
     assert page.count("<figure") == figures

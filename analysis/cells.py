@@ -4,7 +4,7 @@ import json
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from math import ceil
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from analysis.results import BASELINE, Results
 from analysis.statistics import BETTER, WORSE, Interval, verdict
 from analysis.table import Fields, Table
 from analysis.text import flat
-from analysis.wording import key_name, regime_phrase
+from analysis.wording import key_name, listed, regime_phrase, rule_name
 
 CELLS_TOLD_ONE_BY_ONE = 6
 FINAL_PART = 5  # a final error is taken over the last fifth of the rounds
@@ -129,24 +129,40 @@ def regime_scope(results: Results, cells: Collection[int]) -> str:
     return scope if delta.notna().any() else ""
 
 
-@lru_cache(maxsize=1)
-def rule_kinds(results: Results) -> dict[str, str | None]:
-    """Each rule's kind, or None where the sweep may change it."""
-    stated = results.scenario["rules"]
+class RuleTraits(NamedTuple):
+    """What a rule says of itself, as `simulator.Rule` explains. What differs between cells has its default."""
 
-    def kind(rule: str) -> str | None:
-        varies = results.plain_keys.keys() & {"rules", f"rules.{rule}".lower(), f"rules.{rule}.kind".lower()}
-        return BASELINE if rule == BASELINE else None if varies else stated[rule]["kind"]
-
-    return {rule: kind(rule) for rule in results.summary["rule"].unique()}
+    kind: str | None = None
+    explanation: str = ""
+    weighs_by: str = "record"
+    votes_by_weight: bool = True
+    signed_weights: bool = True
 
 
-def ranked_rules(summary: pd.DataFrame, kinds: Mapping[str, str | None]) -> list[str]:
-    """The rules besides plurality by their mean final error, without `bayes`, which knows what no real rule can."""
+def rule_traits(results: Results) -> dict[str, RuleTraits]:
+    stored = results.run["rule_traits"]
+    return {rule: RuleTraits(**stored.get(rule, {})) for rule in results.summary["rule"].unique()}
+
+
+def rules_explained(results: Results) -> dict[str, str]:
+    """A sentence for each kind of rule, and one more for those of that kind whose settings make it another."""
+    alike: dict[tuple[str, str], list[str]] = {}
+    for rule, traits in rule_traits(results).items():
+        if traits.kind and traits.explanation:
+            alike.setdefault((rule_name(traits.kind), traits.explanation), []).append(rule_name(rule))
+    meanings = {}
+    for (kind, explanation), named in alike.items():
+        term = listed(named) if kind in meanings else kind
+        meanings[term] = explanation + ("" if term == listed(named) else f" Here: {listed(named)}.")
+    return meanings
+
+
+def ranked_rules(summary: pd.DataFrame, traits: Mapping[str, RuleTraits]) -> list[str]:
+    """The rules besides plurality by their mean final error, without any that knows what no real rule can."""
     baseline = summary.loc[summary["rule"] == BASELINE, "final_error"]
     excess = summary["final_error"] - baseline.reindex(summary.index)  # a sweep may run a rule in only some cells
     order = excess.groupby(summary["rule"].to_numpy(), sort=False).mean().sort_values(kind="stable").index
-    return [rule for rule in order if rule != BASELINE and kinds.get(rule) != "bayes"]
+    return [rule for rule in order if rule != BASELINE and traits[rule].weighs_by != "truth"]
 
 
 @lru_cache(maxsize=1)
@@ -203,3 +219,7 @@ def judged_amplification(summary: pd.DataFrame) -> pd.DataFrame:
     estimates = np.where(narrow[:, None], np.column_stack([value, low, high]), np.nan)
     limit = np.select([narrow, high < 1, low > 1], [np.nan, high, low], np.nan)
     return pd.DataFrame(estimates, summary.index, ["value", "low", "high"]).assign(limit=limit)
+
+
+def rule_kinds(results: Results) -> dict[str, str | None]:
+    return {rule: traits.kind for rule, traits in rule_traits(results).items()}

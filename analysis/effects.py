@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from analysis.cells import FEWER_VOTES, WIDEST_TRUSTED, ranked_rules
+from analysis.cells import FEWER_VOTES, WIDEST_TRUSTED, RuleTraits, ranked_rules
 from analysis.columns import EXACT, RARE
 from analysis.loops import has_more_spells
 from analysis.results import BASELINE
@@ -19,24 +19,24 @@ SAME_MARGIN = 1e-9  # margins closer than this differ only by rounding
 
 
 def headline(
-    summary: pd.DataFrame, comparisons: pd.DataFrame, kinds: Mapping[str, str | None], settings: pd.DataFrame
+    summary: pd.DataFrame, comparisons: pd.DataFrame, traits: Mapping[str, RuleTraits], settings: pd.DataFrame
 ) -> str:
     """Which rule to choose, and where it stops helping. `settings` has each cell's numbers, to place that by."""
-    return " ".join(filter(None, (_by_error(summary, comparisons, kinds, settings), _by_cost(summary))))
+    return " ".join(filter(None, (_by_error(summary, comparisons, traits, settings), _by_cost(summary))))
 
 
 def _by_error(
-    summary: pd.DataFrame, comparisons: pd.DataFrame, kinds: Mapping[str, str | None], settings: pd.DataFrame
+    summary: pd.DataFrame, comparisons: pd.DataFrame, traits: Mapping[str, RuleTraits], settings: pd.DataFrame
 ) -> str:
     """The rule with the lowest mean error among those that ever beat plurality, its record, and its close rivals."""
-    ranked = ranked_rules(summary, kinds)
+    ranked = ranked_rules(summary, traits)
     if not ranked:
         return ""
     rows = dict(tuple(summary.groupby("rule")))
     if len(ranked) == 1:
         name = "Truth discovery" if ranked[0] == "truth-discovery" else ranked[0]
         return f"{name} {_record(rows[ranked[0]], settings)}."
-    rule = "real rule" if "bayes" in kinds.values() else "rule"
+    rule = "real rule" if any(each.weighs_by == "truth" for each in traits.values()) else "rule"
     wins = {name: (verdict(rows[name]) == BETTER).sum() for name in ranked}
     best = next((name for name in ranked if wins[name]), None)
     if best is None:

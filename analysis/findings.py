@@ -7,6 +7,7 @@ import pandas as pd
 
 from analysis.cells import (
     FINAL_PART,
+    RuleTraits,
     cell_label,
     class_regimes,
     has_phases,
@@ -16,13 +17,14 @@ from analysis.cells import (
     ranked_rules,
     regime_of,
     regime_scope,
-    rule_kinds,
     rule_rows,
+    rule_traits,
 )
 from analysis.columns import COLUMNS, RARE
 from analysis.effects import effects, headline, tally
 from analysis.labels import printable
 from analysis.loops import lock_in_caveat, strays
+from analysis.migration import TRAITS_BY_KIND
 from analysis.results import BASELINE, Results
 from analysis.statistics import BETTER, WORSE, verdict
 from analysis.wording import UNKNOWN_REGIME, counted, from_log, listed, number, percent, rule_name, under
@@ -36,7 +38,7 @@ def findings(results: Results) -> list[str]:
     swept = results.cells.select_dtypes("number").drop(columns=results.plain_keys.get("seed", []))
     settings = swept.rename(columns=lambda key: key_label(results, key))
     settings["δ"] = rule_rows(results, BASELINE)["delta_min"]
-    lead = headline(results.summary, results.comparisons, rule_kinds(results), settings)
+    lead = headline(results.summary, results.comparisons, rule_traits(results), settings)
     caveats = *results.scenario.get("warnings", []), *_overlong_schedules(results), lock_in_caveat(results)
     return [printable(sentence) for sentence in (lead, *_outcomes(results), _unsettled(results), *caveats) if sentence]
 
@@ -55,15 +57,16 @@ def findings_of(
     """
     summary = summary.reindex(columns=COLUMNS["summary"]).set_axis([0] * len(summary))
     kinds = kinds or dict(zip(summary["rule"], summary["rule"], strict=True))
-    lead = headline(summary, pd.DataFrame(columns=COLUMNS["comparisons"]), kinds, pd.DataFrame())
-    outcome = effects(summary, _rules_to_name(summary, kinds), phased)
+    traits = {rule: RuleTraits(**TRAITS_BY_KIND.get(kinds.get(rule), {})) for rule in summary["rule"]}
+    lead = headline(summary, pd.DataFrame(columns=COLUMNS["comparisons"]), traits, pd.DataFrame())
+    outcome = effects(summary, _rules_to_name(summary, traits), phased)
     sentences = lead, f"{regime or 'In the final rounds'}: {outcome}."
     return [printable(sentence) for sentence in sentences if sentence]
 
 
-def _rules_to_name(summary: pd.DataFrame, kinds: Mapping[str, str | None]) -> list[str]:
+def _rules_to_name(summary: pd.DataFrame, traits: Mapping[str, RuleTraits]) -> list[str]:
     """All that are few, or else the best and the worst."""
-    others, ranked = summary["rule"].unique().tolist()[1:], ranked_rules(summary, kinds)
+    others, ranked = summary["rule"].unique().tolist()[1:], ranked_rules(summary, traits)
     return others if len(others) <= MOST_NAMED_RULES else list(dict.fromkeys(ranked[:1] + ranked[-1:]))
 
 
@@ -71,7 +74,7 @@ def _outcomes(results: Results) -> list[str]:
     """A sentence for each cell of a small run. Of a large one, the extremes of several rules, or one rule by regime."""
     cells, others = results.cells.index, results.summary["rule"].nunique() - 1
     if len(cells) == 1 or (len(cells) * max(others, 1) <= MOST_CLAUSES and others <= MOST_NAMED_RULES):
-        rules = _rules_to_name(results.summary, rule_kinds(results))
+        rules = _rules_to_name(results.summary, rule_traits(results))
         return [_cell_finding(results, cell, rules) for cell in cells]
     if others > 1:
         return list(_extremes(results))
@@ -85,7 +88,7 @@ def _outcomes(results: Results) -> list[str]:
 def _extremes(results: Results) -> Iterator[str]:
     """What the best rule gains and risks, and the most harm that any other does."""
     summary = results.summary
-    best = (ranked_rules(summary, rule_kinds(results)) or summary["rule"].iloc[1:].tolist())[0]
+    best = (ranked_rules(summary, rule_traits(results)) or summary["rule"].iloc[1:].tolist())[0]
     own = rule_rows(results, best)
     gain, loss = own["difference_high"].idxmin(), own["difference_low"].idxmax()
     if BETTER in verdict(own):

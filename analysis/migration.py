@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from analysis.columns import COLUMNS, REPLICATIONS, TEXT_COLUMNS
-from analysis.glossary import OLD_RECOVERY
 
 Run = dict[str, Any]  # the contents of run.json
 
@@ -20,6 +19,19 @@ FIRST_MISSING = {
 }
 NOT_IN_FORMAT_1 = ("comparisons", "stable_states", "replications")
 
+# Formats 1 and 2 name only each rule's kind. These are the kinds whose traits were not the usual ones.
+TRAITS_BY_KIND: dict[str | None, dict[str, Any]] = {
+    "plurality": {"weighs_by": "head", "signed_weights": False},
+    "stake": {"weighs_by": "stake", "signed_weights": False},
+    "bayes": {"weighs_by": "truth", "votes_by_weight": False},
+    **{kind: {"signed_weights": False} for kind in ("truth-discovery", "catd")},
+    **{kind: {"votes_by_weight": False} for kind in ("dawid-skene", "guarded")},
+}
+
+OLD_RECOVERY = (
+    "A bad spell is a stretch in which errors outnumber right decisions by five rounds' worth of tasks. In results of "
+    "this format, a replication has recovered if its final error is under one half, even if it is locked in."
+)
 LOCK_IN_OF_FORMAT_1 = (
     "These results are of format 1, in which lock-in meant a final error of at least 1/2 and above plurality's. That "
     "counts stray errors in a short run, and misses lock-in where plurality is always wrong. Run them again to judge "
@@ -74,6 +86,12 @@ def old_lock_in(run: Run, priors: Iterable[Sequence[float]]) -> str:
     return LOCK_IN_OF_FORMAT_1 if run["format"] == 1 else ""
 
 
+def old_rule_traits(run: Run, swept: Collection[str]) -> dict[str, dict[str, Any]]:
+    """`rule_traits`, as far as the kinds give them. A rule whose kind is swept has none."""
+    kinds = {rule: table["kind"] for rule, table in run["scenario"]["rules"].items() if not _kind_is_swept(swept, rule)}
+    return {rule: {"kind": kind, **TRAITS_BY_KIND.get(kind, {})} for rule, kind in kinds.items()}
+
+
 def has_table(run: Run, name: str) -> bool:
     return run["format"] > 1 or name not in NOT_IN_FORMAT_1
 
@@ -124,8 +142,11 @@ def upgrade_run_table(
 
 def _may_learn(run: Run, swept: Collection[str], rule: str) -> bool:
     """Format 1 gave a lock-in to every rule. Those that learn had the key `feedback`, and a swept rule may be one."""
-    is_swept = any(key.lower() in swept for key in ("rules", f"rules.{rule}", f"rules.{rule}.kind"))
-    return "feedback" in run["scenario"]["rules"].get(rule, {}) or (is_swept and rule != "plurality")
+    return "feedback" in run["scenario"]["rules"].get(rule, {}) or _kind_is_swept(swept, rule)
+
+
+def _kind_is_swept(swept: Collection[str], rule: str) -> bool:
+    return rule != "plurality" and any(key.lower() in swept for key in ("rules", f"rules.{rule}", f"rules.{rule}.kind"))
 
 
 def upgrade_fused_run(run: Run) -> Run:

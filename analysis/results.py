@@ -37,6 +37,8 @@ class Results:
         self.axes: list[dict[str, list[Any]]] = self.scenario["sweep"].get("together", [])
         self.keys = [key for axis in self.axes for key in axis]
         self.plain_keys = {key.lower().replace('"', ""): key for key in self.keys}
+        if "rule_traits" not in run:
+            run["rule_traits"] = migration.old_rule_traits(run, self.plain_keys)
 
     def __repr__(self) -> str:
         return f"Results({str(self.folder)!r})"

@@ -9,7 +9,7 @@ import matplotlib.style
 import numpy as np
 
 from analysis import glossary
-from analysis.cells import labels, rule_kinds, telling_cells, value_text
+from analysis.cells import labels, rules_explained, telling_cells, value_text
 from analysis.figures.catalogue import CELLS, SWEEP, exhibits
 from analysis.findings import findings
 from analysis.loops import lock_in_caveat
@@ -18,7 +18,6 @@ from analysis.report import outcomes, predictions
 from analysis.report.page import Part, Picture, Spread, in_turn, key_table, write_page
 from analysis.results import Results
 from analysis.table import Entry, Table
-from analysis.wording import listed, rule_name
 
 OUTCOMES = outcomes.comparisons_table, outcomes.undecided_table, outcomes.timing_table, outcomes.replay_table
 PREDICTIONS = (
@@ -54,7 +53,7 @@ def write_report(results: Results, folder: Path, spread: Spread = in_turn) -> No
     old = old_texts(results.run) | {"Lock-in": lock_in_caveat(results)}
     terms = {term: old.get(term) or meaning for term, meaning in glossary.TERMS.items()}
     sections: dict[str, Sequence[Part]] = {
-        "": [*lead, f"Scenario: {description}" if description else "", READING, _rules_explained(results)],
+        "": [*lead, f"Scenario: {description}" if description else "", READING, rules_explained(results)],
         **pictures,
         "Tables": tables,
         "Theory": [build(results) for build in PREDICTIONS],
@@ -71,15 +70,6 @@ def _choice_of_cells(results: Results) -> str:
         return ""
     reasons = "; ".join(f"cell {cell}, where {why}" for cell, why in chosen.items())
     return f"These figures show {len(chosen)} of the {len(results.cells):,} cells, picked and not typical: {reasons}."
-
-
-def _rules_explained(results: Results) -> dict[str, str]:
-    kinds, meanings = rule_kinds(results), {}
-    for kind in dict.fromkeys(kind for kind in kinds.values() if kind in glossary.RULES):
-        named = [rule_name(rule) for rule in kinds if kinds[rule] == kind]
-        here = "" if named == [rule_name(kind)] else f" Here: {listed(named)}."
-        meanings[rule_name(kind)] = glossary.RULES[kind] + here
-    return meanings
 
 
 def _settings_table(results: Results) -> Table:

@@ -5,11 +5,12 @@ from itertools import groupby, islice
 from math import ceil
 from typing import Any
 
+from analysis.table import Table
 from analysis.text import flat
 from analysis.wording import cell_name, from_log, interval, number, regime_phrase
 from simulator.api import caveats
 from simulator.cli.options import AsJson, Assignments, Plugins, ScenarioName, app, prepare
-from simulator.cli.terminal import say, show_table
+from simulator.cli.terminal import say, show
 from simulator.runner.survey import MAX_SIMULATED_VOTERS, Survey, gigabytes, survey
 from simulator.scenario import Cell, Scenario, load_scenario
 
@@ -70,7 +71,7 @@ def _show_cell(lead: str, cell: Cell) -> None:
         margin, rival, _, name = min(occurring, key=lambda closest: closest[0])
         say(f"Among {cell.voters:,} voters the smallest margin is {number(margin)}, for class {name} against {rival}.")
     for phase, rows in groupby(prediction.rows(), key=lambda row: row["phase"]):
-        show_table([phase or "quantity", "value", "method"], map(_row, rows))
+        show(Table([phase or "quantity", "value", "method"], list(map(_row, rows))))
     for name, (kind, settings) in cell.rules.items():
         if promise := kind.promise(settings, name, cell.tasks_per_round):
             say(promise)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from analysis.cells import rules_explained
 from analysis.findings import findings
 from simulator.errors import InputError
 from simulator.model.pool import VoterPool
@@ -54,12 +55,14 @@ class Recording(NamedTuple):
 class Run:
     """
     Attributes:
+        meanings: What each kind of rule does.
         is_final: False while rare errors are still to be sampled. The intervals are then wide enough to allow for them.
     """
 
     cell: Cell
     recording: Recording
     findings: list[str]
+    meanings: dict[str, str]
     summary: pd.DataFrame
     trajectory: pd.DataFrame
     is_final: bool
@@ -78,7 +81,8 @@ def runs_of(document: Document, checkpoint: Checkpoint) -> Iterator[Run]:
         checkpoint()
         result = CellResult({}, cell, recording.counts, sampled_masses(store, cell, recording.counts))
         results = ResultsInMemory(describe(scenario), result)
-        return Run(cell, recording, findings(results), results.summary, results.trajectory, is_final)
+        words = findings(results), rules_explained(results)
+        return Run(cell, recording, *words, results.summary, results.trajectory, is_final)
 
     sampling = Sampling(scenario, store)
     if sampling.waiting:

@@ -54,7 +54,6 @@ def view_of(run: Run, replication: int | None, checkpoint: Checkpoint) -> View:
         }
         for place, (name, pen) in enumerate(pens_by_kind(kinds).items())
     ]
-    meanings = {rule_name(kind): glossary.RULES[kind] for kind in kinds.values() if kind in glossary.RULES}
     return {
         "findings": run.findings,
         "is_final": run.is_final,
@@ -65,7 +64,7 @@ def view_of(run: Run, replication: int | None, checkpoint: Checkpoint) -> View:
         "plot": plot.for_page(),
         "rules": rules,
         "groups": _groups(cell),
-        "terms": list((meanings | {term: glossary.TERMS[term] for term in TERMS} | {"A voter's γ": GAMMA}).items()),
+        "terms": list((run.meanings | {term: glossary.TERMS[term] for term in TERMS} | {"A voter's γ": GAMMA}).items()),
     }
 
 

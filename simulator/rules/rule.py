@@ -331,6 +331,15 @@ class RuleChoice(NamedTuple):
         return not all(is_built_in(part.kind._author("decide")) for part in self.parts)
 
     @property
+    def traits(self) -> dict[str, Any]:
+        """For the pages, which cannot ask a class. A plug-in may be unlike the rule that it extends, and gives none."""
+        traits = {"kind": self.settings.kind}
+        if is_built_in(self.kind):
+            traits |= {name: getattr(self.kind, name) for name in ("weighs_by", "votes_by_weight", "signed_weights")}
+            traits["explanation"] = self.kind.explanation(self.settings)
+        return traits
+
+    @property
     def can_forget(self) -> bool:
         return all(part.kind._overrides("forget") for part in self.parts if part.learns)
 

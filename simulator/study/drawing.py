@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from analysis.stored import UnreadableResults, read_run
 from simulator.errors import InputError, RunError
+from simulator.registry import BUILT_IN
+from simulator.rules import RULE_KINDS
 from simulator.runner import forking
 from simulator.store.folder import ResultsFolder
 from simulator.study.progress import progress_bar
@@ -19,6 +21,9 @@ REPORT = "report.html"
 
 
 def draw_report(folder: ResultsFolder, results: Any) -> None:
+    for traits in results.run.get("rule_traits", {}).values():  # older results, and swept settings, give no sentence
+        if RULE_KINDS.sources.get(traits.get("kind")) == BUILT_IN:
+            traits.setdefault("explanation", RULE_KINDS.kinds[traits["kind"]].plain_words)
     page = import_module("analysis.report.fusion" if folder.command == "fuse" else "analysis.report")
     with folder.redrawing() as staging:
         page.write_report(results, staging, _on_all_cores)

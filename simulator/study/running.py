@@ -59,6 +59,7 @@ def describe(scenario: Scenario) -> dict[str, Any]:
         "source": scenario.source(),
         "matrix_files": scenario.matrix_files(),
         "plugins": plugin_sources(),
+        "rule_traits": _rule_traits(scenario),
         "versions": versions(*LIBRARIES) | {"engine": ENGINE_VERSION},
     }
 
@@ -74,6 +75,15 @@ def basis(run: dict[str, Any]) -> str:
     source = {key: value for key, value in run["source"].items() if key not in ("description", "replications")}
     inputs = [source, run["matrix_files"], run["plugins"], run["versions"]["engine"]]
     return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:32]
+
+
+def _rule_traits(scenario: Scenario) -> dict[str, dict[str, Any]]:
+    """Those that each rule has in all its cells."""
+    common: dict[str, dict[str, Any]] = {}
+    for _, cell in scenario:
+        for name, rule in cell.rules.items():
+            common[name] = dict(sorted(rule.traits.items() & common.get(name, rule.traits).items()))
+    return common
 
 
 def _table_names(size: Survey) -> list[str]:

@@ -46,7 +46,7 @@ def main(arguments: list[str] | None = None) -> None:
     try:
         app(words)
     except AmbiguousTable as error:
-        _fail(2, f"Error: {error.wording(['votefusion', *words])}")
+        _fail(2, f"Error: {error.with_offers(['votefusion', *words])}")
     except InputError as error:
         _fail(2, f"Error: {error}")
     except RunError as error:

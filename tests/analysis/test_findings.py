@@ -3,6 +3,7 @@ import re
 import pandas as pd
 import pytest
 
+from analysis.cells import RuleTraits
 from analysis.columns import COLUMNS
 from analysis.effects import headline
 from analysis.findings import findings, findings_of
@@ -11,6 +12,7 @@ from tests.analysis.figures.drawn import group, rows_of, run, sleepers, theory
 from tests.builders import ROOT
 
 PERFECT = {"good": group(3, 1), "liars": group(0, 1, "malicious")}
+TRAITS = dict.fromkeys("ab", RuleTraits())
 
 
 def details(results):
@@ -156,7 +158,7 @@ def summary(*cells):
 )
 def test_the_headline_claims_what_the_intervals_bear_out(cells, lead):
     settings = pd.DataFrame({"n": range(1, len(cells) + 1), "δ": float("nan")})
-    assert headline(summary(*cells), pd.DataFrame(columns=COLUMNS["comparisons"]), {}, settings) == lead
+    assert headline(summary(*cells), pd.DataFrame(columns=COLUMNS["comparisons"]), TRAITS, settings) == lead
 
 
 def test_a_table_in_memory_gives_the_same_finding_as_its_folder(turned):
@@ -184,7 +186,7 @@ def test_format_1_says_what_its_lock_in_meant():
 
 def test_the_headline_hides_neither_lock_in_nor_a_rule_that_wins_more_often():
     table = summary((0.9, 0.3, 0.8), (0.3, 0.3, 0.2)).assign(lock_in=[float("nan"), 0.3, 0] * 2)
-    assert headline(table, pd.DataFrame(columns=COLUMNS["comparisons"]), {}, pd.DataFrame()) == (
+    assert headline(table, pd.DataFrame(columns=COLUMNS["comparisons"]), TRAITS, pd.DataFrame()) == (
         "The best rule on average is a: it beats plurality in 1 of 2 settings, but locks in on wrong answers in up to "
         "30% of replications. More often, in 2, plurality is beaten by b."
     )

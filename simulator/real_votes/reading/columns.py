@@ -14,7 +14,7 @@ from simulator.real_votes.reading.wording import listed
 
 Places = tuple[int, ...]
 LONG, WIDE, VOTER_ROWS, COUNTS = "long", "wide", "voter rows", "counts"
-WORDING = {"task": "tasks in", "voter": "voters in", "label": "votes in", "gold": "the truth in"}
+PHRASES = {"task": "tasks in", "voter": "voters in", "label": "votes in", "gold": "the truth in"}
 ACROSS = {
     WIDE: {"voter": "the voters"},
     VOTER_ROWS: {"task": "a row for each voter, and the tasks"},
@@ -55,15 +55,18 @@ class Columns:
         return tuple(best_named(names, "gold"))
 
     def distinct(self, *places: int) -> int:
+        """The number of different rows that those columns have together."""
         if places not in self._distinct:
             self._distinct[places] = count_distinct(self.keys(places))
         return self._distinct[places]
 
     def find(self, names: Iterable[str]) -> Places:
+        """The free columns of those names."""
         places = (place for name in names if name for place in namesakes(self.header, name)[:1])
         return tuple(place for place in places if place in self.free)
 
     def keys(self, places: Places) -> np.ndarray:
+        """A number for each row, shared where those columns agree. With no columns, every row has its own."""
         return combined(self.columns[place] for place in places) if places else np.arange(self.rows)
 
     def names(self, places: Iterable[int]) -> str:
@@ -73,6 +76,7 @@ class Columns:
         return best_named(self.free, role)
 
     def is_counter(self, place: int) -> bool:
+        """Whether it numbers a judge's samples or a list's entries."""
         return is_run(self.header[place]) or is_position(self.header[place])
 
     def is_prose(self, place: int) -> bool:
@@ -120,10 +124,10 @@ class Reading:
         return {role: [self.table.header[place] for place in places] for role, places in self.roles.items()}
 
     @property
-    def wording(self) -> str:
+    def description(self) -> str:
         named = {role: names for role, names in self.names.items() if role != "gold" or not self.table.gold_is_apart}
-        wording = WORDING | ACROSS.get(self.shape, {})
-        return "; ".join(f"{wording[role]} {listed(names, 20)}" for role, names in named.items())
+        phrases = PHRASES | ACROSS.get(self.shape, {})
+        return "; ".join(f"{phrases[role]} {listed(names, 20)}" for role, names in named.items())
 
     @property
     def unread(self) -> list[int]:

@@ -12,18 +12,19 @@ from simulator.real_votes.reading.sheet import Column, lists_in, melted
 MOSTLY = 2 / 3
 NEARLY_ALL = 0.9
 CELLS_COMPARED = 3000
-COMPARISONS = 10**8
-CLEAR_LIFT = 0.1
-ROUNDING = 0.015
+COMPARISONS = 10**8  # of two cells, at most
+CLEAR_LIFT = 0.1  # in the share of pairs of votes that agree
+ROUNDING = 0.015  # by which printed shares may miss their total
 FEW_NUMBERS = 5
 LONGEST_SCALE = 11  # ratings from 0 to 10
 WEAK_CORRELATION = 0.15
 TRIMS = sorted(product(range(3), repeat=2), key=sum)  # how many columns at each end may be no classes
+ADD_UP_TO_A_CONSTANT, ADD_UP_TO_A_COLUMN = 2, 3  # signs that columns are counts; 1 is that they are opposed
 AMOUNT = r"^[0-9]{1,12}(\.[0-9]+)?([eE][+-][0-9]{1,2})?$"
 
 
 def is_prose(column: Column) -> bool:
-    """Or ids: most of its cells differ."""
+    """Whether most of its cells differ, as with prose or ids."""
     return len(column.texts) > max(2, column.filled.sum() / 2)
 
 
@@ -40,7 +41,7 @@ def is_aside(column: Column, voters: list[Column]) -> bool:
 
 
 def is_free(column: Column, tasks: np.ndarray) -> bool:
-    """Open answers differ as prose does, but they agree on a task."""
+    """Whether it is free text. Open answers differ as prose does, but they agree on a task."""
     return is_prose(column) and not agreement(column, tasks) >= FEWEST_AGREEING
 
 
@@ -126,11 +127,12 @@ def counts_among(columns: dict[int, Column]) -> tuple[int, ...]:
     for left, right in TRIMS:
         if len(run := tuple(places[left:][: -right or None])) > 1:
             signs[run] = _sign_of_counts(np.array([cells[p] for p in run]), [cells[p] for p in cells.keys() - run])
-    for start, end in combinations(range(len(places) + 1), 2) if len(places) <= MANY_LABELS else ():
-        run = tuple(places[start:end])  # among the counts of other questions, only a total shows where one's end
-        sums = np.sum([cells[place] for place in run], axis=0)
-        if run[1:] and any(np.array_equal(sums, cells[total]) for total in cells.keys() - run):
-            signs[run] = 3
+    if len(places) <= MANY_LABELS:  # among the counts of other questions, only a total shows where one's end
+        for start, end in combinations(range(len(places) + 1), 2):
+            run = tuple(places[start:end])
+            sums = np.sum([cells[place] for place in run], axis=0)
+            if run[1:] and any(np.array_equal(sums, cells[total]) for total in cells.keys() - run):
+                signs[run] = ADD_UP_TO_A_COLUMN
     for run in sorted(filter(signs.get, signs), key=signs.__getitem__, reverse=True):
         label, row, _ = melted([columns[place] for place in run], CELLS_COMPARED)
         if lift(label, row, np.zeros_like(row)) < CLEAR_LIFT:  # else they agree, as voters do
@@ -139,7 +141,7 @@ def counts_among(columns: dict[int, Column]) -> tuple[int, ...]:
 
 
 def _holds_amounts(column: Column) -> bool:
-    """A stray word must not hide a class. It is refused when the counts are read."""
+    """Whether nearly all its cells are numbers. A stray word must not hide a class, and is refused when it is read."""
     if not (amounts := column.matches(AMOUNT)).any():
         return False
     words = column.where([name.casefold() not in OFTEN_MISSING for name in column.names]) & ~amounts
@@ -147,7 +149,7 @@ def _holds_amounts(column: Column) -> bool:
 
 
 def _sign_of_counts(cells: np.ndarray, others: list[np.ndarray]) -> int:
-    """3 if they add up to one of the other columns, 2 if to a constant, 1 if they are opposed, and else 0."""
+    """How strong a sign there is that these columns (rows of `cells`) are counts; 0 for none."""
     if np.isnan(cells).mean() > 1 - NEARLY_ALL and (cells == 0).any():  # gaps stand for 0 only if nothing else does
         return 0
     cells = np.nan_to_num(cells)
@@ -155,7 +157,7 @@ def _sign_of_counts(cells: np.ndarray, others: list[np.ndarray]) -> int:
     if len(sums) < FEW_NUMBERS or np.mean(np.ptp(cells, axis=0) > 0) < MOSTLY:  # unanimous voters have equal sums too
         return 0
     is_share = np.median(sums) < 100 * (1 + ROUNDING)  # shares and percentages are rounded, and counts are not
-    for sign, total in (*((3, other) for other in others), (2, np.median(sums))):
+    for sign, total in (*((ADD_UP_TO_A_COLUMN, other) for other in others), (ADD_UP_TO_A_CONSTANT, np.median(sums))):
         if np.isclose(sums, total, rtol=ROUNDING * is_share).mean() > NEARLY_ALL:
             return sign
     return int((cells % 1 == 0).all() and _are_opposed(cells))

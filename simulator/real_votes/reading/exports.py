@@ -61,6 +61,7 @@ def _none_counted(empty: np.ndarray) -> str:
 
 
 def _only(column: Column, rows: np.ndarray) -> Column:
+    """With all other rows empty."""
     return Column.of(column.texts, np.where(rows, column.codes, -1))
 
 
@@ -136,6 +137,7 @@ def _check_not_a_pair(slots: dict[str, list[str]]) -> None:
 
 
 def _by_item(sheet: Sheet, slots: dict[str, list[str]]) -> Sheet:
+    """A row for each item of each HIT."""
     size, rows = max(map(len, slots.values())), len(sheet.numbers)
     columns = {stem: Column.stacked([sheet[name] for name in own]) for stem, own in slots.items()}
     columns[SLOT] = Column.of([str(slot + 1) for slot in range(size)], np.arange(size).repeat(rows))
@@ -187,6 +189,7 @@ def _label_studio(sheet: Sheet, layout: Layout) -> Found:
 
 
 def _answers(results: list[Any]) -> dict[str, list[Any]]:
+    """The values that one annotation gave to each question."""
     answers = defaultdict(list)
     for result in results:
         if isinstance(result, dict) and "value" in result:

@@ -29,7 +29,7 @@ OFTEN_UNKNOWN = OFTEN_MISSING | {"-1", "-9", "-99", "-100", "-999", "99", "999",
 OUR_RULES = {"plurality", "truthdiscovery", "iwmv", "logodds", "catd", "dawidskene", "ebcc", "recommended"}
 OUR_CELLS = {"source": "^votes$", "confidence": r"^0[.,]\d{6}"}  # nobody types so many digits
 FEWEST_CONFIRMED = 0.1
-FEWEST_MARKED = 20
+FEWEST_TO_JUDGE = 20
 LEAST_LIFT = 1.5  # how much more often a real class is voted where it is the gold than where another is
 
 
@@ -113,6 +113,7 @@ class GoldSheet:
     is_fused: bool
 
     def read(self, tasks: list[str]) -> Gold:
+        """Its filled rows. `tasks` are the votes' ids, by which a first row that is no header is known."""
         filled = self.sheet.columns[self.truth].filled
         sheet = self.sheet.at(filled)
         sheet.check_filled(self.task, np.ones(len(sheet.numbers), bool), "task")
@@ -154,6 +155,7 @@ def _as_written(tasks: list[str]) -> Callable[[str], str]:
 
 
 def open_gold(source: GoldSource, layout: Layout) -> list[GoldSheet]:
+    """Each file of gold, or the DataFrame, with its columns found."""
     sheets = {str(path): open_files([path], layout) for path in files_of(source)}
     if not (sheets or source is None or isinstance(source, list | tuple)):
         with within(FRAME):
@@ -169,6 +171,7 @@ def open_gold(source: GoldSource, layout: Layout) -> list[GoldSheet]:
 
 
 def with_gold(table: VoteTable, parts: list[Gold], layout: Layout) -> VoteTable:
+    """The table with each task's truth. Gold may add a class, and is refused where it clashes or matches nothing."""
     truth = Column.stacked([single_labels(part.truth, layout) for part in parts])
     task = Column.stacked([part.task for part in parts])
     given = truth.filled & task.filled
@@ -206,14 +209,14 @@ def with_gold(table: VoteTable, parts: list[Gold], layout: Layout) -> VoteTable:
 
 
 def _reasons(parts: list[Gold], kept: np.ndarray, rows: np.ndarray, tasks: int) -> np.ndarray:
-    """A task that any file has at random is a random one, and a review file knows more than other gold."""
+    """Why each task has gold. One that any file has at random is random, and a review knows more than other gold."""
     said = np.array(
         Column.stacked([part.why or Column.repeating("", len(part.task.codes)) for part in parts]).cells(kept), object
     )
     why = np.full(tasks, "", object)
     why[rows] = GIVEN
-    for telling in (said != "", said == RANDOM):
-        why[rows[telling]] = said[telling]
+    for prevails in (said != "", said == RANDOM):
+        why[rows[prevails]] = said[prevails]
     return why
 
 
@@ -224,22 +227,22 @@ def _places(names: list[str], known: list[str], key: Callable[[str], object]) ->
 
 
 def _judge_unvoted(truths: np.ndarray, classes: list[str], table: VoteTable, layout: Layout) -> list[str]:
-    """All voters may miss a rare class or an open answer. Much else is another coding, or a mark for unknown."""
+    """Notes or refuses gold that nobody voted. A rare class may be missed, but much else is another coding."""
     voted = len(table.classes)
     if not (unvoted := int(np.count_nonzero(truths >= voted))):
         return []
-    marks = [
+    codes = [
         name for name in classes[voted:] if folded(name) in (OFTEN_MISSING if table.open_answers else OFTEN_UNKNOWN)
     ]
     counts = {frozenset(str(start + n) for n in range(voted)) for start in (0, 1)}
     shifted = {frozenset(classes[truth] for truth in np.unique(truths)), frozenset(table.classes)} == counts
-    doubtful = marks or (not table.open_answers and (shifted or unvoted > max(1, MOST_UNVOTED * len(truths))))
-    hopeless = unvoted == len(truths) and not (table.open_answers and unvoted < FEWEST_MARKED)
+    doubtful = codes or (not table.open_answers and (shifted or unvoted > max(1, MOST_UNVOTED * len(truths))))
+    hopeless = unvoted == len(truths) and not (table.open_answers and unvoted < FEWEST_TO_JUDGE)
     if hopeless or (doubtful and not layout.exact_labels):
         raise InputError(
             f"the gold of {counted(unvoted, 'task')} is {listed(classes[voted:])}, but the votes are "
             f"{listed(table.classes, 10)}. Spell the classes alike, or for a label that means unknown give "
-            f"--missing {quoted(marks[0]) if marks else 'TEXT'}."
+            f"--missing {quoted(codes[0]) if codes else 'TEXT'}."
             + (" For a column that is no gold, give --skip-column." if hopeless else MISSED)
         )
     if table.open_answers:
@@ -250,8 +253,8 @@ def _judge_unvoted(truths: np.ndarray, classes: list[str], table: VoteTable, lay
     ]
 
 
-def check_marks(table: VoteTable) -> None:
-    """Snorkel writes -1 for no vote, and R writes NA for no vote and no gold alike. Gold can show a class."""
+def check_missing_codes(table: VoteTable) -> None:
+    """Asks about a class that may mean no vote: Snorkel writes -1 for that, and R writes NA. Gold can show a class."""
     if len(table.classes) <= 2 or table.open_answers:  # such as -1 and 1
         return
     truths = np.full(len(table.tasks), NONE) if table.gold is None else table.gold
@@ -259,15 +262,15 @@ def check_marks(table: VoteTable) -> None:
     for place, name in enumerate(table.classes):
         if folded(name) not in OFTEN_UNKNOWN:
             continue
-        ambiguity, marked = "", np.count_nonzero(truths == place)
-        if not marked and negatives == [whole(name)] == ["-1"]:
+        ambiguity, in_gold = "", np.count_nonzero(truths == place)
+        if not in_gold and negatives == [whole(name)] == ["-1"]:
             ambiguity = f"{name} often means no vote, and no gold shows it to be a class"
-        elif marked >= FEWEST_MARKED:
+        elif in_gold >= FEWEST_TO_JUDGE:
             gold, said = truths[table.task], table.label == place
             elsewhere = said[(gold != place) & (gold >= 0)]
             if elsewhere.size and said[gold == place].mean() < LEAST_LIFT * elsewhere.mean():
                 ambiguity = (
-                    f"the gold of {counted(int(marked), 'task')} is {quoted(name)}, which is voted as often elsewhere"
+                    f"the gold of {counted(int(in_gold), 'task')} is {quoted(name)}, which is voted as often elsewhere"
                 )
         if ambiguity:
             raise AmbiguousTable(

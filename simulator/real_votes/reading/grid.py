@@ -22,6 +22,7 @@ MARKDOWN_RULE = re.compile(r"[|:-]*--[|:-]*")
 
 
 def from_text(text: io.TextIOWrapper, layout: Layout) -> Sheet:
+    """Rows of an unusual width, which Arrow sets aside, are padded and put back in their places."""
     table, odd, separator = tabular.read_delimited(text)
     usual, rows, places = table.num_columns, table.num_rows + len(odd), np.array(list(odd), np.intp) - 1
     widest = max([usual, *map(len, odd.values())])
@@ -58,7 +59,7 @@ def _check_quotes(column: Column, separator: str, width: int) -> None:
 
 
 def from_grid(columns: list[Column], layout: Layout, widths: np.ndarray | None = None) -> Sheet:
-    """`widths` has the number of cells that each row had in a text file."""
+    """The table without titles, repeated headers and comments. `widths` counts a text file's cells by row."""
     filled = np.logical_or.reduce([column.filled for column in columns])
     if not filled.any():
         raise InputError("it is empty. Give a table with a header and rows.")
@@ -110,13 +111,14 @@ def _table_start(rows: list[list[str]], layout: Layout) -> tuple[int, bool]:
 
 
 def _numbers_columns(row: list[str]) -> bool:
+    """Whether it counts up from 0 or 1, as a header of numbered columns does."""
     numbers = list(filter(str.isdecimal, row[1:]))
     counts_up = any(numbers == [str(start + n) for n in range(len(numbers))] for start in (0, 1))
     return counts_up and len(numbers) >= (3 if row[0] else 2)
 
 
 def _repeats(columns: list[Column], names: list[str]) -> np.ndarray:
-    """Where files were joined, each brought its header, perhaps behind a byte order mark."""
+    """The rows that repeat the header. Where files were joined, each brought one, perhaps behind a byte order mark."""
     rows = np.ones(len(columns[0].codes), bool)
     for column, name in zip(columns[1:], names[1:], strict=True):
         rows &= column.where(pc.equal(column.texts, name)) if name else True

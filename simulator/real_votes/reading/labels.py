@@ -33,6 +33,7 @@ GROUPS_SHOWN = 5
 
 
 def folded(label: str) -> str:
+    """Without case, spaces, wide letters or the point of a whole number."""
     return whole(SPACES.sub("", unicodedata.normalize("NFC", label)).translate(NARROW).casefold())
 
 
@@ -57,6 +58,7 @@ def essence(label: str) -> object:
 
 
 def alike(names: Collection[str], key: Callable[[str], object]) -> list[list[str]]:
+    """The groups of two or more names with one key."""
     if len(set(map(key, names))) == len(names):  # as a rule, and far quicker for millions of ids
         return []
     groups = defaultdict(list)
@@ -81,7 +83,7 @@ def agreement(column: Column, tasks: np.ndarray) -> float:
 
 
 def single_labels(label: Column, layout: Layout) -> Column:
-    """Without the marks for a missing one. Tools write a choice as a list, which must have one entry at most."""
+    """Without the codes for a missing one. Tools write a choice as a list, which must have one entry at most."""
     missing, are_lists = set(map(folded, layout.given("missing"))), bool(lists_in(label))
 
     def single(name: str) -> str:

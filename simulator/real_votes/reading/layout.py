@@ -11,7 +11,7 @@ from simulator.errors import InputError
 from simulator.real_votes.reading.wording import listed
 
 TRUE = "gold golden goldstandard truth groundtruth gt true correct"
-LIKE_GOLD = " ".join(map("".join, product(TRUE.split(), ("label", "answer", "class", "value"))))
+GOLD_COMPOUNDS = " ".join(map("".join, product(TRUE.split(), ("label", "answer", "class", "value"))))
 # For each role: the sure names, then those that count only where no surer one is there. Each may end in "id" or "name".
 USUAL_NAMES = {
     "task": ("task item", "question example instance sample object image document doc hit unit", "id", "idx qid uid"),
@@ -27,7 +27,7 @@ USUAL_NAMES = {
     ),
     "gold": (
         "truth gold groundtruth goldlabel truelabel truthlabel goldanswer gt",
-        f"{LIKE_GOLD} goldstandard ytrue answerkey",
+        f"{GOLD_COMPOUNDS} goldstandard ytrue answerkey",
     ),
 }
 OUTCOMES = (
@@ -82,12 +82,14 @@ class Layout:
         return [] if value is None else [str(value)] if isinstance(value, str | int) else list(map(str, value))
 
     def adding(self, options: list[str]) -> "Layout":
-        """With further options, as the command line spells them."""
+        """With further options, as they are typed on the command line."""
         layout, rest = self, iter(options)
         for option in rest:
             key = option.removeprefix("--").removesuffix("-column").replace("-", "_")
-            value: Any = True if isinstance(getattr(self, key), bool) else [*layout.given(key), next(rest)]
-            layout = replace(layout, **{key: value[-1] if key in ("label", "gold") else value})
+            value: Any = True if isinstance(getattr(self, key), bool) else next(rest)
+            if value is not True and key not in ("label", "gold"):  # the others may be repeated
+                value = [*layout.given(key), value]
+            layout = replace(layout, **{key: value})
         return layout
 
     def places(self, key: str, header: list[str]) -> list[int]:
@@ -156,6 +158,7 @@ def best_named(names: dict[int, str], role: str) -> list[int]:
 
 
 def namesakes(header: list[str], name: str) -> list[int]:
+    """The columns of that name: exactly, or else but for case and punctuation, or else as a nested field."""
     for spelling in (str, plain, lambda other: plain(last_part(other))):
         if places := [place for place, other in enumerate(header) if spelling(other) in (name, plain(name))]:
             return places
@@ -163,6 +166,7 @@ def namesakes(header: list[str], name: str) -> list[int]:
 
 
 def position(header: list[str], name: str, option: str) -> int:
+    """Of the one column that an option names, by its name or number."""
     places = [place for place, other in enumerate(header) if other == name]
     if not places and name.isdecimal() and 1 <= int(name) <= len(header):
         return int(name) - 1

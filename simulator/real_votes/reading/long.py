@@ -14,6 +14,7 @@ IDS_TRIED = 10
 LABELS_TRIED = 60
 MOST_TRUTHS = 2  # more columns that look like one are something else
 MISFIT = 1.25  # of support, so that the values outweigh one name
+FURTHER_ID = 1 / 8  # of support, for each further column of an id, as any two columns may fit by chance
 
 
 def claims(table: Columns, role: str) -> list[Places]:
@@ -36,7 +37,7 @@ def claims(table: Columns, role: str) -> list[Places]:
 
 
 def _named_labels(table: Columns) -> list[int]:
-    """Ids and comments give way to answers. In an export, so do rare answers, and the task's own data."""
+    """The columns named as labels. Ids, comments and an export's rare answers and inputs give way to others."""
     places, tasks = table.named("label"), claims(table, "task")
     if table.export.tool:
         places = [place for place in table.find(table.export.labels) if place in table.spare]
@@ -67,18 +68,23 @@ def long_readings(table: Columns) -> list[Reading]:
     if not _may_be_long(table):
         return []
     named = list(product([*_uploaded_ids(table), *claims(table, "task")], claims(table, "voter")))[:IDS_TRIED]
-    readings = [reading for ids in named for reading in _labelled(table, *ids)]
+    readings = [reading for ids in named for reading in _with_labels(table, *ids)]
     if len(readings) == 1 and readings[0].unread and not table.export.tool:
-        _question_names(readings[0])
+        _doubt_names(readings[0])
     if not (table.doubts or readings[1:]):
         return readings
-    found = [_weighed(reading) for ids in _fitting_ids(table) if ids not in named for reading in _labelled(table, *ids)]
+    found = [
+        _weighed(reading) for ids in _fitting_ids(table) if ids not in named for reading in _with_labels(table, *ids)
+    ]
     best = max((reading.support for reading in found), default=0)
     return [*map(_weighed, readings), *(reading for reading in found if reading.support == best)]
 
 
 def _uploaded_ids(table: Columns) -> list[Places]:
-    """A tool numbers each upload afresh, so one item may have several ids, and the gold's id may be another item's."""
+    """The user's own column of ids, where it names the tasks better than the tool's.
+
+    A tool numbers each upload afresh, so one item may have several ids, and the gold's id may be another item's.
+    """
     own, inputs = table.find(table.export.task), table.find(table.export.inputs)
     if table.given["task"] or not (own and inputs) or set(table.gold_ids) & set(inputs):
         return []
@@ -92,7 +98,9 @@ def _uploaded_ids(table: Columns) -> list[Places]:
             table.doubts.append(doubt)
             return [key]
         table.sheet.notes.append(f"{doubt}. If your tasks are in {table.names(key)}, give --task-column.")
-    for place in inputs if table.gold_is_apart else ():
+    if not table.gold_is_apart:
+        return []
+    for place in inputs:
         tools, users = table.columns[own[0]].cells(), table.columns[place].cells()
         if table.distinct(place) > MOSTLY * ids and tools != users and set(tools) & set(users):
             table.doubts.append(f"{table.names([own[0], place])} give one id to different tasks")
@@ -100,8 +108,11 @@ def _uploaded_ids(table: Columns) -> list[Places]:
     return []
 
 
-def _labelled(table: Columns, task: Places, voter: Places) -> Iterator[Reading]:
-    """Votes differ within a task and within a voter. A column of their labels that keeps to the task may be true."""
+def _with_labels(table: Columns, task: Places, voter: Places) -> Iterator[Reading]:
+    """With that task and voter, a reading for each column that may hold the votes, with any truth.
+
+    Votes differ within a task and within a voter. A truth has their labels, and is `steady` within a task.
+    """
     columns, steady = table.columns, []
     labels = [place for (place,) in claims(table, "label") if place not in (*task, *voter)]
     rest = [place for place in table.spare if place not in (*task, *voter) and not table.is_counter(place)]
@@ -130,8 +141,8 @@ def _labelled(table: Columns, task: Places, voter: Places) -> Iterator[Reading]:
         yield from (Reading(table, LONG, task, voter, label, gold) for gold in golds or (None,))
 
 
-def _question_names(reading: Reading) -> None:
-    """The unread columns may be a wide sheet's voters, or tell the tasks apart."""
+def _doubt_names(reading: Reading) -> None:
+    """Adds a doubt if the unread columns may be a wide sheet's voters, or may tell the tasks apart."""
     table, task, voter = reading.table, reading.ids, reading.across
     is_single = table.distinct(*task) == table.rows
     is_sure = all(rank(reading.names[role][0], role) == 0 for role in ("voter", "label"))
@@ -183,12 +194,12 @@ def _fitting_ids(table: Columns) -> Iterator[tuple[Places, Places]]:
 
 
 def _weighed(reading: Reading) -> Reading:
-    """Each further column of an id costs a little, as any two columns may fit by chance."""
+    """With its `support` and `lift`, by which readings are ranked."""
     table, voter = reading.table, reading.across
     task = claims(table, "task")[0] if table.export.tool else reading.ids  # so that the user's own ids stay first
     places = {"task": task[0], "voter": voter[0], "label": reading.roles["label"][0]}
     support: float = sum(bool(table.given[role]) or sounds_like(table.header[p], role) for role, p in places.items())
     support += reading.gold is not None and reading.gold not in table.golds
-    support -= (len(task) + len(voter) - 2) / 8 + (0 if _fits(table, task, voter) else MISFIT)
+    support -= FURTHER_ID * (len(task) + len(voter) - 2) + (0 if _fits(table, task, voter) else MISFIT)
     gain = lift(table.columns[places["label"]], table.keys(task), table.keys(voter)) - (len(task) - 1) * CLEAR_LIFT / 2
     return replace(reading, support=support, lift=gain)

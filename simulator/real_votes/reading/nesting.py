@@ -29,12 +29,17 @@ def opened(sheet: Sheet, layout: Layout, parent: str = "") -> Sheet:
     lists = [name for name in lists if name.startswith(parent) and name not in layout.given("skip")]
     wanted = [name for name in lists if asks_for(sheet, name, roles)]
     wanted.sort(key=lambda name: not any(own.startswith(f"{name}.") for own in chain(*roles.values())))
-    for name in [] if wanted or is_told else lists:
-        keys = KEY.findall(" ".join(sheet[name].names[:CELLS_SEARCHED]))
-        wanted += [name] if best_named(dict(enumerate({name, *keys})), "voter") else []
+    if not (wanted or is_told):
+        wanted = [name for name in lists if _names_voters(sheet, name)]
     if not wanted:
         return sheet
     inner = unnested(sheet, wanted[0], along=[name for name in wanted if name in roles["voter"]])
     if empty := len(np.setdiff1d(sheet.numbers, inner.numbers)):
         inner.notes.append(f"Dropped {counted(empty, 'row')} with an empty list.")
     return opened(inner, layout, wanted[0])
+
+
+def _names_voters(sheet: Sheet, name: str) -> bool:
+    """Whether that column of lists, or a key within them, is named as voters are."""
+    keys = KEY.findall(" ".join(sheet[name].names[:CELLS_SEARCHED]))
+    return bool(best_named(dict(enumerate({name, *keys})), "voter"))

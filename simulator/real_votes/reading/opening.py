@@ -34,6 +34,7 @@ def open_files(paths: Sequence[Path], layout: Layout) -> Sheet:
 
 
 def _stacked(paths: Sequence[Path], sheets: list[Sheet]) -> Sheet:
+    """One sheet, with each row's file in the column FILE."""
     root = os.path.commonpath([path.absolute().parent for path in paths])
     full = [path.absolute().relative_to(root).as_posix() for path in paths]
     stems = [re.sub(r"\.\w+(\.(gz|bz2|xz|zst))?$", "", name) for name in full]
@@ -132,6 +133,7 @@ def from_frame(frame: object, layout: Layout) -> Sheet:
 
 
 def _fields(name: Any, series: pd.Series) -> list[tuple[str, Column]]:
+    """A DataFrame's column as text, or a column for each key if it holds dicts."""
     name = cell_text(name[-1] or name[0] if isinstance(name, tuple) else name).strip()  # a pivot's ("label", "ann")
     if series.dtype.kind in "iuU" or isinstance(series.dtype, pd.StringDtype):
         return [(name, Column.of(pa.array(series).cast(TEXT).fill_null("")))]

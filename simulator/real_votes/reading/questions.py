@@ -35,8 +35,10 @@ def list_readings(table: Columns, depth: int = DEEPEST, parent: str = "") -> lis
     table.doubts.insert(0, _reason(table))
     readings += filter(_has_single_votes, second(table))
     lists = [table.header[p] for p in table.spare if table.header[p].startswith(parent) and lists_in(table.columns[p])]
+    if depth == 0 or table.export.tool:
+        return readings
     nested = []
-    for name in lists[:LISTS_TRIED] if depth and not table.export.tool else ():
+    for name in lists[:LISTS_TRIED]:
         inner = Columns(unnested(table.sheet, name), table.layout, table.export, *table.gold_names)
         inner.doubts.append("its votes may be in lists")
         found = list_readings(inner, depth - 1, name) if inner.rows else []
@@ -51,16 +53,17 @@ def question(table: Columns, readings: list[Reading], follow: Callable[[list[str
     for reading in _likeliest(readings):
         more = _options(reading, is_nested=reading.table is not table)
         try:
-            if follow(more) == reading.wording:
-                offers[reading.wording] = more
+            if follow(more) == reading.description:
+                offers[reading.description] = more
         except InputError as error:
             if not (offers or failure):
-                failure = [f"With {reading.wording}, it fails: {error}"]
+                failure = [f"With {reading.description}, it fails: {error}"]
     lines = [f"{table.doubts[0]}. Its columns, with some values:", *_preview(table), HOW, *failure]
     return AmbiguousTable("\n".join(lines), offers)
 
 
 def _has_single_votes(reading: Reading) -> bool:
+    """False, with a doubt, where the cells of its votes are lists of samples."""
     table, places = reading.table, reading.roles.get("label", reading.across)[:LISTS_TRIED]
     if lists := [place for place in places if not table.export.tool and are_samples(table.columns[place])]:
         table.doubts.append(f"the cells of {table.names(lists)} are lists")
@@ -68,7 +71,7 @@ def _has_single_votes(reading: Reading) -> bool:
 
 
 def _likeliest(readings: list[Reading]) -> list[Reading]:
-    """With the best of each shape in which votes agree on a task. Lists side by side give each reading once."""
+    """The best few, and the best of each shape in which votes agree on a task. Each is given once."""
     ranked = sorted(readings, key=lambda reading: (reading.support, reading.lift), reverse=True)
     best = {reading.shape: reading for reading in reversed(ranked)}
     likely: dict[object, Reading] = {}
@@ -80,6 +83,7 @@ def _likeliest(readings: list[Reading]) -> list[Reading]:
 
 
 def _reason(table: Columns) -> str:
+    """The doubt to lead the question with."""
     found = {role: [own[0] for own in claims(table, role)] for role in ("task", "voter", "label")}
     absent = [role for role, places in found.items() if not places]
     for role, places in {"truth": list(table.golds), **({} if absent else found)}.items():
@@ -90,13 +94,14 @@ def _reason(table: Columns) -> str:
 
 
 def _preview(table: Columns) -> list[str]:
+    """A line for each column, with its number and a few values."""
     shown = [place for place, column in enumerate(table.columns) if column.texts][:COLUMNS_SHOWN]
     width = max((len(quoted(table.header[place])) for place in shown), default=1)
     return [f"{p + 1:4}  {quoted(table.header[p]):{width}}  {listed(table.columns[p].names, 3)}" for p in shown]
 
 
 def _options(reading: Reading, is_nested: bool) -> list[str]:
-    """Those that are still needed. With gold given apart, --gold-column would name a column of that."""
+    """The further options that choose it. With gold apart, --gold-column would name a column of that."""
     table, options = reading.table, []
     roles = {role: places for role, places in reading.roles.items() if not table.given[role]}
     if table.gold_is_apart:

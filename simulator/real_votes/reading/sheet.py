@@ -73,6 +73,7 @@ class Column:
         return self.texts.take(pa.array(codes, mask=codes == NONE)).fill_null("").to_pylist()
 
     def at(self, rows: Any) -> "Column":
+        """Those rows, without the texts that only others use."""
         if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
             return self
         codes, used = self.codes[rows], np.zeros(len(self.texts) + 1, bool)
@@ -141,6 +142,7 @@ class Sheet:
             )
 
     def refuse(self, place: int, rows: np.ndarray, fault: str, fix: str) -> None:
+        """Raises an error that quotes the first of those `rows`, if there is any."""
         if rows.any():
             cell, name = self.columns[place].cells([rows.argmax()])[0].removeprefix(LOST), self.header[place]
             raise InputError(f"{self.place(int(rows.argmax()))} has {fault} in {quoted(name)}: {quoted(cell)}. {fix}")
@@ -154,6 +156,7 @@ class Sheet:
 
 
 def joined(parts: Sequence[Column]) -> Column:
+    """One column of ids, such as `doc1|query2`, from several."""
     if len(parts) == 1:
         return parts[0]
     _, firsts, codes = np.unique(combined(parts), return_index=True, return_inverse=True)
@@ -190,6 +193,7 @@ def count_distinct(keys: np.ndarray) -> int:
 
 
 def cell_text(value: Any) -> str:
+    """Any value as a cell's text. Lists and objects become JSON."""
     if isinstance(value, str):
         return value if value.isascii() else value.encode(errors="backslashreplace").decode()
     if value is None or isinstance(value, bytes):
@@ -241,6 +245,7 @@ def _fields(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str
 
 
 def _scattered(parts: list[tuple[np.ndarray, pa.Array]], rows: int) -> Column:
+    """A column from batches of rows and their texts. Other rows are empty."""
     places, texts = zip(*parts, strict=True)
     column, codes = Column.of(pa.chunked_array(texts)), np.full(rows, NONE, np.int32)
     codes[np.concatenate(places)] = column.codes
@@ -248,7 +253,7 @@ def _scattered(parts: list[tuple[np.ndarray, pa.Array]], rows: int) -> Column:
 
 
 def lists_in(column: Column) -> list[list[Any]] | None:
-    """For each of its texts the list that it spells, if all do."""
+    """For each of its texts the JSON list that it holds, if all do."""
     if not pc.all(pc.starts_with(column.texts, "[")).as_py():
         return None
     try:

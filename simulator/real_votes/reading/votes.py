@@ -12,7 +12,7 @@ from simulator.errors import InputError
 from simulator.real_votes.reading.casting import cast_votes, with_files_as_voters
 from simulator.real_votes.reading.columns import COUNTS, LONG, Columns, Reading
 from simulator.real_votes.reading.exports import recognise
-from simulator.real_votes.reading.gold import Gold, GoldSheet, check_marks, is_review, open_gold, with_gold
+from simulator.real_votes.reading.gold import Gold, GoldSheet, check_missing_codes, is_review, open_gold, with_gold
 from simulator.real_votes.reading.grid import REMARK
 from simulator.real_votes.reading.labels import MANY_LABELS, alike, are_open_answers, as_classes, shown
 from simulator.real_votes.reading.layout import Layout, rank
@@ -51,7 +51,7 @@ def read_table(source: VoteSource, gold: GoldSource, layout: Layout) -> VoteTabl
         table = with_gold(table, parts, layout) if parts else table
     with within(name_of(source, "votes")):
         if not layout.exact_labels:
-            check_marks(table)
+            check_missing_codes(table)
     return table
 
 
@@ -64,7 +64,7 @@ def _follow(sheet: Sheet, golds: list[GoldSheet], layout: Layout, options: list[
     table = _tabulate(votes, layout, notes)
     if parts := parts + [own.read(table.tasks) for own in golds]:
         with_gold(table, parts, layout)
-    return readings[0].wording
+    return readings[0].description
 
 
 def _columns(sheet: Sheet, golds: list[GoldSheet], layout: Layout) -> Columns:
@@ -139,7 +139,7 @@ def _note_columns(reading: Reading) -> list[str]:
     if reading.shape == LONG and not unread and all(rank(name, role) == 0 or name.isdigit() for name, role in names):
         return []
     left = f"; left out {listed(unread)}" if unread and not tool else ""
-    note = f"Read {f'an export of {tool}' if tool else 'the table'} with {reading.wording}{left}."
+    note = f"Read {f'an export of {tool}' if tool else 'the table'} with {reading.description}{left}."
     return [note] if reading.ids else [note, "No column names the rows, so each has its number."]
 
 

@@ -25,15 +25,16 @@ from simulator.real_votes.reading.layout import (
 from simulator.real_votes.reading.sheet import FILE, count_distinct, melted
 
 PERSONS = ("email", "emailaddress", "username", "name", "respondent", "participant")
-UNLIKELY = 0.1
+UNLIKELY = 0.1  # a chance under which a column is too often right to be a voter
 TIME = "[0-9]:[0-9]{2}:[0-9]{2}"  # a form names that column in its own language
 
 
 class WideTable:
-    """
+    """What a table's columns would be if each of most of them were a voter, a task or a class.
+
     Attributes:
         ids: The columns that name the rows: by their names, or the first column, or the index.
-        pool: The other columns, but for the gold.
+        others: The other columns, but for the gold.
         panels: The groups of those that share their labels, the largest first.
         answers: Those that the options name, or else all but ids and prose.
     """
@@ -45,16 +46,16 @@ class WideTable:
         named = sorted(table.named("task"), key=lambda place: (place not in table.gold_ids, -table.distinct(place)))
         ids = self.given[of_rows] or tuple(named[:1]) or table.gold_ids
         taken = (*ids, *table.gold_truths, table.sheet.index)
-        pool = [place for place in table.spare if place not in taken and self.header[place] != FILE]
+        others = [place for place in table.spare if place not in taken and self.header[place] != FILE]
         # pandas gives its index no name
-        self.panels = table.panels(p for p in (*pool, *listed) if self.header[p] or not table.is_prose(p))
+        self.panels = table.panels(p for p in (*others, *listed) if self.header[p] or not table.is_prose(p))
         self.panel = self.panels[0] if self.panels else ()
-        leads = pool and pool[0] == min([*pool, *listed]) and pool[0] not in self.panel
-        if not ids and leads and self._tell_rows_apart((pool[0],), (*pool[1:], *listed)):
-            ids = (pool.pop(0),)
-        self.ids, self.pool = ids or (() if table.sheet.index is None else (table.sheet.index,)), pool
+        leads = others and others[0] == min([*others, *listed]) and others[0] not in self.panel
+        if not ids and leads and self._tell_rows_apart((others[0],), (*others[1:], *listed)):
+            ids = (others.pop(0),)
+        self.ids, self.others = ids or (() if table.sheet.index is None else (table.sheet.index,)), others
         grouped = set().union(*self.panels)
-        self.answers = listed or tuple(place for place in pool if place in grouped or not self._is_aside(place))
+        self.answers = listed or tuple(place for place in others if place in grouped or not self._is_aside(place))
 
     def _is_aside(self, place: int) -> bool:
         voters = [self.columns[voter] for voter in self.panel if self.header[place]]
@@ -69,7 +70,11 @@ class WideTable:
         label, rows, voter = melted([self.columns[place] for place in voters], evidence.CELLS_COMPARED)
         return evidence.lift(label, self.table.keys(ids)[rows], voter)
 
+    def _never_outvoted(self, panel: Places) -> dict[int, float]:
+        return evidence.never_outvoted({place: self.columns[place] for place in panel})
+
     def readings(self) -> Iterator[Reading]:
+        """The shape that the options name, or else every shape that the table may have, each with its doubt."""
         table, layout = self.table, self.table.layout
         if layout.count:
             yield self._counts(self.answers)
@@ -97,7 +102,7 @@ class WideTable:
         return numbered_families({place: self.header[place] for place in panel})
 
     def _questions(self, panel: Places) -> list[Places]:
-        """Voters who each answer several questions with the same labels give as many columns to each."""
+        """The columns of each question, where voters answer several with like labels, as in `tone 1` and `style 1`."""
         families = self._families(panel)
         if len(families) < 2 or {len(own) for own in families} != {len(panel) / len(families)}:
             return []
@@ -107,9 +112,9 @@ class WideTable:
         return families
 
     def _classes(self) -> Places:
-        """Numbers that stand beside a plain panel of voters are not looked into."""
+        """The columns that look like counts by class. Numbers that stand beside a plain panel of voters do not."""
         table = self.table
-        places = [p for p in self.pool if not (table.are_voters(p) or table.is_counter(p))]
+        places = [p for p in self.others if not (table.are_voters(p) or table.is_counter(p))]
         places = [p for p in places if self.header[p] and plain(self.header[p]) not in RANKS["label"]]
         classes = evidence.counts_among({place: self.columns[place] for place in places})
         is_beside = self.panel and set(classes).isdisjoint(self.panel) and not self._doubt_of_others(self.panel)
@@ -123,7 +128,7 @@ class WideTable:
         return has_voters and not (is_named and table.distinct(*self.ids) == table.rows)
 
     def _counts(self, classes: Places) -> Reading:
-        """A truth that is coded otherwise, as by the classes' numbers, is of no use."""
+        """The reading as counts. A truth that is coded otherwise, as by the classes' numbers, is of no use."""
         names = {plain(last_part(self.header[place])) for place in classes}
         golds = [place for place in self.table.golds if not names.isdisjoint(map(plain, self.columns[place].names))]
         gold = next(iter(self.given["gold"] or golds), None)
@@ -131,6 +136,7 @@ class WideTable:
 
     @cached_property
     def _why_voter_rows(self) -> str:
+        """A reason to think that each row is a voter and not a task, or none."""
         table, panel, first = self.table, self.panel, self.header[0]
         is_named = any(plain(self.header[place]) != "id" for place in table.named("task"))
         if self.given["task"] or is_named or (panel and table.are_voters(*panel)):
@@ -149,7 +155,7 @@ class WideTable:
         return ""
 
     def _voter_rows(self) -> Iterator[Reading]:
-        """A form may also ask about its voters, so a panel that is most of it is offered alone too."""
+        """The readings with a row for each voter. A form may ask about its voters too, so its panel is also offered."""
         table, is_guess = self.table, not self.table.layout.voter_rows
         people = [*table.named("voter"), *(place for place in table.spare if plain(self.header[place]) in PERSONS)]
         choices = [*((place,) for place in people if self.columns[place].filled.all()), self.ids]
@@ -164,31 +170,34 @@ class WideTable:
         yield reading
 
     def _doubt_of_others(self, panel: Places) -> str:
+        """A reason not to take that panel for all the voters, or none."""
         table = self.table
         if not table.sheet.headed:
             return "it has no header"
         if self._is_long():
             return "no column is named as the task or the label of those voters"
         others = [p for p in sorted({*self.answers} - {*panel}) if table.distinct(p) > 1 or table.are_voters(p)]
-        telling = any(table.are_voters(place) or words(self.header[place]) & RESULTS for place in others)
-        if others and (self.panels[1:] or telling or not table.are_voters(*panel)):
+        are_suggestive = any(table.are_voters(place) or words(self.header[place]) & RESULTS for place in others)
+        if others and (self.panels[1:] or are_suggestive or not table.are_voters(*panel)):
             return f"{table.names(others)} may or may not hold votes, beside {table.names(panel)}"
         return ""
 
     def _task_ids(self, panel: Places) -> list[Places]:
         """Rows that share their id are samples of one task, or a second column tells their tasks apart."""
-        others = [place for place in self.pool if place not in panel]
-        more = max(others, key=lambda p: (self.table.is_counter(p), self.table.distinct(*self.ids, p)), default=None)
+        rest = [place for place in self.others if place not in panel]
+        more = max(rest, key=lambda p: (self.table.is_counter(p), self.table.distinct(*self.ids, p)), default=None)
         if more is None or is_run(self.header[more]) or not self._tell_rows_apart((*self.ids, more), panel):
             return [self.ids]
         return [self.ids, (*self.ids, more)] if self.table.is_counter(more) else [(*self.ids, more)]
 
     def _task_rows(self, panel: Places) -> Iterator[Reading]:
+        """The readings with a row for each task and that panel's columns as voters."""
         table, choices = self.table, [self.ids]
         if not (self.given["task"] or table.layout.wide or self._tell_rows_apart(self.ids, panel)):
             table.doubts.append(f"{table.names(self.ids)} does not tell the rows apart")
             choices = self._task_ids(panel)
-        if results := () if self.given["voter"] else self._results_among(panel):
+        results = () if self.given["voter"] else self._results_among(panel)
+        if results:
             table.doubts.append(f"{table.names(results)} may be the truth or the majority, and no voter")
         has_named_voters = table.are_voters(*panel)
         has_named_tasks = any(rank(self.header[place], "task") is not None for place in self.ids)
@@ -202,26 +211,27 @@ class WideTable:
                 yield Reading(table, WIDE, ids, voters, None, gold, support, lift)
 
     def _voters_and_gold(self, panel: Places, results: Places) -> Iterator[tuple[Places, int | None]]:
-        """What only its values show to be the majority is not offered as the truth."""
+        """Each way to split the panel. What only its values show to be the majority is not offered as the truth."""
         table, voters = self.table, tuple(place for place in panel if place not in results)
         golds: list[int | None] = [*(table.gold_truths or table.golds)]
         truths = [p for p in results if words(self.header[p]) & (RESULTS | MAKERS_OF_GOLD) and not table.gold_is_apart]
-        chances = evidence.never_outvoted({place: self.columns[place] for place in panel}) if truths else {}
+        chances = self._never_outvoted(panel) if truths else {}
         choices = sorted([*truths, None], key=lambda place: place is not None and chances.get(place, 1) < UNLIKELY)
-        yield from ((voters, gold) for gold in golds or choices if voters)
+        if voters:
+            yield from ((voters, gold) for gold in golds or choices)
         if results and all(words(self.header[place]).isdisjoint(RESULTS) for place in results):
             yield panel, next(iter(golds), None)  # a human may be one voter among the others
 
     def _results_among(self, panel: Places) -> Places:
         """Those named as a truth or a result, in a word that the others' names lack; or the others' majority."""
         table = self.table
-        telling = RESULTS if table.golds or table.gold_is_apart or table.layout.wide else RESULTS | MAKERS_OF_GOLD
-        own = {place: words(self.header[place]) & telling for place in panel}
+        signs = RESULTS if table.golds or table.gold_is_apart or table.layout.wide else RESULTS | MAKERS_OF_GOLD
+        own = {place: words(self.header[place]) & signs for place in panel}
         uses, plainly = Counter(word for found in own.values() for word in found), {*RESULTS, *RANKS["gold"]}
         named = [p for p in panel if plain(self.header[p]) in plainly or any(uses[word] == 1 for word in own[p])]
         if named or table.layout.wide or table.are_voters(*panel) or self._families(panel) == [panel]:
             return tuple(named)
-        chances = evidence.never_outvoted({place: self.columns[place] for place in panel})
+        chances = self._never_outvoted(panel)
         unnumbered = [place for place in panel if not self.header[place][-1:].isdigit()]
         if len(unnumbered) == 1 and chances.get(unnumbered[0], 1) < 1:
             return tuple(unnumbered)

@@ -24,12 +24,12 @@ class AmbiguousTable(InputError):
         super().__init__(message)
         self.readings = readings or {}
 
-    def wording(self, command: Sequence[str]) -> str:
+    def with_offers(self, command: Sequence[str]) -> str:
         offers = (f"\nFor {words}:\n  {shlex.join([*command, *more])}" for words, more in self.readings.items())
         return self.args[0] + "".join(offers)
 
     def __str__(self) -> str:
-        return self.wording([])
+        return self.with_offers([])
 
 
 @contextmanager

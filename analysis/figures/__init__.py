@@ -1,11 +1,11 @@
 """Figures of a results folder. Each call returns a matplotlib `Figure`, and all but `replay` take these arguments:
 
     results: A `Results`, or their folder.
-    cells: Numbers from `results.cells`. A figure of single cells has a panel for each, and a figure of the sweep one
+    cells: Numbers from `results.cells`. A figure of single cells has a subplot for each, and a figure of the sweep one
         for each slice through them. By default it chooses a few itself.
     rules: The rules to draw. By default all or, of too many, the best and the worst.
-    ax: Your own axes to draw on, or several, one for each panel.
-    width: Without `ax`, the figure's width in inches. Panels stack as they must.
+    ax: Your own axes to draw on, or several, one for each subplot.
+    width: Without `ax`, the figure's width in inches. Subplots stack as they must.
     scale: "linear" or "log" for errors, lock-in and counts. By default small ones get a log axis.
 
 None changes the backend, rcParams or pyplot's state, and none averages: the tables hold the means and intervals.

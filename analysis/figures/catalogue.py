@@ -8,9 +8,8 @@ from matplotlib.figure import Figure
 
 from analysis import figures
 from analysis.cells import CELLS_TOLD_ONE_BY_ONE, final_tasks, predicted, ranked_rules, rule_kinds, rule_rows
-from analysis.figures.curves import MOST_FACETS, cost_axis
-from analysis.figures.sweep import varying_axes, voter_axis
-from analysis.figures.view import View
+from analysis.figures.sweep import cost_axis, varying_axes, voter_axis
+from analysis.figures.view import MOST_FACETS, View
 from analysis.figures.weights import rules_with_margins, weighting_rules
 from analysis.loops import learners
 from analysis.results import BASELINE, Results
@@ -34,9 +33,7 @@ def _traits(results: Results) -> set[str]:
     axes, growth, trajectory = varying_axes(results), voter_axis(results), view.table("trajectory")
     by_cell, has_rounds = summary.groupby("cell")["votes_per_task"], trajectory["round"].max() > 1
     swept_cost, delta = cost_axis(results), rule_rows(results, BASELINE)["delta_min"]
-    curves = cells > 2 and cells <= MOST_FACETS_OF_CURVES * len(
-        axes[0].places
-    )  # two cells are better seen side by side
+    curves = cells > 2 and cells <= MOST_FACETS_OF_CURVES * len(axes[0].places)  # two are better seen side by side
     holds = {
         "a rival rule": len(view.pens) > 1,
         "rival rules": len(ranked_rules(summary, rule_kinds(results))) > 1,

@@ -1,4 +1,4 @@
-"""Curves along one axis of a sweep, in a panel for each setting of the others."""
+"""Curves along one axis of a sweep, in a subplot for each setting of the others."""
 
 from collections.abc import Iterator
 
@@ -7,187 +7,141 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.cells import judged_amplification, predicted, rule_rows
-from analysis.figures.marks import (
-    FINAL,
-    dodge,
-    draw_estimates,
-    draw_limits,
-    fit_log,
-    fit_rates,
-    log_ticks,
-    on_scale,
-    scale_for,
-    shade_margins,
-    with_interval,
-)
-from analysis.figures.panels import Panels
+from analysis.figures.chart import Chart
+from analysis.figures.estimates import FINAL, dodge, draw_estimates, draw_limits, shade_margins, with_interval
 from analysis.figures.references import draw_exact
+from analysis.figures.scales import fit_log, fit_rates, scale_for
 from analysis.figures.style import MUTED, Pen
-from analysis.figures.sweep import SweepAxis, axis_of, cell_grid, facets, varying_axes, voter_axis
+from analysis.figures.sweep import axis_of, cost_axis, margin_axis, varying_axes
 from analysis.figures.view import View, figure_call
 from analysis.loops import learners, lock_in_caveat
-from analysis.results import BASELINE, Results
+from analysis.results import BASELINE
 from analysis.wording import counted
 
-MOST_FACETS = 6
-MARGIN = "delta_min"
-LOCK_IN = with_interval("lock_in")
+LARGE_RATE = 0.1  # a sweep into failure is about such rates, which a log axis would squeeze together
+COSTS_ON_A_LINEAR_AXIS = 30  # the largest over the smallest
 
 
 class Curves:
-    """The panels of a figure along a swept key or δ, by default along the sweep's longest numeric axis.
+    """The subplots of a figure along the swept key `x` or δ, by default along the sweep's longest numeric axis.
 
     Attributes:
-        along: For each panel, its cells in drawing order and their places on the x axis.
+        along: For each subplot, its cells in drawing order and their places on the x axis.
+        rows: Those of the summary that are shown.
+        joined: Whether anything lies between two points, so that a line may join them.
     """
 
     def __init__(self, view: View, x: str | None, rules: list[str]) -> None:
-        results = view.results
-        if not (axes := varying_axes(results)):
+        if not varying_axes(view.results):
             raise ValueError("curves need a sweep, and this run has one cell")
-        self.view, self.rules, self.by_margin = view, rules, x == MARGIN
-        self.delta = rule_rows(results, BASELINE)[MARGIN]
-        self.axis = margin_axis(results) if self.by_margin else axis_of(results, x) if x else axes[0]
-        self.joined = self.by_margin or self.axis.scale != "names"
-        slices, left_out = facets(results, [self.axis], MOST_FACETS, view.asked_cells)
-        self.panels = view.panels(len(slices))
+        self.view, self.rules = view, rules
+        by_margin = x == "delta_min"
+        axis = margin_axis(view.results) if by_margin else axis_of(view.results, x)
+        self.joined = by_margin or axis.scale != "names"
+        self.chart, slices = view.along(axis, rules)
         self.along: dict[Axes, tuple[np.ndarray, np.ndarray]] = {}
-        for ax, (title, cells) in zip(self.panels.axes, slices, strict=True):
-            self.panels.title(ax, title)
-            unknown = int(self.delta[cells].isna().sum())
-            self.panels.note(ax, f"δ is unknown in {counted(unknown, 'cell')}" if unknown else "")
-            if self.by_margin:
-                known = self.delta[cells].dropna().sort_values(kind="stable")
+        for ax, cells in slices.items():
+            delta = rule_rows(view.results, BASELINE, cells)["delta_min"]
+            if unknown := int(delta.isna().sum()):
+                self.chart.note(ax, f"δ is unknown in {counted(unknown, 'cell')}")
+            if by_margin:
+                known = delta.dropna().sort_values(kind="stable")
                 self.along[ax] = known.index.to_numpy(), known.to_numpy()
+                _margin_along_x(self.chart, ax, known.to_numpy())
             else:
-                self.along[ax] = cells, self.axis.places
-                self.axis.apply(ax, "x", self.panels.width)
+                self.along[ax] = cells, axis.places
+                axis.apply(ax, "x", self.chart.width)
+                shade_margins(self.chart, ax, axis.edges_at_zero(delta.to_numpy()), axis.places, delta.to_numpy())
         self.rows = view.summary(rules, np.concatenate([cells for cells, _ in self.along.values()]))
-        self.panels.footnote(left_out)
-        view.explain(self.panels, self.rows)
 
     def series(self, ax: Axes) -> Iterator[tuple[np.ndarray, pd.DataFrame, Pen]]:
+        """For each rule in a subplot: its places on the x axis, its rows of the summary and its pen."""
         cells, x = self.along[ax]
         for place, rule in enumerate(self.rules):
             shift = 0 if self.joined else dodge(place, len(self.rules))
             yield x + shift, rule_rows(self.view.results, rule, cells), self.view.pens[rule]
 
-    def finish(self, label: str) -> Panels:
-        for ax, (cells, x) in self.along.items():
-            delta = self.delta[cells].to_numpy()
-            if self.by_margin:
-                low, _ = ax.set_xlim(ax.get_xlim())
-                shade_margins(self.panels, ax, np.array([low, 0]), x[:0], delta[:1][delta[:1] < 0])
-            else:
-                shade_margins(self.panels, ax, self._edges(delta), x, delta)
-            self.panels.label(ax, "Smallest margin δ" if self.by_margin else self.axis.label, on_scale(ax, label))
-        return self.panels
-
-    def _edges(self, delta: np.ndarray) -> np.ndarray:
-        """On an axis to scale, the shading ends where δ, interpolated, passes 0."""
-        edges, x = self.axis.edges, self.axis.places
-        if self.axis.to_scale:
-            i = np.flatnonzero(np.diff(delta < 0) & np.isfinite(np.diff(delta)))
-            edges[i + 1] = x[i] + (x[i + 1] - x[i]) * delta[i] / (delta[i] - delta[i + 1])
-        return edges
+    def draw(self, columns: list[str], label: str, scale: str) -> None:
+        """Draws an estimate of the summary, on that scale unless the caller has asked for one."""
+        for ax in self.along:
+            ax.set(ylabel=label, yscale=self.view.scale or scale)
+            for x, rows, pen in self.series(ax):
+                draw_estimates(self.chart, ax, x, rows[columns], pen, self.joined)
 
 
-def margin_axis(results: Results) -> SweepAxis:
-    """The axis along which δ changes most."""
-    delta = np.ma.masked_invalid(rule_rows(results, BASELINE)[MARGIN].to_numpy()[cell_grid(results)])
-    if not delta.count():
-        raise ValueError("δ is unknown in every cell, so it cannot be an axis")
-    return max(varying_axes(results), key=lambda axis: delta.ptp(axis.number).mean())
+def _margin_along_x(chart: Chart, ax: Axes, delta: np.ndarray) -> None:
+    """Fits the x axis to those margins, which are sorted, and shades it left of 0."""
+    ax.update_datalim(np.column_stack([delta, delta]), updatey=False)
+    ax.autoscale_view()
+    ax.set(xlabel="Smallest margin δ", xlim=ax.get_xlim())
+    if (delta < 0).any():
+        shade_margins(chart, ax, np.array([ax.get_xlim()[0], 0]), delta[:1], delta[:1])
 
 
 @figure_call
-def error_curve(view: View, x: str | None = None) -> Panels:
+def error_curve(view: View, x: str | None = None) -> Chart:
     """Each rule's final error along a sweep, with plurality's exact error. `x` is a swept key, or "delta_min"."""
     curves = Curves(view, x, view.rules())
-    # A sweep into failure is about the large errors, which a log axis would squeeze together.
-    scale = "linear" if curves.rows["final_error"].median() > 0.1 else scale_for(curves.rows[FINAL])
-    for ax, (cells, places) in curves.along.items():
-        ax.set_yscale(view.scale or scale)
-        for at, rows, pen in curves.series(ax):
-            draw_estimates(curves.panels, ax, at, rows[FINAL], pen, curves.joined)
-        beside_plurality = places + (0 if curves.joined else dodge(0, len(curves.rules)))
+    fails = curves.rows["final_error"].median() > LARGE_RATE
+    curves.draw(FINAL, "Final error", "linear" if fails else scale_for(curves.rows))
+    for ax, (cells, _) in curves.along.items():
+        beside_plurality, *_ = next(curves.series(ax))
         exact = predicted(view.results, "exact").loc[cells]
-        draw_exact(curves.panels, ax, beside_plurality, exact, "cell", curves.joined)
-    fit_rates(curves.panels.axes)
-    return curves.finish("Final error")
+        draw_exact(curves.chart, ax, beside_plurality, exact, "cell", curves.joined)
+    fit_rates(curves.chart.axes)
+    return curves.chart
 
 
 @figure_call
-def amplification_curve(view: View, x: str | None = None) -> Panels:
-    """Each rule's final error over plurality's along a sweep, where it can be told. `x` is as for `error_curve`."""
-    curves = Curves(view, x, view.rules(list(view.pens)[1:], "a rule besides plurality"))
-    panels = curves.panels
-    for ax in panels.axes:
-        ax.set_yscale(view.scale or "log")
-        panels.key("same as plurality", ax.axhline(1, color=MUTED, linewidth=0.8), rank=2)
-        untold = sum(_draw_ratios(curves, ax, *series) for series in curves.series(ax))
-        panels.note(ax, f"{counted(untold, 'point')} left out: too few errors to tell" if untold else "")
-    if view.scale != "linear":
-        low, high = min(ax.dataLim.minposy for ax in panels.axes), max(ax.dataLim.ymax for ax in panels.axes)
-        fit_log(panels.axes, min(low, 0.75), max(high, 1.3))
-    return curves.finish("Amplification")
-
-
-def _draw_ratios(curves: Curves, ax: Axes, x: np.ndarray, rows: pd.DataFrame, pen: Pen) -> int:
-    """Returns how many could not be drawn."""
-    judged = judged_amplification(rows)
-    draw_estimates(curves.panels, ax, x, judged[["value", "low", "high"]], pen, curves.joined)
-    limit = judged["limit"].to_numpy()
-    for side, marker, label in ((limit < 1, "v", "at most this"), (limit > 1, "^", "at least this")):
-        draw_limits(curves.panels, ax, x[side], limit[side], pen, marker, label)
-    return int((judged.isna().all(axis=1) & rows["rule"].notna()).sum())
-
-
-@figure_call
-def lock_in_curve(view: View, x: str | None = None) -> Panels:
+def lock_in_curve(view: View, x: str | None = None) -> Chart:
     """The share of replications in which each rule locks in, along a sweep. `x` is as for `error_curve`."""
     curves = Curves(view, x, view.rules(learners(view.results), "a rule that can lock in"))
-    for ax in curves.panels.axes:
-        ax.set_yscale(view.scale or ("log" if 0 < curves.rows["lock_in"].max() < 0.1 else "linear"))
-        for at, rows, pen in curves.series(ax):
-            draw_estimates(curves.panels, ax, at, rows[LOCK_IN], pen, curves.joined)
-    fit_rates(curves.panels.axes, least_top=0.1)
-    curves.panels.footnote(lock_in_caveat(view.results))
-    return curves.finish("Share locked in")
-
-
-def cost_axis(results: Results) -> SweepAxis | None:
-    """The axis along which the sweep sets how many voters are asked, if there is one."""
-    for axis in varying_axes(results):
-        if any({"stop", "committee"} & set(key.lower().split(".")) for key in results.axes[axis.number]):
-            return axis
-    return voter_axis(results)
+    rare = 0 < curves.rows["lock_in"].max() < LARGE_RATE
+    curves.draw(with_interval("lock_in"), "Share locked in", "log" if rare else "linear")
+    fit_rates(curves.chart.axes, least_top=LARGE_RATE)
+    curves.chart.footnote(lock_in_caveat(view.results))
+    return curves.chart
 
 
 @figure_call
-def error_by_cost(view: View) -> Panels:
+def amplification_curve(view: View, x: str | None = None) -> Chart:
+    """Each rule's final error over plurality's along a sweep, where it can be told. `x` is as for `error_curve`."""
+    curves = Curves(view, x, view.rules(list(view.pens)[1:], "a rule besides plurality"))
+    chart = curves.chart
+    for ax in chart.axes:
+        ax.set(ylabel="Amplification", yscale=view.scale or "log")
+        chart.key("same as plurality", ax.axhline(1, color=MUTED, linewidth=0.8), rank=2)
+        left_out = 0
+        for places, rows, pen in curves.series(ax):
+            judged = judged_amplification(rows)
+            draw_estimates(chart, ax, places, judged[["value", "low", "high"]], pen, curves.joined)
+            limit = judged["limit"].to_numpy()
+            draw_limits(chart, ax, places[limit < 1], limit[limit < 1], pen, "v", "at most this")
+            draw_limits(chart, ax, places[limit > 1], limit[limit > 1], pen, "^", "at least this")
+            left_out += int((judged.isna().all(axis=1) & rows["rule"].notna()).sum())
+        if left_out:
+            chart.note(ax, f"{counted(left_out, 'point')} left out: too few errors to tell")
+    if view.scale != "linear":
+        low, high = min(ax.dataLim.minposy for ax in chart.axes), max(ax.dataLim.ymax for ax in chart.axes)
+        fit_log(chart.axes, min(low, 0.75), max(high, 1.3))
+    return chart
+
+
+@figure_call
+def error_by_cost(view: View) -> Chart:
     """Each rule's final error against the votes that it asks for. A line follows a swept `stop` or `committee`."""
-    results, axis = view.results, cost_axis(view.results)
+    results, rules = view.results, view.rules()
     if results.summary["votes_per_task"].isna().all():
-        raise ValueError("this figure needs `votes_per_task`, which results of format 1 lack")
-    slices, left_out = facets(results, [axis] if axis else [], MOST_FACETS, view.asked_cells)
-    panels, shown = view.panels(len(slices)), view.summary(view.rules(), np.concatenate([own for _, own in slices]))
-    fewest, most = shown["votes_per_task"].agg(["min", "max"])
-    for ax, (title, cells) in zip(panels.axes, slices, strict=True):
-        ax.set_yscale(view.scale or scale_for(shown.loc[cells, FINAL]))
-        if most > 30 * fewest > 0:
-            ax.set(xscale="log", xlim=(fewest / 1.2, most * 1.2))
-            log_ticks(ax.xaxis, fewest / 1.2, most * 1.2)
-        else:
-            ax.set_xlim(0, 1.05 * most)
-        for rule in view.rules():
+        raise ValueError("this figure needs `votes_per_task`, which these results lack")
+    chart, slices = view.along(cost_axis(results), rules)
+    fewest, most = view.summary(rules, np.concatenate(list(slices.values())))["votes_per_task"].agg(["min", "max"])
+    for ax, cells in slices.items():
+        ax.set(xlabel="Votes asked for a task", ylabel="Final error", xlim=(0, 1.05 * most))
+        ax.set_yscale(view.scale or scale_for(view.summary(rules, cells)))
+        if most > COSTS_ON_A_LINEAR_AXIS * fewest > 0:
+            ax.set(xlim=(fewest / 1.2, most * 1.2), xscale="log")
+        for rule in rules:
             rows = rule_rows(results, rule, cells).sort_values("votes_per_task", kind="stable")
-            cost = rows["votes_per_task"].to_numpy()
-            draw_estimates(panels, ax, cost, rows[FINAL], view.pens[rule], joined=len(cells) > 1)
-        panels.title(ax, title)
-        label = "Votes asked for a task" + (" (log scale)" if ax.get_xscale() == "log" else "")
-        panels.label(ax, label, on_scale(ax, "Final error"))
+            draw_estimates(chart, ax, rows["votes_per_task"], rows[FINAL], view.pens[rule], joined=len(cells) > 1)
         fit_rates([ax])
-    panels.footnote(left_out)
-    view.explain(panels, shown)
-    return panels
+    return chart

@@ -1,185 +1,185 @@
 """Figures of a fused table. Each function takes a `Fusion` and returns a matplotlib `Figure`."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
-from analysis.figures.matrices import MOST_CLASSES, draw_matrix
-from analysis.figures.panels import Panels
-from analysis.figures.style import FAINT, FIXED_COLOURS, INK, MUTED, styled
+from analysis.figures.chart import Chart
+from analysis.figures.matrices import CLOSEST_ONLY, MARGIN, closest_classes, draw_matrix
+from analysis.figures.scales import whole_ticks
+from analysis.figures.style import FAINT, FIXED_COLOURS, INK, MUTED, house_style
 from analysis.fusion.tables import Fusion
 from analysis.fusion.verdicts import BAD, worst_first
 from analysis.results import BASELINE
 from analysis.wording import counted, rule_name
 
 BAD_COLOUR = "#882255"
-MOST_VOTERS, ROOMY_MATRIX = 25, 10
+MOST_VOTERS, MOST_IN_A_NARROW_MATRIX = 25, 10
 
 
-@styled
+@house_style()
 def rule_errors(fusion: Fusion) -> Figure:
+    """Each rule's error on the gold tasks, and its paired difference from plurality's."""
     rows = fusion.summary
-    panels = Panels(2, height=0.9 + 0.26 * len(rows))
-    left, right = panels.axes
+    chart = Chart(2)
+    left, right = chart.axes
+    chart.titles = {left: "Error", right: "Against plurality"}
+    chart.height = 0.4 + 0.26 * len(rows)
     for place, row in rows.iterrows():
         colour = FIXED_COLOURS.get(row["rule"], INK)
-        _range(left, place, row.filter(like="expected_error"), colour)
+        _draw_interval(left, place, row.filter(like="expected_error"), colour)
         if row["rule"] != BASELINE:
-            _range(right, place, row.filter(like="expected_difference"), colour)
+            _draw_interval(right, place, row.filter(like="expected_difference"), colour)
     right.axvline(0, color=FIXED_COLOURS[BASELINE], linewidth=1, zorder=1)
     _name_rows(left, rows["rule"].map(rule_name).tolist())
     _name_rows(right, [""] * len(rows))
     left.set(xlabel="Share of gold tasks wrong", xlim=(0, None))
     right.set_xlabel("Error less plurality's (below 0 is better)")
-    panels.title(left, "Error")
-    panels.title(right, "Against plurality")
-    panels.footnote(f"On {counted(rows['tasks'].iloc[0], 'gold task')}, with 95% intervals.")
-    panels.footnote("Ties count at their expected value." if rows["ties"].any() else "")
-    return panels.finish()
+    chart.footnote(f"On {counted(rows['tasks'].iloc[0], 'gold task')}, with 95% intervals.")
+    if rows["ties"].any():
+        chart.footnote("Ties count at their expected value.")
+    return chart.finish()
 
 
-@styled
+@house_style()
 def voter_scores(fusion: Fusion) -> Figure:
+    """The accuracy or agreement of the worst and the busiest voters, beside what chance would give them."""
     known = worst_first(fusion.voters).dropna(subset="score")
     rows = known.head(MOST_VOTERS).sort_values("score", kind="stable").reset_index()
-    panels = Panels(1, height=0.9 + 0.19 * len(rows))
-    (ax,) = panels.axes
+    chart, ax = _single("Voters" if len(rows) == len(known) else f"{len(rows)} of {len(fusion.voters):,} voters")
+    chart.height = 0.4 + 0.19 * len(rows)
     mixed = rows["by_gold"].nunique() > 1
     for place, row in rows.iterrows():
-        colour = MUTED if row["sound"] else BAD_COLOUR
-        _range(
-            ax, place, row[["score", "low", "high"]], colour, "o" if row["sound"] else "s", row["by_gold"] or not mixed
-        )
+        colour, marker = (MUTED, "o") if row["sound"] else (BAD_COLOUR, "s")
+        _draw_interval(ax, place, row[["score", "low", "high"]], colour, marker, row["by_gold"] or not mixed)
     (chance,) = ax.plot(rows["chance"], rows.index, "|", color=INK, markersize=8, clip_on=False)
     _name_rows(ax, rows["voter"].map(fusion.voter_labels).tolist())
     measure = "Accuracy on gold" if rows["by_gold"].any() else "Agreement with the recommended label"
-    ax.set_xlim(0, 1)
-    panels.label(ax, "Accuracy (hollow: agreement)" if mixed else measure, "")
-    panels.title(ax, "Voters" if len(rows) == len(known) else f"{len(rows)} of {len(fusion.voters):,} voters")
-    panels.footnote(voters_shown(fusion, rows) if len(rows) < len(known) else "")
+    ax.set(xlabel="Accuracy (hollow: agreement)" if mixed else measure, xlim=(0, 1))
+    if len(rows) < len(known):
+        chart.footnote(voters_shown(fusion, rows))
     if not rows["sound"].all():
-        panels.key("clearly bad", Line2D([], [], color=BAD_COLOUR, marker="s"))
-    panels.key("by chance", chance)
-    panels.footnote("Lines are 95% intervals.")
-    return panels.finish()
+        chart.key("clearly bad", Line2D([], [], color=BAD_COLOUR, marker="s"))
+    chart.key("by chance", chance)
+    chart.footnote("Lines are 95% intervals.")
+    return chart.finish()
 
 
 def voters_shown(fusion: Fusion, shown: pd.DataFrame) -> str:
     """Which of the voters these first rows of `worst_first` are."""
     bad, all_bad = int((~shown["sound"]).sum()), fusion.voters["verdict"].isin(BAD).sum()
+    if not bad:
+        return f"Shown: the {len(shown):,} busiest voters."
     worst = f"the worst {bad:,} of {all_bad:,}" if bad < all_bad else f"all {bad:,}"
-    parts = [
-        f"{worst} clearly bad voters" if bad else "",
-        f"the {len(shown) - bad:,} busiest others" if bad < len(shown) else "",
-    ]
-    return f"Shown: {' and '.join(filter(None, parts))}." if bad else f"Shown: the {len(shown):,} busiest voters."
+    others = f" and the {len(shown) - bad:,} busiest others" if bad < len(shown) else ""
+    return f"Shown: {worst} clearly bad voters{others}."
 
 
-@styled
+@house_style()
 def panel_errors(fusion: Fusion) -> Figure:
-    rows, panels = fusion.panels, Panels(1, height=2.8)
-    (ax,) = panels.axes
+    """The error against the number of voters that are kept."""
+    rows = fusion.panels
+    chart, ax = _single("Smaller panels")
     ax.fill_between(rows["voters"], rows["error_low"], rows["error_high"], color=FAINT, alpha=0.5, linewidth=0)
-    (line,) = ax.plot(rows["voters"], rows["error"], "o-", color=INK, markersize=3)
-    level = ax.axhline((rows["error"] - rows["difference"]).iloc[0], color=BAD_COLOUR, linestyle="--")
-    if rows["voters"].max() > MOST_VOTERS:
-        ax.set_xscale("log")
-        ax.xaxis.set(major_locator=LogLocator(subs=(1, 3)), major_formatter="{x:,.0f}", minor_locator=NullLocator())
-    else:
-        ax.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+    chart.key("answer from those kept", ax.plot(rows["voters"], rows["error"], "o-", color=INK, markersize=3)[0])
+    of_all = (rows["error"] - rows["difference"]).iloc[0]
+    chart.key("recommended answer from all", ax.axhline(of_all, color=BAD_COLOUR, linestyle="--"))
+    ax.set_xscale("log" if rows["voters"].max() > MOST_VOTERS else "linear")
+    whole_ticks(ax.xaxis)
     ax.set(xlabel="Voters kept", ylabel="Share of gold tasks wrong", ylim=(0, None))
-    panels.title(ax, "Smaller panels")
-    panels.key("answer from those kept", line)
-    panels.key("recommended answer from all", level)
-    if "advised" in rows and len(advised := rows[rows["advised"]]):
-        (ring,) = ax.plot(advised["voters"], advised["error"], "o", color=INK, markersize=9, fillstyle="none")
-        panels.key("advised", ring)
-    panels.footnote("Out of fold, with 95% intervals.")
-    return panels.finish()
+    if "advised" in rows and rows["advised"].any():
+        advised = rows[rows["advised"]]
+        chart.key("advised", ax.plot(advised["voters"], advised["error"], "o", color=INK, ms=9, fillstyle="none")[0])
+    chart.footnote("Out of fold, with 95% intervals.")
+    return chart.finish()
 
 
-@styled
+@house_style()
 def margin_matrix(fusion: Fusion) -> Figure:
+    """δ on the gold tasks, with the truth in rows."""
     rows = fusion.margins
-    closest = pd.unique(rows.sort_values("delta", kind="stable")[["class", "rival"]].to_numpy().ravel())
-    names = sorted(closest[:MOST_CLASSES])
-    shown = rows[rows["class"].isin(names) & rows["rival"].isin(names)]
-    matrix = shown.pivot(index="class", columns="rival", values="delta").reindex(index=names, columns=names)
-    reach = np.abs(shown["delta"]).max() or 1
-    axes = ("Rival class", "True class", "Margin δ: the truth's lead")
-    panels = _heat_map(matrix, fusion.class_labels, "Margins on the gold tasks", axes, "RdBu", reach)
-    if len(closest) > len(names):
-        panels.footnote(f"Only {MOST_CLASSES} classes: those with the smallest δ, and their rivals.")
-    return panels.finish()
+    names = sorted(closest_classes(rows, "delta"))
+    matrix = rows.pivot(index="class", columns="rival", values="delta").reindex(index=names, columns=names)
+    reach = matrix.abs().max(axis=None) or 1
+    chart, ax = _heat_map("Margins on the gold tasks", matrix, fusion.class_labels, MARGIN, "RdBu", reach)
+    ax.set(xlabel="Rival class", ylabel="True class")
+    if len({*rows["class"], *rows["rival"]}) > len(names):
+        chart.footnote(f"{CLOSEST_ONLY}.")
+    return chart.finish()
 
 
-@styled
+@house_style()
 def error_correlations(fusion: Fusion) -> Figure:
+    """The correlation of each two voters' errors on the gold tasks."""
     rows = fusion.correlations
     names = sorted({*rows["voter"], *rows["other"]})
     half = rows.pivot(index="voter", columns="other", values="correlation").reindex(index=names, columns=names)
-    axes = ("Voter", "Voter", "Correlation of errors")
-    panels = _heat_map(half.fillna(half.T), fusion.voter_labels, "Do voters err together?", axes, "PuOr_r", 1)
+    matrix = half.fillna(half.T)
+    chart, ax = _heat_map("Do voters err together?", matrix, fusion.voter_labels, "Correlation of errors", "PuOr_r", 1)
+    ax.set(xlabel="Voter", ylabel="Voter")
     if len(names) < len(fusion.voters):
-        panels.footnote(f"{len(names)} of {len(fusion.voters):,} voters, among those with most gold.")
-    return panels.finish()
+        chart.footnote(f"{len(names)} of {len(fusion.voters):,} voters, among those with most gold.")
+    return chart.finish()
 
 
-@styled
+@house_style()
 def confidence_spread(fusion: Fusion) -> Figure:
-    panels = Panels(1, height=2.4)
-    (ax,) = panels.axes
+    """A histogram of the tasks by the confidence in their labels."""
+    import seaborn
+
+    chart, ax = _single("Confidence")
     labels = fusion.labels if fusion.is_format_1 else fusion.labels[fusion.labels["source"] != "gold"]
-    ax.hist(labels["confidence"], np.linspace(0, 1, 21).tolist(), color=MUTED, edgecolor="white")
+    seaborn.histplot(labels, x="confidence", bins=20, binrange=(0, 1), color=MUTED, edgecolor="white", ax=ax)
     ax.set(xlabel="Confidence in the recommended label", ylabel="Tasks", xlim=(0, 1))
-    ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-    panels.title(ax, "Confidence")
-    panels.footnote("Gold tasks are left out." if len(labels) < len(fusion.labels) else "")
-    panels.footnote("" if fusion.run["gold_tasks"] else "From the votes alone, so it is no accuracy.")
-    return panels.finish()
+    whole_ticks(ax.yaxis)
+    if len(labels) < len(fusion.labels):
+        chart.footnote("Gold tasks are left out.")
+    if not fusion.run["gold_tasks"]:
+        chart.footnote("From the votes alone, so it is no accuracy.")
+    return chart.finish()
 
 
-@styled
+@house_style()
 def confidence_against_gold(fusion: Fusion) -> Figure:
+    """A calibration plot: the share of labels that are right, in each band of confidence."""
     bands: pd.DataFrame = fusion.calibration
-    panels = Panels(1, height=3.2)
-    (ax,) = panels.axes
-    (diagonal,) = ax.plot([0, 1], [0, 1], "--", color=FAINT)
+    chart, ax = _single("Confidence against gold")
+    chart.key("as often right as claimed", ax.plot([0, 1], [0, 1], "--", color=FAINT)[0])
     ax.vlines(bands["confidence"], bands["accuracy_low"], bands["accuracy_high"], color=INK, clip_on=False)
     ax.plot(bands["confidence"], bands["accuracy"], "o", color=INK, clip_on=False)
     ax.set(xlabel="Mean confidence", ylabel="Share of labels right", xlim=(0, 1.02), ylim=(0, 1))
-    panels.title(ax, "Confidence against gold")
-    panels.key("as often right as claimed", diagonal)
-    panels.footnote("A point for each band of confidence, with its 95% interval.")
-    return panels.finish()
+    chart.footnote("A point for each band of confidence, with its 95% interval.")
+    return chart.finish()
+
+
+def _single(title: str, width: float | None = None, has_colour_bar: bool = False) -> tuple[Chart, Axes]:
+    """A chart of one subplot."""
+    chart = Chart(width=width, has_colour_bar=has_colour_bar)
+    chart.titles[chart.axes[0]] = title
+    return chart, chart.axes[0]
 
 
 def _heat_map(
-    matrix: pd.DataFrame, labels: dict[str, str], title: str, axes: tuple[str, str, str], palette: str, reach: float
-) -> Panels:
-    panels = Panels(1, beside=0.85, width=None if len(matrix) <= ROOMY_MATRIX else 6.4)
-    (ax,) = panels.axes
-    draw_matrix(
-        panels, ax, matrix.rename(index=labels, columns=labels), {"cmap": palette, "vmin": -reach, "vmax": reach}
-    )
-    panels.label(ax, *axes[:2])
-    panels.colour_bar(ax.collections[0], axes[2])
-    panels.title(ax, title)
-    return panels
+    title: str, matrix: pd.DataFrame, labels: dict[str, str], meaning: str, palette: str, reach: float
+) -> tuple[Chart, Axes]:
+    """A chart of one matrix, whose colours run from -reach to reach."""
+    chart, ax = _single(title, None if len(matrix) <= MOST_IN_A_NARROW_MATRIX else 6.4, has_colour_bar=True)
+    draw_matrix(chart, ax, matrix, labels, palette, (-reach, reach))
+    chart.colour_bar(ax.collections[0], meaning)
+    return chart, ax
 
 
-def _range(ax: Axes, place: int, interval: pd.Series, colour: str, marker: str = "o", filled: bool = True) -> None:
-    value, low, high = interval
-    ax.hlines(place, low, high, color=colour, linewidth=1.4)
-    ax.plot(value, place, marker, color=colour, markerfacecolor=colour if filled else "white", clip_on=False)
+def _draw_interval(
+    ax: Axes, row: int, estimate: pd.Series, colour: str, marker: str = "o", filled: bool = True
+) -> None:
+    value, low, high = estimate
+    ax.hlines(row, low, high, color=colour, linewidth=1.4)
+    ax.plot(value, row, marker, color=colour, markerfacecolor=colour if filled else "white", clip_on=False)
 
 
 def _name_rows(ax: Axes, names: list[str]) -> None:
     ax.set_yticks(range(len(names)), names, parse_math=False)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0, pad=6)
-    ax.grid(axis="y")
-    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10])

@@ -1,137 +1,144 @@
 """The margins δ and the pooled transition matrix, as heat maps whose rows are the truth."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
 
 from analysis.cells import labels, regime_of, regime_scope
-from analysis.figures.marks import name_ticks
-from analysis.figures.panels import X_LABELS, Panels
-from analysis.figures.style import INK, scaled
+from analysis.figures.chart import Chart
+from analysis.figures.scales import name_ticks
+from analysis.figures.style import colour_map, scaled
 from analysis.figures.view import View, figure_call
 from analysis.results import BASELINE
 from analysis.wording import counted
 
-MOST_CLASSES = 24
-INCHES_FOR_A_NUMBER = 0.27
+MOST_CLASSES = 24  # among hundreds, one negative margin would be less than a pixel
+CLOSEST_ONLY = f"Only {MOST_CLASSES} classes: those with the smallest δ, and their rivals"
+MARGIN = "Margin δ: the truth's lead"
+INCHES_FOR_A_NUMBER, INCHES_FOR_A_NAME = 0.27, 0.14
+Matrices = dict[tuple[int, ...], pd.DataFrame]  # by the cells that have each
 
 
 @figure_call
-def margin_matrix(view: View) -> Panels:
-    """δ[k, l], the lead of the truth k (row) over the rival l (column). Cells with the same matrix share a panel."""
+def margin_matrix(view: View) -> Chart:
+    """δ[k, l], the lead of the truth k (row) over the rival l (column). Cells with the same matrix share a subplot."""
     margins = _distinct_margins(view)
-    matrices = {alike: delta.mask(np.eye(len(delta), dtype=bool)) for alike, delta in margins.items()}
     reach = max(delta.abs().max(axis=None) for delta in margins.values()) or 1
-    colours = {"cmap": "RdBu", "vmin": -reach, "vmax": reach}
-    return _draw(view, matrices, "Rival class", "Margin δ: the truth's lead", colours)
+    return _draw(view, margins, "Rival class", MARGIN, "RdBu", (-reach, reach))
 
 
 @figure_call
-def transition_matrix(view: View) -> Panels:
+def transition_matrix(view: View) -> Chart:
     """p[k, l], the probability that a voter picked at random votes l (column) when the truth is k (row)."""
-    margins = _distinct_margins(view)
     # Each row of p sums to 1, which fixes the diagonal. Rounding may leave a 0 just below 0.
     matrices = {
-        alike: delta.rsub((1 + delta.sum(axis=1)) / len(delta), axis=0).round(12).abs()
-        for alike, delta in margins.items()
+        cells: delta.fillna(0).rsub((1 + delta.sum(axis=1)) / len(delta), axis=0).round(12).abs()
+        for cells, delta in _distinct_margins(view).items()
     }
-    colours = {"cmap": "Purples", "vmin": 0, "vmax": max(matrix.max(axis=None) for matrix in matrices.values())}
-    return _draw(view, matrices, "Vote", "Probability of the vote", colours)
+    top = max(matrix.max(axis=None) for matrix in matrices.values())
+    return _draw(view, matrices, "Vote", "Probability of the vote", "Purples", (0, top))
 
 
-def _distinct_margins(view: View) -> dict[tuple[int, ...], pd.DataFrame]:
+def _distinct_margins(view: View) -> Matrices:
+    """Each has its classes in the scenario's order, and an empty diagonal."""
     table = view.table("margins").dropna(subset="delta")
     if table.empty:
         raise ValueError("this figure needs δ, and the run has none for these cells")
     found: list[tuple[list[int], pd.DataFrame]] = []
     for cell in (cell for cell in view.cells if cell in table.index):
-        delta = _square(table.loc[[cell]])
-        alike = next((members for members, other in found if _same(delta, other)), None)
-        if alike is None:
-            found.append(([cell], delta))
+        rows = table.loc[[cell]]
+        names = rows["class"].unique()
+        delta = rows.pivot(index="class", columns="rival", values="delta").reindex(index=names, columns=names)
+        for cells, other in found:
+            if delta.index.equals(other.index) and np.allclose(delta, other, rtol=1e-9, atol=0, equal_nan=True):
+                cells.append(cell)
+                break
         else:
-            alike.append(cell)
-    return {tuple(members): delta for members, delta in found}
+            found.append(([cell], delta))
+    return {tuple(cells): delta for cells, delta in found}
 
 
-def _square(rows: pd.DataFrame) -> pd.DataFrame:
-    truths, names = pd.factorize(rows["class"])
-    delta = np.zeros((len(names), len(names)))
-    delta[truths, names.get_indexer(rows["rival"])] = rows["delta"]
-    return pd.DataFrame(delta, index=names, columns=names)
-
-
-def _same(first: pd.DataFrame, second: pd.DataFrame) -> bool:
-    return first.index.equals(second.index) and np.allclose(first, second, rtol=1e-9, atol=0)
-
-
-def _draw(
-    view: View, matrices: dict[tuple[int, ...], pd.DataFrame], across: str, meaning: str, colours: dict[str, Any]
-) -> Panels:
+def _draw(view: View, matrices: Matrices, across: str, meaning: str, palette: str, ends: tuple[float, float]) -> Chart:
     results, label = view.results, labels(view.results)["class"]
-    roomy = max(map(len, matrices.values())) > 12 or max(map(len, label.values())) > 8
-    panels = view.panels(len(matrices), columns=min(len(matrices), 2) if roomy else None, beside=0.85)
-    for ax, (cells, matrix) in zip(panels.axes, matrices.items(), strict=True):
-        panels.title(ax, _shared_title(view, cells, len(matrices) == 1))
-        panels.note(ax, regime_of(results, cells[0]))
+    crowded = max(map(len, matrices.values())) > 12 or max(map(len, label.values())) > 8  # classes, and letters
+    columns = min(len(matrices), 2) if crowded else None
+    chart = Chart(len(matrices), view.ax, view.width, columns=columns, has_colour_bar=True)
+    for ax, (cells, matrix) in zip(chart.axes, matrices.items(), strict=True):
+        chart.titles[ax] = _shared_title(view, cells, len(matrices) == 1)
+        chart.note(ax, regime_of(results, cells[0]))
         if len(matrix) > MOST_CLASSES:
-            matrix = _closest(view, cells[0], matrix)
-            panels.note(ax, f"Only {MOST_CLASSES} classes: those with the smallest δ, and their rivals")
-        draw_matrix(panels, ax, matrix.rename(index=label, columns=label), colours)
-        panels.label(ax, across, "True class")
-    if all(ax.texts for ax in panels.axes):  # the tiles hold their numbers
-        panels.footnote(f"{meaning}.")
+            rows = results.classes.loc[[cells[0]]]
+            kept = matrix.index.isin(closest_classes(rows[rows["rule"] == BASELINE], "delta_min"))
+            matrix = matrix.loc[kept, kept]
+            chart.note(ax, CLOSEST_ONLY)
+        draw_matrix(chart, ax, matrix, label, palette, ends)
+        ax.set(xlabel=across, ylabel="True class")
+    if all(ax.texts for ax in chart.axes):  # the tiles hold their numbers
+        chart.footnote(f"{meaning}.")
     else:
-        panels.colour_bar(panels.axes[0].collections[-1], meaning)
+        chart.colour_bar(chart.axes[0].collections[-1], meaning)
     shown = [cell for cells in matrices for cell in cells]
     if len(matrices) == 1 < len(shown):
-        panels.footnote(f"The same in the {len(shown)} cells compared, of {len(results.cells):,}.")
+        chart.footnote(f"The same in the {len(shown)} cells compared, of {len(results.cells):,}.")
     else:
-        panels.footnote(view.cell_key(shown))
+        chart.footnote(view.cell_key(shown))
     if regime_scope(results, shown):
-        panels.footnote("Each row is that of the tasks of the final rounds on which its class fares worst.")
-    return panels
+        chart.footnote("Each row is that of the tasks of the final rounds on which its class fares worst.")
+    return chart
 
 
 def _shared_title(view: View, cells: tuple[int, ...], alone: bool) -> str:
-    """The only panel needs no telling apart, so it is headed by just what its cells have in common."""
+    """The only subplot need not be told from others, so it is headed by just what its cells have in common."""
     titles = [view.title(cell).splitlines() for cell in cells]
     if alone or len(cells) == 1:
         return "\n".join(line for line in titles[0] if all(line in title for title in titles))
     return "\n".join([*titles[0], f"and {counted(len(cells) - 1, 'more cell')}"])
 
 
-def _closest(view: View, cell: int, matrix: pd.DataFrame) -> pd.DataFrame:
-    """Among hundreds of classes one negative margin would be less than a pixel."""
-    rows = view.results.classes.loc[[cell]]
-    pairs = rows[rows["rule"] == BASELINE].sort_values("delta_min", kind="stable")[["class", "rival"]]
-    kept = matrix.index.isin(pd.unique(pairs.to_numpy().ravel())[:MOST_CLASSES])
-    return matrix.loc[kept, kept]
+def closest_classes(rows: pd.DataFrame, margin: str) -> np.ndarray:
+    """As many as a matrix can show, from the pairs of `class` and `rival` in which that column is smallest."""
+    pairs = rows.sort_values(margin, kind="stable")[["class", "rival"]]
+    return pd.unique(pairs.to_numpy().ravel())[:MOST_CLASSES]
 
 
-def draw_matrix(panels: Panels, ax: Axes, matrix: pd.DataFrame, colours: dict[str, Any]) -> None:
-    """A square matrix whose index holds short labels. `colours` has `cmap`, `vmin` and `vmax`. Empty tiles are grey."""
-    names, centres, values = matrix.index.tolist(), (np.arange(len(matrix)) + 0.5).tolist(), matrix.to_numpy(float)
-    side = max(1.0, panels.width + 0.15 - name_ticks(ax.yaxis, centres, names, panels.width))
-    name_ticks(ax.xaxis, centres, names, side)
-    if not panels.on_users_axes:
-        panels.height = X_LABELS + max(side, min(panels.width, 0.14 * len(names)))
-    palette = colormaps[colours["cmap"]].with_extremes(bad="#dddddd")
-    mesh = ax.pcolormesh(
-        values, cmap=palette, vmin=colours["vmin"], vmax=colours["vmax"], edgecolors="white", linewidth=0.5
+def draw_matrix(
+    chart: Chart, ax: Axes, matrix: pd.DataFrame, label: dict[str, str], palette: str, ends: tuple[float, float]
+) -> None:
+    """A square matrix, with its numbers if they fit. `ends` are those of the palette, and empty tiles are grey."""
+    import seaborn
+
+    names = [label.get(name, name) for name in matrix.index]
+    centres = (np.arange(len(names)) + 0.5).tolist()
+    side = max(1.0, chart.width + 0.15 - name_ticks(ax.yaxis, centres, names, chart.width))
+    if chart.on_users_axes:
+        side = min(side, chart.height + 0.3)
+        chart.height = side
+    else:
+        chart.height = max(side, min(chart.width, INCHES_FOR_A_NAME * len(names)))
+    tile = side / len(names)
+    # Hidden, since seaborn draws the whole figure to test tick labels: slowly, and reading users' names as formulas.
+    for figure in (chart.figure, ax.figure):
+        figure.set_visible(False)
+    seaborn.heatmap(
+        matrix.to_numpy(float),
+        ax=ax,
+        cmap=colour_map(palette).with_extremes(bad="#dddddd"),
+        norm=Normalize(*ends),
+        annot=matrix.map(_entry) if tile >= INCHES_FOR_A_NUMBER else False,
+        fmt="",
+        annot_kws={"size": min(scaled(9, "font.size"), 25 * tile), "in_layout": False, "usetex": False},
+        linewidths=0.5,
+        cbar=False,
+        xticklabels=False,
+        yticklabels=False,
     )
-    ax.set_ylim(len(names), 0)
-    ax.spines[:].set_visible(False)
-    ax.tick_params(left=False, bottom=False, length=0)
-    room = min(side, panels.height - X_LABELS * (1 + panels.on_users_axes)) / len(names)
-    if room >= INCHES_FOR_A_NUMBER:
-        dark = mesh.to_rgba(values)[..., :3] @ [0.3, 0.59, 0.11] < 0.55
-        look = {"size": min(scaled(9, "font.size"), 25 * room), "ha": "center", "va": "center", "in_layout": False}
-        for i, j in np.argwhere(np.isfinite(values)):
-            ax.text(j + 0.5, i + 0.5, _entry(values[i, j]), look, color="white" if dark[i, j] else INK)
+    for figure in (chart.figure, ax.figure):
+        figure.set_visible(True)
+    name_ticks(ax.xaxis, centres, names, side)
+    name_ticks(ax.yaxis, centres, names, chart.height)
+    ax.tick_params(length=0)
+    ax.grid(False)
 
 
 def _entry(value: float) -> str:

@@ -1,19 +1,20 @@
 """The theory on a figure: plurality's error and bounds as lines, and each rule's stable states as diamonds."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 
 from analysis.cells import predicted
-from analysis.figures.marks import isolated
-from analysis.figures.panels import Panels
+from analysis.figures.chart import Chart
+from analysis.figures.estimates import isolated
 from analysis.figures.style import MUTED, Pen
 from analysis.results import Results
-from analysis.wording import counted, from_log, listed, number
+from analysis.wording import counted, from_log, number
 
 PAPER = "#882255"
 PENS = {
@@ -29,10 +30,9 @@ PENS = {
 ESTIMATED = PENS["exact"]._replace(label="plurality, computed", dashes=(0, (9, 1.5)))
 NOT_BOUNDS = ("exact", "limit")
 WHOSE_BOUNDS = "Bounds are on plurality's error only."
-DEPTH_BELOW_DATA, HEIGHT_OVER_DATA = 1e-3, 1.8
+DEPTH_BELOW_DATA, HEIGHT_OVER_DATA = 1e-3, 1.8  # factors by which the theory may stretch an axis
 MOST_STEPS_IN_FRONT = 20  # more would hide the simulated errors
 SMALLEST_DRAWN = 1e-300
-FROM_EQUAL, FROM_OTHERS = "stable state", "from another start"
 LANE = 0.1  # inches for one rule's diamonds
 
 
@@ -58,6 +58,7 @@ def heading(pen: Pen) -> str:
 
 
 def _rank(quantity: str) -> float:
+    """In the legend the theory follows the rules, in the order of `PENS`."""
     return 2 + list(PENS).index(quantity) / len(PENS)
 
 
@@ -66,14 +67,14 @@ def floor_of(ax: Axes) -> float:
     return ax.dataLim.minposy * DEPTH_BELOW_DATA if ax.get_yscale() == "log" else 0
 
 
-def reach_of(ax: Axes, panels: Panels) -> tuple[float, float]:
-    """The values that the theory may draw without squeezing the simulated ones. Linear panels share a range."""
-    tallest = max((other.dataLim.ymax for other in panels.axes if other.get_yscale() == "linear"), default=0)
+def reach_of(ax: Axes, chart: Chart) -> tuple[float, float]:
+    """The values that the theory may draw without squeezing the simulated ones. Linear subplots share a range."""
+    tallest = max((other.dataLim.ymax for other in chart.axes if other.get_yscale() == "linear"), default=0)
     return floor_of(ax), HEIGHT_OVER_DATA * tallest if ax.get_yscale() == "linear" and tallest > 0 else np.inf
 
 
 def draw_level(
-    panels: Panels,
+    chart: Chart,
     ax: Axes,
     quantity: str,
     rows: pd.DataFrame,
@@ -86,19 +87,20 @@ def draw_level(
     if np.isnan(value):
         return
     if is_vacuous(quantity, value):
-        panels.note(ax, f"{name}: {stated}, vacuous")
+        chart.note(ax, f"{name}: {stated}, vacuous")
     elif span is None:
-        panels.note(ax, f"{name}, last fifth: {stated}")
+        chart.note(ax, f"{name}, last fifth: {stated}")
     elif value > reach[1]:
-        panels.note(ax, f"{name}: {stated}, above the axis")
+        chart.note(ax, f"{name}: {stated}, above the axis")
     elif value < reach[0]:
-        panels.note(ax, f"{name}: {stated}" + ("" if stated == "0" else ", too small to draw"))
+        chart.note(ax, f"{name}: {stated}" + ("" if stated == "0" else ", too small to draw"))
     else:
-        panels.key(pen.label, ax.plot(span, [value, value], zorder=3, **pen.line)[0], _rank(quantity))
-        panels.footnote("" if quantity in NOT_BOUNDS else WHOSE_BOUNDS)
+        chart.key(pen.label, ax.plot(span, [value, value], zorder=3, **pen.line)[0], _rank(quantity))
+        if quantity not in NOT_BOUNDS:
+            chart.footnote(WHOSE_BOUNDS)
 
 
-def draw_curve(panels: Panels, ax: Axes, x: np.ndarray, quantity: str, rows: pd.DataFrame, joined: bool = True) -> None:
+def draw_curve(chart: Chart, ax: Axes, x: np.ndarray, quantity: str, rows: pd.DataFrame, joined: bool = True) -> None:
     """A quantity along a sweep. Where `joined` is false, each value is a dash."""
     pen, values = pen_of(quantity, rows), rows["value"].to_numpy(float)
     if ax.get_yscale() == "log":
@@ -108,79 +110,45 @@ def draw_curve(panels: Panels, ax: Axes, x: np.ndarray, quantity: str, rows: pd.
         return
     look: dict[str, Any] = pen.line | ({} if joined else {"linestyle": "none"})
     alone = isolated(values) if joined else there
-    dash: dict[str, Any] = {"marker": "_", "markersize": min(12, 40 * panels.width / len(x)), "markeredgewidth": 1.1}
+    dash: dict[str, Any] = {"marker": "_", "markersize": min(12, 40 * chart.width / len(x)), "markeredgewidth": 1.1}
     ax.plot(x, values, markevery=alone.tolist(), zorder=3, **dash, **look)
-    panels.key(pen.label, Line2D([], [], **({} if joined else dash), **look), _rank(quantity))
+    chart.key(pen.label, Line2D([], [], **({} if joined else dash), **look), _rank(quantity))
 
 
-def draw_phases(panels: Panels, ax: Axes, rows: pd.DataFrame, pen: Pen, floor: float) -> None:
+def draw_phases(chart: Chart, ax: Axes, rows: pd.DataFrame, pen: Pen, floor: float) -> None:
     """Plurality's exact error in each round's phase, from its rows of the trajectory."""
     exact = rows["exact"]
     if (exact < floor).any():
-        panels.note(ax, f"{heading(pen)}: down to {number(exact.min())}, too small to draw")
+        chart.note(ax, f"{heading(pen)}: down to {number(exact.min())}, too small to draw")
     flickers = np.count_nonzero(np.diff(exact)) > MOST_STEPS_IN_FRONT
     look: dict[str, Any] = pen.line | ({"zorder": 1.5, "linewidth": 0.5} if flickers else {"zorder": 3})
     (line,) = ax.plot(rows["round"], exact.where(exact >= floor), drawstyle="steps-mid", **look)
-    panels.key(pen.label, line, _rank("exact"))
+    chart.key(pen.label, line, _rank("exact"))
 
 
-def draw_exact(panels: Panels, ax: Axes, x: np.ndarray, rows: pd.DataFrame, unit: str, joined: bool) -> None:
+def draw_exact(chart: Chart, ax: Axes, x: np.ndarray, rows: pd.DataFrame, unit: str, joined: bool) -> None:
     """Plurality's exact error for each cell or class, as `unit` says, as far down as `floor_of`."""
     hidden = rows["value"] < floor_of(ax)
     if hidden.any():
-        panels.note(ax, f"Exact error too small to draw in {counted(int(hidden.sum()), unit)}")
-    draw_curve(panels, ax, x, "exact", rows.assign(value=rows["value"].mask(hidden)), joined)
+        chart.note(ax, f"Exact error too small to draw in {counted(int(hidden.sum()), unit)}")
+    draw_curve(chart, ax, x, "exact", rows.assign(value=rows["value"].mask(hidden)), joined)
 
 
-def draw_beside_rounds(
-    panels: Panels, ax: Axes, states: pd.DataFrame, pens: dict[str, Pen], reach: tuple[float, float]
+def draw_states(
+    chart: Chart, ax: Axes, states: pd.DataFrame, pens: dict[str, Pen], side: Literal["top", "right"]
 ) -> None:
-    """In a lane for each rule, right of the last round. A state out of `reach` would stretch the axis."""
-    hidden, above = states["value"] < reach[0], states[states["value"] > reach[1]]
-    for rule, own in above.groupby("rule", sort=False):
-        panels.note(ax, f"{pens[rule].label} can also settle at {listed([number(error, 2) for error in own['value']])}")
-    if hidden.any():
-        panels.note(ax, f"{counted(int(hidden.sum()), 'stable state')} too near 0 to draw")
-    by_rule = states[states["value"].between(*reach)].groupby("rule", sort=False)
-    if not len(by_rule):
-        return
-    left, right = ax.get_xlim()
-    to_page = ax.xaxis.get_transform()
-    start, end = to_page.transform(np.array([left, right]))
-    lane = (end - start) * LANE / (panels.width - 0.4)
-    *places, edge = to_page.inverted().transform(end + lane * (0.7 + np.arange(len(by_rule) + 1)))
-    ax.set_xticks([tick for tick in ax.get_xticks() if left <= tick <= right])
-    ax.set_xlim(left, edge)
-    if not ax.spines["right"].get_visible():
-        ax.spines["bottom"].set_bounds(left, right)
-    for place, (rule, own) in zip(places, by_rule, strict=True):
-        _draw_diamonds(panels, ax, np.full(len(own), place), own["value"].to_numpy(), own, pens[rule])
-
-
-def draw_above_errors(panels: Panels, ax: Axes, states: pd.DataFrame, pens: dict[str, Pen]) -> None:
-    """In a lane for each rule, at the top of a panel that has errors along x."""
-    beyond = states["value"] > ax.get_xlim()[1]
-    if beyond.any():
-        panels.note(ax, f"{counted(int(beyond.sum()), 'stable state')} further right, where no replication ended")
-    for place, (rule, own) in enumerate(states[states["value"].notna() & ~beyond].groupby("rule", sort=False)):
-        heights = np.full(len(own), 1 - lanes_height(panels, place + 0.5))
-        _draw_diamonds(
-            panels, ax, own["value"].to_numpy(), heights, own, pens[rule], transform=ax.get_xaxis_transform()
-        )
-
-
-def lanes_height(panels: Panels, lanes: float) -> float:
-    """As a share of a panel's height."""
-    return lanes * LANE / panels.least_height
-
-
-def _draw_diamonds(
-    panels: Panels, ax: Axes, x: np.ndarray, y: np.ndarray, states: pd.DataFrame, pen: Pen, **more: Any
-) -> None:
+    """Diamonds in a lane for each rule: right of a subplot that has errors along y, or in the top of one along x."""
     look: dict[str, Any] = {"marker": "D", "markersize": 4.5, "markeredgewidth": 1.1, "linestyle": "none"}
-    from_equal = states["from_equal"].to_numpy() == 1
-    for which, label, hollow in ((~from_equal, FROM_OTHERS, True), (from_equal, FROM_EQUAL, False)):
-        if which.any():
-            look["fillstyle"] = "none" if hollow else "full"
-            ax.plot(x[which], y[which], color=pen.colour, label=f"{pen.label}: {label}", clip_on=False, **look, **more)
-            panels.key(label, Line2D([], [], color=MUTED, **look), rank=4 + hollow)
+    for lane, (rule, rows) in enumerate(states.groupby("rule", sort=False)):
+        for from_equal, own in rows.groupby(rows["from_equal"] == 1):
+            label = "stable state" if from_equal else "from another start"
+            look["fillstyle"] = "full" if from_equal else "none"
+            line = Line2D([], [], color=pens[rule].colour, label=f"{pens[rule].label}: {label}", clip_on=False, **look)
+            errors, edge, offset = own["value"].to_numpy(), np.ones(len(own)), (lane + 0.6) * LANE
+            if side == "right":
+                line.set(data=(edge, errors), transform=offset_copy(ax.get_yaxis_transform(), chart.figure, x=offset))
+                ax.update_datalim(np.column_stack([edge, errors]), updatex=False)
+            else:
+                line.set(data=(errors, edge), transform=offset_copy(ax.get_xaxis_transform(), chart.figure, y=-offset))
+            ax.add_artist(line)
+            chart.key(label, Line2D([], [], color=MUTED, **look), rank=4 if from_equal else 5)

@@ -10,48 +10,48 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from analysis.figures.marks import round_axis, rule_levels
-from analysis.figures.panels import Panels, UsersAxes
-from analysis.figures.style import FAINT, INK, MUTED, Pen, group_pens, styled
-from analysis.figures.view import MOST_PANELS
+from analysis.figures.chart import Chart, UsersAxes
+from analysis.figures.estimates import round_axis
+from analysis.figures.style import FAINT, INK, MUTED, Pen, group_pens, house_style
+from analysis.figures.view import MOST_SUBPLOTS
 from analysis.labels import WIDE_LABEL, short_labels
 from analysis.wording import counted, rule_name
 
 MOST_VOTER_LINES = 40
 MOST_BARS, POOLED_BARS = 400, 100
-STRIP, GAP = 0.17, 0.09  # of a panel's height
+STRIP, GAP = 0.17, 0.09  # of a subplot's height
 UNDECIDED = "#a8a8a8"
 OTHER_GROUPS = Pen("groups that move less", FAINT)
 
 
-@styled
 def replay(
     decisions: pd.DataFrame, votes: pd.DataFrame, replication: int, *, ax: UsersAxes = None, width: float | None = None
 ) -> Figure:
-    """A panel for each rule: the share of each round's tasks that it got wrong, and each voter's weight.
+    """A subplot for each rule: the share of each round's tasks that it got wrong, and each voter's weight.
 
     Args:
         decisions, votes: The tables of a replay.
         ax, width: As for every figure. With one `ax`, give the tables' rows of one rule.
     """
     rules = decisions["rule"].unique().tolist()
-    shown, labels = rules[:MOST_PANELS], short_labels(rules, WIDE_LABEL)
-    panels = Panels(len(shown), height=2.7, ax=ax, width=width)
-    for panel in panels.axes:
-        picked, label = round_axis(panels, panel, decisions[["round"]].drop_duplicates())
-        panels.label(panel, label, "Weight (equal = 1)")
-    weights = _relative_weights(votes, picked["round"])
-    means = weights.T.groupby("group", observed=True, sort=False).mean()
-    pens = group_pens(means.max(axis=1) - means.min(axis=1), pd.Categorical(votes["group"]).categories)
-    for panel, rule in zip(panels.axes, shown, strict=True):
-        own = decisions[decisions["rule"] == rule]
-        panels.title(panel, rule_name(labels[rule]))
-        panels.note(panel, f"{counted(int((~own['correct']).sum()), 'error')} in {counted(len(own), 'task')}")
-        _draw_weights(panels, panel, weights.loc[rule], pens)
-        _draw_errors(panels, panel, own)
-    panels.footnote(f"Replication {replication}. Weights are those with which a round begins, over their mean size.")
-    panels.footnote(f"Leaves out the last {counted(len(rules) - len(shown), 'rule')}." if rules != shown else "")
-    return panels.finish()
+    shown, labels = rules[:MOST_SUBPLOTS], short_labels(rules, WIDE_LABEL)
+    with house_style(ax is not None):
+        chart = Chart(len(shown), ax, width)
+        for subplot in chart.axes:
+            picked = round_axis(chart, subplot, decisions[["round"]].drop_duplicates())
+        weights = _relative_weights(votes, picked["round"])
+        means = weights.T.groupby("group", observed=True, sort=False).mean()
+        pens = group_pens(means.max(axis=1) - means.min(axis=1), pd.Categorical(votes["group"]).categories)
+        for subplot, rule in zip(chart.axes, shown, strict=True):
+            own = decisions[decisions["rule"] == rule]
+            chart.titles[subplot] = rule_name(labels[rule])
+            chart.note(subplot, f"{counted(int((~own['correct']).sum()), 'error')} in {counted(len(own), 'task')}")
+            _draw_weights(chart, subplot, weights.loc[rule], pens)
+            _draw_errors(chart, subplot, own)
+        chart.footnote(f"Replication {replication}. Weights are those with which a round begins, over their mean size.")
+        if rules != shown:
+            chart.footnote(f"Leaves out the last {counted(len(rules) - len(shown), 'rule')}.")
+        return chart.finish()
 
 
 def _relative_weights(votes: pd.DataFrame, rounds: pd.Series) -> pd.DataFrame:
@@ -61,7 +61,8 @@ def _relative_weights(votes: pd.DataFrame, rounds: pd.Series) -> pd.DataFrame:
     return weights.div(weights.abs().mean(axis=1), axis=0).fillna(1)
 
 
-def _draw_weights(panels: Panels, ax: Axes, weights: pd.DataFrame, pens: dict[str, Pen]) -> None:
+def _draw_weights(chart: Chart, ax: Axes, weights: pd.DataFrame, pens: dict[str, Pen]) -> None:
+    """Each group's mean, over a line for each of its voters or, if there are many, a band."""
     x, few = weights.index.to_numpy(float), weights.shape[1] <= MOST_VOTER_LINES
     groups, dot = weights.columns.get_level_values("group"), "o" if len(x) == 1 else ""
     if (weights == 1).all(axis=None):
@@ -78,27 +79,27 @@ def _draw_weights(panels: Panels, ax: Axes, weights: pd.DataFrame, pens: dict[st
             ax.fill_between(x, own.min(axis=1), own.max(axis=1), color=pen.colour, alpha=0.22, linewidth=0)
         above = 3 if group in pens else 1
         (line,) = ax.plot(x, own.mean(axis=1), color=pen.colour, linewidth=1.8, marker=dot, label=group, zorder=above)
-        panels.key(pen.label, line, rank=group not in pens)
+        chart.key(pen.label, line, rank=group not in pens)
     if few:
-        panels.key("one voter (bold: group mean)", Line2D([], [], color=MUTED, linewidth=0.5), rank=2)
+        chart.key("one voter (bold: group mean)", Line2D([], [], color=MUTED, linewidth=0.5), rank=2)
     else:
-        panels.key("lightest to heaviest voter", Patch(color=MUTED, alpha=0.22, linewidth=0), rank=2)
+        chart.key("lightest to heaviest voter", Patch(color=MUTED, alpha=0.22, linewidth=0), rank=2)
     _fit_weights(ax, min(weights.min(axis=None), 0), max(weights.max(axis=None), 1))
 
 
 def _fit_weights(ax: Axes, low: float, high: float) -> None:
-    """Leaves the top of the panel to the strip of errors."""
+    """Leaves the top of the subplot to the strip of errors."""
     room, part = 0.04 * (high - low), 1 - STRIP - GAP
     bottom, top = low - room, high + room
     ax.set_yticks([tick for tick in MaxNLocator(5, steps=[1, 2, 5]).tick_values(low, high) if bottom <= tick <= top])
     ax.set_ylim(bottom, bottom + (top - bottom) / part)
     if not ax.spines["top"].get_visible():
         ax.spines["left"].set_bounds(bottom, top)
-    ax.yaxis.label.set_y(part / 2)
-    rule_levels(ax)
+    ax.set_ylabel("Weight (equal = 1)", y=part / 2)
 
 
-def _draw_errors(panels: Panels, ax: Axes, decisions: pd.DataFrame) -> None:
+def _draw_errors(chart: Chart, ax: Axes, decisions: pd.DataFrame) -> None:
+    """A strip of bars, for the shares of tasks that were wrong and undecided."""
     strip = ax.inset_axes((0, 1 - STRIP, 1, STRIP), xscale=ax.get_xscale(), xlim=ax.get_xlim(), ylim=(0, 1))
     edges = _bar_edges(decisions["round"].max(), ax.get_xscale() == "log")
     bars = np.searchsorted(edges, decisions["round"]) - 1
@@ -107,15 +108,14 @@ def _draw_errors(panels: Panels, ax: Axes, decisions: pd.DataFrame) -> None:
         for happened in (~decisions["correct"], decisions["decision"].isna())
     )
     wrong = errors - undecided
-    panels.key("wrong", strip.stairs(wrong, edges, fill=True, color=INK, linewidth=0, label="wrong"), rank=3)
+    chart.key("wrong", strip.stairs(wrong, edges, fill=True, color=INK, linewidth=0, label="wrong"), rank=3)
     if undecided.any():
         look = {"fill": True, "color": UNDECIDED, "linewidth": 0, "label": "undecided"}
-        panels.key("undecided", strip.stairs(errors, edges, baseline=wrong, **look), rank=3)  # type: ignore[arg-type]
-    strip.set_yticks([0, 1])
-    strip.set_ylabel("Error")
+        chart.key("undecided", strip.stairs(errors, edges, baseline=wrong, **look), rank=3)  # type: ignore[arg-type]
+    strip.set(yticks=[0, 1], ylabel="Error", facecolor="#f4f4f4")
     strip.tick_params(axis="x", which="both", bottom=False, labelbottom=False)
-    strip.set_facecolor("#f4f4f4")
-    panels.footnote("Each bar of errors pools the rounds under it." if len(errors) < edges[-1] - 0.5 else "")
+    if len(errors) < decisions["round"].max():
+        chart.footnote("Each bar of errors pools the rounds under it.")
 
 
 def _bar_edges(rounds: int, logarithmic: bool) -> np.ndarray:

@@ -1,65 +1,54 @@
 """How the final error varies: between replications, and between classes."""
 
 from math import ceil
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import to_rgba
-from matplotlib.ticker import MaxNLocator
 
-from analysis.cells import final_tasks, labels, summary_of
-from analysis.figures.marks import (
-    FINAL,
-    dodge,
-    draw_estimates,
-    fit_rates,
-    log_ticks,
-    name_ticks,
-    on_scale,
-    scale_for,
-    shade_margins,
-    whole_ticks,
-)
-from analysis.figures.panels import Panels
-from analysis.figures.references import draw_above_errors, draw_exact, lanes_height
+from analysis.cells import final_tasks, labels
+from analysis.figures.chart import Chart
+from analysis.figures.estimates import FINAL, dodge, draw_estimates, shade_margins
+from analysis.figures.references import LANE, draw_exact, draw_states
+from analysis.figures.scales import fit_rates, name_ticks, scale_for, whole_ticks
 from analysis.figures.style import MUTED, Pen
-from analysis.figures.view import View, figure_call
+from analysis.figures.view import UNDECIDED, View, figure_call
 from analysis.loops import stable_states, strays
 from analysis.results import BASELINE
 from analysis.wording import counted, rarity
 
-MOST_BINS = 64
-TALLEST_LINEAR_BIN = 50
-MOST_CLASSES = 16
+MOST_BINS, MOST_CLASSES = 64, 16
+TALLEST_LINEAR_BIN = 50  # beside a taller peak, only a log axis shows the few replications that lock in
+NEARLY_HALF = 0.4  # with larger errors the axis runs to 1, to show on which side of one half they lie
 
 
 @figure_call
-def error_spread(view: View) -> Panels:
+def error_spread(view: View) -> Chart:
     """Histograms of the replications' final errors, under the predicted stable states. Lock-in is a second hump."""
     results, spread = view.results, view.table("spread")
-    panels, slots = view.cell_panels(view.rules())
-    states = stable_states(results, view.cells).dropna(subset="value")
+    chart, subplots = view.by_cell(view.rules())
+    states, summary = stable_states(results, view.cells).dropna(subset="value"), view.summary(view.rules())
     largest = max([spread["final_error"].max(), *states.loc[states["from_equal"] == 1, "value"]])
-    for slot in slots:
-        edges = lattice_edges(final_tasks(results, slot.cell), 1.0 if largest > 0.4 else largest)
-        for rule, rows in slot.rows(spread).groupby("rule", sort=False):
-            _draw_histogram(panels, slot.ax, rows, edges, view.pens[rule])
-        _fit_errors(panels, slot.ax, edges)
-        summary = slot.rows(summary_of(results))
-        for rule, share in zip(summary["rule"], summary["lock_in"], strict=True):
-            # In numbers, since areas on a log axis cannot be compared by eye.
-            panels.note(slot.ax, f"{view.pens[rule].label}: {rarity(share)} locked in" if share > 0 else "")
-        for row in slot.rows(strays(results, view.cells)).itertuples():
-            panels.note(slot.ax, f"{view.pens[str(row.rule)].label}: {rarity(row.probability)} near no stable state")
-        draw_above_errors(panels, slot.ax, slot.rows(states), view.pens)
-    _fit_counts(view, panels.axes, lanes_height(panels, max(slot.rows(states)["rule"].nunique() for slot in slots)))
-    panels.footnote("An undecided task counts as an error." if view.summary(view.rules())["undecided"].any() else "")
-    for ax, cell, _ in slots:
-        window = counted(final_tasks(results, cell), "task")
-        panels.label(ax, f"Final error (last {window})", on_scale(ax, "Replications"))
-    return panels
+    for subplot in subplots:
+        ax, tasks = subplot.ax, final_tasks(results, subplot.cell)
+        edges = lattice_edges(tasks, 1.0 if largest > NEARLY_HALF else largest)
+        _draw_histograms(chart, ax, subplot.rows(spread), edges, view.pens)
+        ax.set(xlabel=f"Final error (last {counted(tasks, 'task')})", ylabel="Replications")
+        # In numbers, since areas on a log axis cannot be compared by eye.
+        for row in subplot.rows(summary[summary["lock_in"] > 0]).itertuples():
+            chart.note(ax, f"{view.pens[row.rule].label}: {rarity(row.lock_in)} locked in")
+        for row in subplot.rows(strays(results, view.cells)).itertuples():
+            chart.note(ax, f"{view.pens[row.rule].label}: {rarity(row.probability)} near no stable state")
+        own = subplot.rows(states)
+        beyond = own["value"] > ax.get_xlim()[1]
+        if beyond.any():
+            chart.note(ax, f"{counted(int(beyond.sum()), 'stable state')} further right, where no replication ended")
+        draw_states(chart, ax, own[~beyond], view.pens, "top")
+    lanes = max(subplot.rows(states)["rule"].nunique() for subplot in subplots)
+    _fit_counts(view, chart.axes, min(0.5, lanes * LANE / chart.height))
+    if summary["undecided"].any():
+        chart.footnote(UNDECIDED)
+    return chart
 
 
 def lattice_edges(tasks: int, reach: float) -> np.ndarray:
@@ -69,71 +58,66 @@ def lattice_edges(tasks: int, reach: float) -> np.ndarray:
     return (np.arange(ceil(values / per_bin) + 1) * per_bin - 0.5) / tasks
 
 
-def _draw_histogram(panels: Panels, ax: Axes, rows: pd.DataFrame, edges: np.ndarray, pen: Pen) -> None:
-    counts, _ = np.histogram(rows["final_error"], edges, weights=rows["count"])
-    look: dict[str, Any] = pen.line | {"color": None, "facecolor": to_rgba(pen.colour, 0.2), "edgecolor": pen.colour}
-    panels.key(pen.label, ax.stairs(counts, edges, fill=True, **look))
+def _draw_histograms(chart: Chart, ax: Axes, rows: pd.DataFrame, edges: np.ndarray, pens: dict[str, Pen]) -> None:
+    import seaborn
 
-
-def _fit_errors(panels: Panels, ax: Axes, edges: np.ndarray) -> None:
+    for rule, own in rows.groupby("rule", sort=False):
+        look = pens[rule].line | {"element": "step", "alpha": 0.2}
+        seaborn.histplot(own.reset_index(), x="final_error", weights="count", bins=list(edges), ax=ax, **look)
+        chart.key(pens[rule].label, ax.collections[-1])
     if edges[-1] > 1:
-        panels.key("wrong half the time", ax.axvline(0.5, color=MUTED, linestyle=":", linewidth=1), rank=1)
-    ax.set_xlim(edges[0] - 0.01 * edges[-1], 1.01 * edges[-1])
-    ticks = MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]).tick_values(0, min(edges[-1], 1))
+        chart.key("wrong half the time", ax.axvline(0.5, color=MUTED, linestyle=":", linewidth=1), rank=1)
     if len(edges) <= 6:  # so few that each possible value is a tick
-        ticks = ((edges[1:] + edges[:-1]) / 2).round(12)
-    ax.set_xticks([tick for tick in ticks if tick <= edges[-1]])
+        ax.set_xticks(((edges[1:] + edges[:-1]) / 2).round(12))
+    else:
+        ax.locator_params("x", nbins=5, steps=[1, 2, 2.5, 5, 10])
+    ax.set_xlim(edges[0] - 0.01 * edges[-1], 1.01 * edges[-1])
     ax.xaxis.set_major_formatter("{x:.3g}")
 
 
 def _fit_counts(view: View, axes: list[Axes], free: float) -> None:
-    """Beside a tall peak, only a log axis shows the few replications that lock in. The top share stays `free`."""
+    """Gives all one range of y, of which the top share stays `free` for the stable states."""
     tallest = max(ax.dataLim.ymax for ax in axes)
     for ax in axes:
         if view.scale == "log" or (view.scale is None and tallest > TALLEST_LINEAR_BIN):
-            ax.set_yscale("log")
-            ax.set_ylim(0.6, 0.6 * (1.4 * tallest / 0.6) ** (1 / (1 - free)))
-            log_ticks(ax.yaxis, 1, 1.4 * tallest)
+            ax.set(yscale="log", ylim=(0.6, 0.6 * (1.4 * tallest / 0.6) ** (1 / (1 - free))))
         else:
             ax.set_ylim(0, 1.05 * tallest / (1 - free))
             whole_ticks(ax.yaxis)
 
 
 @figure_call
-def error_by_class(view: View) -> Panels:
+def error_by_class(view: View) -> Chart:
     """Each rule's final error given the true class, with plurality's exact error and the sign of δ."""
-    panels, slots = view.cell_panels(view.rules())
-    theory, label = view.table("theory_by_class"), labels(view.results)["class"]
-    exact = theory[theory["quantity"] == "exact"]
-    for slot in slots:
-        ax, rows = slot.ax, view.results.classes.loc[[slot.cell]]
-        baseline = _hardest(panels, ax, rows[rows["rule"] == BASELINE])
+    chart, subplots = view.by_cell(view.rules())
+    classes, theory, label = view.results.classes, view.table("theory_by_class"), labels(view.results)["class"]
+    for subplot in subplots:
+        ax, rows = subplot.ax, classes.loc[[subplot.cell]]
+        baseline = _hardest(chart, ax, rows[rows["rule"] == BASELINE])
         names, x = baseline["class"].tolist(), np.arange(len(baseline), dtype=float)
         rows = rows[rows["class"].isin(names)]
-        ax.set_yscale(view.scale or scale_for(rows[FINAL]))
-        by_rule = slot.rows(rows).groupby("rule", sort=False)
+        ax.set(xlabel="True class", ylabel="Final error", yscale=view.scale or scale_for(rows))
+        by_rule = subplot.rows(rows).groupby("rule", sort=False)
         for place, (rule, own) in enumerate(by_rule):
-            draw_estimates(panels, ax, x + dodge(place, len(by_rule)), own[FINAL], view.pens[rule], joined=False)
-        shade_margins(panels, ax, np.arange(len(x) + 1) - 0.5, x, baseline["delta_min"].to_numpy())
+            draw_estimates(chart, ax, x + dodge(place, len(by_rule)), own[FINAL], view.pens[rule], joined=False)
+        shade_margins(chart, ax, np.arange(len(x) + 1) - 0.5, x, baseline["delta_min"].to_numpy())
         if unseen := int(baseline["final_error"].isna().sum()):
-            panels.note(ax, f"{counted(unseen, 'class')} did not come up in the final rounds")
-        own = exact.loc[[slot.cell]].set_index("class").loc[names]
-        draw_exact(panels, ax, x + dodge(0, len(by_rule)), own, "class", joined=False)
-        name_ticks(ax.xaxis, x.tolist(), [label[name] for name in names], panels.width)
+            chart.note(ax, f"{counted(unseen, 'class')} did not come up in the final rounds")
+        exact = theory[theory["quantity"] == "exact"].loc[[subplot.cell]].set_index("class").loc[names]
+        draw_exact(chart, ax, x + dodge(0, len(by_rule)), exact, "class", joined=False)
+        name_ticks(ax.xaxis, x.tolist(), [label[name] for name in names], chart.width)
         ax.set_xlim(-0.5, len(names) - 0.5)
-        panels.label(ax, "True class", on_scale(ax, "Final error"))
-    fit_rates(panels.axes)
-    summary, classes = view.summary(view.rules()), view.results.classes
-    methods = classes.groupby(["cell", "rule"])["method"].first()
-    view.explain(panels, summary.assign(method=methods[list(summary["rule"].items())].to_numpy()))
-    return panels
+    fit_rates(chart.axes)
+    summary, methods = view.summary(view.rules()), classes.groupby(["cell", "rule"])["method"].first()
+    view.explain(chart, summary.assign(method=methods[list(summary["rule"].items())].to_numpy()))
+    return chart
 
 
-def _hardest(panels: Panels, ax: Axes, baseline: pd.DataFrame) -> pd.DataFrame:
-    """By margin first: picking the largest of many noisy errors would show mostly chance."""
+def _hardest(chart: Chart, ax: Axes, baseline: pd.DataFrame) -> pd.DataFrame:
+    """The classes to show, picked by margin: the largest of many noisy errors would show mostly chance."""
     if len(baseline) <= MOST_CLASSES:
         return baseline
     known = baseline["delta_min"].notna().any()
-    panels.note(ax, f"The {MOST_CLASSES} with the smallest δ" if known else f"The first {MOST_CLASSES} classes")
+    chart.note(ax, f"The {MOST_CLASSES} with the smallest δ" if known else f"The first {MOST_CLASSES} classes")
     order = baseline.assign(unseen=baseline["final_error"].isna()).sort_values(["unseen", "delta_min"], kind="stable")
     return baseline[baseline["class"].isin(order["class"].head(MOST_CLASSES))]

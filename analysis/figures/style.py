@@ -1,15 +1,16 @@
 """The look of every figure, and its files. Colours are from the colour-blind-safe sets of Okabe and Ito, and of Tol."""
 
 import warnings
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, wraps
+from functools import cache
 from itertools import cycle
 from pathlib import Path
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib import rc_context, rcParams, rcParamsDefault
+from matplotlib.colors import Colormap
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
@@ -38,6 +39,7 @@ DASHES = ("-", "--", ":", "-.")
 WIDE_SCRIPT_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
 MISSING_GLYPH = r"Glyph \d+ .*missing from|Matplotlib currently does not support .* natively"
 DOTS_PER_INCH = 200
+LETTER_WIDTH = 0.56 / 72  # on average, in inches for each point of font size
 HOUSE_STYLE = {
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
@@ -51,16 +53,12 @@ HOUSE_STYLE = {
     "savefig.dpi": DOTS_PER_INCH,
     "svg.fonttype": "none",  # text stays text: editable, and shown in any script the viewer has a font for
     "svg.hashsalt": "votefusion",  # else the ids are random
-    "text.parse_math": False,  # a class may be called $x$
 }
 SAVING: dict[str, dict[str, Any]] = {  # without dates, so that the bytes are the same every time
     "png": {"metadata": {"Software": None}, "pil_kwargs": {"compress_level": 1}},
     "svg": {"metadata": {"Date": None, "Creator": None}},
     "pdf": {"metadata": {"CreationDate": None, "Creator": None, "Producer": None}},
 }
-
-Arguments = ParamSpec("Arguments")
-Drawn = TypeVar("Drawn")
 
 
 class Pen(NamedTuple):
@@ -85,6 +83,7 @@ def scaled(size: float, parameter: Any) -> float:
 
 
 def is_unset(parameter: Any) -> bool:
+    """Whether the user has left that one of the rcParams at its default."""
     return bool(rcParams[parameter] == rcParamsDefault[parameter])
 
 
@@ -139,18 +138,14 @@ def house_style(on_users_axes: bool = False) -> Iterator[None]:
         yield
 
 
-def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
-    """Runs a function in the house style, unless it is given the user's `ax`."""
+def colour_map(name: str) -> Colormap:
+    """One of seaborn's continuous palettes. Like every use of seaborn, this loads it only when a figure needs it."""
+    import seaborn
 
-    @wraps(draw)
-    def in_house_style(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Drawn:
-        with house_style(kwargs.get("ax") is not None):
-            return draw(*args, **kwargs)
-
-    return in_house_style
+    return seaborn.color_palette(name, as_cmap=True)
 
 
-@styled
+@house_style()
 def save_figure(figure: Figure, stem: str | Path) -> None:
     """Writes STEM.png and STEM.svg or, where the name ends in .pdf, .png or .svg, that one file."""
     kind = Path(stem).suffix[1:].lower()

@@ -1,17 +1,17 @@
-"""The shape of a sweep: its axes as scales, and the slices of it that panels show."""
+"""The shape of a sweep: its axes as scales, and the slices of it that subplots show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from math import prod
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.cells import cell_label, key_label, labels, rule_rows, sweep_shape, value_text
-from analysis.figures.marks import log_ticks, name_ticks, whole_ticks
+from analysis.figures.scales import name_ticks, whole_ticks
 from analysis.results import BASELINE, Results
 from analysis.wording import listed
 
@@ -48,24 +48,25 @@ class SweepAxis:
         middles = (padded[1:] + padded[:-1]) / 2
         return np.exp(middles) if self.scale == "log" else middles
 
+    def edges_at_zero(self, delta: np.ndarray) -> np.ndarray:
+        """On an axis to scale, an edge at which δ changes sign is moved to where δ, interpolated, passes 0."""
+        edges, x = self.edges, self.places
+        if self.to_scale:
+            i = np.flatnonzero(np.diff(delta < 0) & np.isfinite(np.diff(delta)))
+            edges[i + 1] = x[i] + (x[i + 1] - x[i]) * delta[i] / (delta[i] - delta[i + 1])
+        return edges
+
     def apply(self, ax: Axes, side: Literal["x", "y"], inches: float) -> None:
-        """Scales and ticks that side of a panel."""
-        axis, (low, high) = ax.xaxis if side == "x" else ax.yaxis, self.edges[[0, -1]]
-        ax.set(**{f"{side}scale": "log" if self.scale == "log" else "linear", f"{side}lim": (low, high)})
-        sparse = len(self.places) <= 6 and np.diff(self.places).min() > (high - low) / (8 if side == "x" else 18)
-        if self.scale == "log":
-            log_ticks(axis, low, high)
-        elif sparse or not self.to_scale:
+        """Scales and labels that side of a subplot, which is so long. A few values that lie apart each get a tick."""
+        axis = ax.xaxis if side == "x" else ax.yaxis
+        low, high = self.edges[[0, -1]]
+        scale = "log" if self.scale == "log" else "linear"
+        ax.set(**{f"{side}scale": scale, f"{side}lim": (low, high), f"{side}label": self.label})
+        apart = len(self.places) <= 6 and np.diff(self.places).min() > (high - low) / (8 if side == "x" else 18)
+        if not self.to_scale or (apart and scale == "linear"):
             name_ticks(axis, self.places.tolist(), self.names, inches)
         elif (self.places % 1 == 0).all():
             whole_ticks(axis)
-
-
-class Facet(NamedTuple):
-    """`cells` has a dimension for each axis drawn, in drawing order."""
-
-    title: str
-    cells: np.ndarray
 
 
 def varying_axes(results: Results) -> list[SweepAxis]:
@@ -74,49 +75,66 @@ def varying_axes(results: Results) -> list[SweepAxis]:
     return sorted(axes, key=lambda axis: (axis.scale == "names", -len(axis.places)))
 
 
-def axis_of(results: Results, key: str) -> SweepAxis:
+def axis_of(results: Results, key: str | None) -> SweepAxis:
+    """The axis that varies that key, and has its values as places. Without a key, the best to draw along."""
     for axis in varying_axes(results):
-        if key in results.axes[axis.number]:
+        if not key or key in results.axes[axis.number]:
             return _sweep_axis(results, axis.number, key)
     raise ValueError(f"{key!r} is not among the keys that the sweep varies: {results.keys}")
 
 
+def margin_axis(results: Results) -> SweepAxis:
+    """The axis along which δ changes most."""
+    delta = np.ma.masked_invalid(rule_rows(results, BASELINE)["delta_min"].to_numpy()[cell_grid(results)])
+    if not delta.count():
+        raise ValueError("δ is unknown in every cell, so it cannot be an axis")
+    return max(varying_axes(results), key=lambda axis: delta.ptp(axis.number).mean())
+
+
+def cost_axis(results: Results) -> SweepAxis | None:
+    """The axis along which the sweep sets how many voters are asked, if there is one."""
+    for axis in varying_axes(results):
+        if any({"stop", "committee"} & set(key.lower().split(".")) for key in results.axes[axis.number]):
+            return axis
+    return voter_axis(results)
+
+
 def cell_grid(results: Results) -> np.ndarray:
+    """The cells' numbers, with a dimension for each axis of the sweep."""
     return np.arange(len(results.cells)).reshape(sweep_shape(results))
 
 
 def facets(
     results: Results, drawn: Sequence[SweepAxis], most: int, through: Sequence[int] | None = None
-) -> tuple[list[Facet], str]:
+) -> tuple[list[tuple[str, np.ndarray]], str]:
     """A slice for each setting of the other axes, or an even choice of `most`, or those `through` some cells.
 
-    Also returns a note on what that leaves out.
+    Returns the title and cells of each, with a dimension for each axis `drawn`, and a note on what is left out.
     """
-    numbers, grid = [axis.number for axis in drawn], cell_grid(results)
+    numbers = [axis.number for axis in drawn]
     rest = sorted((axis for axis in varying_axes(results) if axis.number not in numbers), key=lambda axis: axis.number)
-    sizes = [len(axis.order) for axis in rest]
+    grid = cell_grid(results)
+    for axis in (*rest, *drawn):
+        grid = grid.take(axis.order, axis.number)
+    grid = np.moveaxis(grid, [axis.number for axis in (*rest, *drawn)], range(len(rest) + len(drawn)))
+    sizes = list(grid.shape[: len(rest)])
     total = prod(sizes)
-    while prod(sizes) > most:
-        sizes[int(np.argmax(sizes))] -= 1
-    spread = (
-        axis.order[np.linspace(0, len(axis.order) - 1, n).round().astype(int)]
-        for axis, n in zip(rest, sizes, strict=True)
-    )
-    picks: Any = product(*spread)
-    if through is not None:
-        picks = dict.fromkeys(tuple(np.unravel_index(cell, grid.shape)[a.number] for a in rest) for cell in through)
-    keys, found = [key for axis in rest for key in results.axes[axis.number]], []
-    for pick in picks:
-        index: list[Any] = [0] * grid.ndim
-        for axis, positions in zip([*drawn, *rest], [*np.ix_(*(axis.order for axis in drawn)), *pick], strict=True):
-            index[axis.number] = positions
-        cells = np.atleast_1d(grid[tuple(index)])
-        found.append(Facet(cell_label(results, cells.flat[0], keys, "\n"), cells))
+    if through is None:
+        while prod(sizes) > most:
+            sizes[int(np.argmax(sizes))] -= 1
+        spread = [np.linspace(0, grid.shape[i] - 1, size).round().astype(int) for i, size in enumerate(sizes)]
+        picks = list(product(*spread))
+    else:
+        picks = list(dict.fromkeys(tuple(np.argwhere(grid == cell)[0, : len(rest)]) for cell in through))
+    keys = [key for axis in rest for key in results.axes[axis.number]]
+    slices = [np.atleast_1d(grid[pick].squeeze()) for pick in picks]
+    found = [(cell_label(results, cells.flat[0], keys, "\n"), cells) for cells in slices]
     named = listed([key_label(results, key) for key in keys])
     return found, f"Shows {len(found)} of {total:,} settings of {named}." if len(found) < total else ""
 
 
 def _sweep_axis(results: Results, number: int, lead: str | None = None) -> SweepAxis:
+    """Of keys that move together, `lead` or else the first that is a quantity gives the places."""
     keys, label = results.axes[number], labels(results)["swept value"]
     names = {key: key_label(results, key) for key in keys}
     ranks = np.arange(sweep_shape(results)[number])
@@ -127,9 +145,10 @@ def _sweep_axis(results: Results, number: int, lead: str | None = None) -> Sweep
     order = np.argsort(keys[lead])
     values = np.array(keys[lead], float)[order]
     scale, name = spacing_of(values), names.pop(lead)
-    remarks = [f"with {', '.join(names.values())}"] if names else []
-    remarks += {"log": ["log scale"], "ranks": ["not to scale"]}.get(scale, [])
-    name += f" ({'; '.join(remarks)})" if remarks else ""
+    if names:
+        name += f" (with {', '.join(names.values())})"
+    if scale == "ranks":
+        name += " (not to scale)"
     points = [value_text(keys[lead][i]) for i in order]
     return SweepAxis(number, name, order, ranks.astype(float) if scale == "ranks" else values, points, scale)
 
@@ -141,12 +160,9 @@ def _is_quantity(key: str, values: list[Any]) -> bool:
 
 
 def spacing_of(values: np.ndarray) -> Spacing:
-    if (
-        len(values) > 2
-        and values[0] > 0
-        and values[-1] >= 10 * values[0]
-        and _unevenness(np.log(values)) < _unevenness(values) / 2
-    ):
+    """Log for sorted values that span a decade and are much more even that way. Ranks if two would nearly touch."""
+    spans_a_decade = len(values) > 2 and 0 < 10 * values[0] <= values[-1]
+    if spans_a_decade and _unevenness(np.log(values)) < _unevenness(values) / 2:
         return "log"
     crowded = len(values) <= 20 and np.diff(values).min() < np.ptp(values) / 60
     return "ranks" if crowded else "linear"
@@ -163,6 +179,7 @@ def voter_axis(results: Results) -> SweepAxis | None:
 
 
 def _only_grows(results: Results, axis: SweepAxis) -> bool:
+    """Whether it sweeps `voter_count`, or else only groups' counts and leaves every group's share as it is."""
     keys = [key.lower() for key in results.axes[axis.number]]
     if keys == ["voter_count"]:
         return True

@@ -8,6 +8,7 @@ from math import ceil
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -25,20 +26,21 @@ from analysis.cells import (
     telling_cells,
 )
 from analysis.columns import RARE
-from analysis.figures.marks import Scale
-from analysis.figures.panels import Panels, UsersAxes
+from analysis.figures.chart import Chart, UsersAxes
+from analysis.figures.scales import Scale
 from analysis.figures.style import Pen, house_style, pens_by_kind
+from analysis.figures.sweep import SweepAxis, facets
 from analysis.results import BASELINE, Results
 from analysis.wording import counted, listed
 
-RULES_IN_A_PANEL = 4
-MOST_PANELS = 15
-LONGEST_TITLE = 48
-VOTERS_TO_MEET_A_SHARE = 200
+RULES_IN_A_SUBPLOT, MOST_SUBPLOTS, MOST_FACETS = 4, 15, 6
+LONGEST_TITLE = 48  # in letters
+VOTERS_TO_MEET_A_SHARE = 200  # with as many, rounding moves a share by less than half a percent
+UNDECIDED = "An undecided task counts as an error."
 
 
-class Slot(NamedTuple):
-    """What one panel shows."""
+class Subplot(NamedTuple):
+    """Shows some rules in one cell."""
 
     ax: Axes
     cell: int
@@ -75,16 +77,22 @@ class View:
         return pens_by_kind(rule_kinds(self.results))
 
     def table(self, name: str) -> pd.DataFrame:
+        """The rows of the cells that are shown."""
         return table_of(self.results, name, tuple(self.cells))
 
+    def summary(self, rules: Sequence[str], cells: Any = None) -> pd.DataFrame:
+        """The rows of those rules, by default in the cells that are shown."""
+        rows = summary_of(self.results)
+        return rows[rows["rule"].isin(rules) & rows.index.isin(self.cells if cells is None else cells)]
+
     def rules(self, among: Sequence[str] | None = None, needs: str = "") -> list[str]:
-        """Those asked for, as far as the figure suits them. `needs` says which it suits."""
+        """Those asked for, as far as they are `among` those that the figure suits. `needs` says which it suits."""
         rules = [rule for rule in self.asked_rules or self.pens if among is None or rule in among]
         if not rules:
             raise ValueError(f"this figure needs {needs}, and has none")
         return rules
 
-    def telling_rules(self, rules: list[str], most: int) -> tuple[list[str], str]:
+    def at_most(self, rules: list[str], most: int) -> tuple[list[str], str]:
         """Plurality, the best, the worst and then the next best, with a note on the rest. Those asked for all stay."""
         if len(rules) <= most or self.asked_rules:
             return rules, ""
@@ -94,37 +102,44 @@ class View:
         rest = listed([self.pens[rule].label for rule in rules if rule not in kept])
         return [rule for rule in rules if rule in kept], f"Leaves out {rest}."
 
-    def panels(self, count: int, **shape: Any) -> Panels:
-        return Panels(count, ax=self.ax, width=self.width, **shape)
+    def along(self, axis: SweepAxis | None, rules: list[str], **shape: Any) -> tuple[Chart, dict[Axes, np.ndarray]]:
+        """A subplot for each setting of the sweep's other axes, and the cells of each in their order along this one."""
+        slices, left_out = facets(self.results, [axis] if axis else [], MOST_FACETS, self.asked_cells)
+        titles, cells = zip(*slices, strict=True)
+        chart = Chart(len(slices), self.ax, self.width, **shape)
+        chart.titles = dict(zip(chart.axes, titles, strict=True))
+        chart.footnote(left_out)
+        self.explain(chart, self.summary(rules, np.concatenate(cells)))
+        return chart, dict(zip(chart.axes, cells, strict=True))
 
-    def cell_panels(self, rules: list[str]) -> tuple[Panels, list[Slot]]:
-        """A panel for each cell. Rules too many to tell apart are dealt out over several, each with plurality."""
-        beside = [BASELINE] if BASELINE in rules else []
+    def by_cell(self, rules: list[str]) -> tuple[Chart, list[Subplot]]:
+        """A subplot for each cell. Rules too many to tell apart are spread over several rows, each with plurality."""
+        baseline = [BASELINE] if BASELINE in rules else []
         small = len(self.results.cells) <= CELLS_TOLD_ONE_BY_ONE
-        most_hands = max(1, MOST_PANELS // len(self.cells)) if small and self.ax is None else 1
-        rules, left_out = self.telling_rules(rules, len(beside) + RULES_IN_A_PANEL * most_hands)
+        most_rows = max(1, MOST_SUBPLOTS // len(self.cells)) if small and self.ax is None else 1
+        rules, left_out = self.at_most(rules, len(baseline) + RULES_IN_A_SUBPLOT * most_rows)
         others = [rule for rule in rules if rule != BASELINE]
-        count = 1 if self.asked_rules else max(1, ceil(len(others) / RULES_IN_A_PANEL))
-        size = ceil(len(others) / count)
-        panels, slots = self.grid([[*beside, *others[i * size : (i + 1) * size]] for i in range(count)], height=3)
-        for ax, cell, _ in slots:
-            regime = regime_of(self.results, cell)
-            panels.title(ax, f"{self.title(cell)}\n{regime}" if self.ax is None else self.title(cell))
-            panels.note(ax, "" if self.ax is None else regime)
-        scope = regime_scope(self.results, self.cells)
-        panels.footnote(f"A heading's δ is that{scope}." if scope else "")
-        panels.footnote(left_out)
-        return panels, slots
+        rows = 1 if self.asked_rules else max(1, ceil(len(others) / RULES_IN_A_SUBPLOT))
+        chart, subplots = self.grid([baseline + own.tolist() for own in np.array_split(others, rows)])
+        for ax, cell, _ in subplots:
+            if self.ax is None:
+                chart.titles[ax] += f"\n{regime_of(self.results, cell)}"
+            else:
+                chart.note(ax, regime_of(self.results, cell))
+        if scope := regime_scope(self.results, self.cells):
+            chart.footnote(f"A heading's δ is that{scope}.")
+        chart.footnote(left_out)
+        return chart, subplots
 
-    def grid(self, hands: list[list[str]], height: float) -> tuple[Panels, list[Slot]]:
-        """A row of cells for each hand of rules."""
-        cells = self.cells
-        panels = self.panels(
-            len(hands) * len(cells), columns=len(cells) if len(cells) in (2, 3) else None, height=height
-        )
-        panels.footnote(self.cell_key(cells))
-        pairs = zip(panels.axes, product(hands, cells), strict=True)
-        return panels, [Slot(ax, cell, hand) for ax, (hand, cell) in pairs]
+    def grid(self, rule_sets: list[list[str]], height: float = 2.5) -> tuple[Chart, list[Subplot]]:
+        """A row of cells for each set of rules."""
+        pairs = list(product(rule_sets, self.cells))
+        columns = len(self.cells) if len(self.cells) in (2, 3) else None
+        chart = Chart(len(pairs), self.ax, self.width, columns=columns, height=height)
+        subplots = [Subplot(ax, cell, rules) for ax, (rules, cell) in zip(chart.axes, pairs, strict=True)]
+        chart.titles = {ax: self.title(cell) for ax, cell, _ in subplots}
+        chart.footnote(self.cell_key(self.cells))
+        return chart, subplots
 
     def title(self, cell: int) -> str:
         """Its swept values or, where those would take many lines, its number, which `cell_key` explains."""
@@ -135,36 +150,32 @@ class View:
         return len(self.cells) > 1 and max(len(cell_label(self.results, cell)) for cell in self.cells) > LONGEST_TITLE
 
     def cell_key(self, shown: Sequence[int]) -> str:
+        """A footnote on the cells that titles give by number, and on those left out."""
         total = len(self.results.cells)
         sentences = [f"Cell {cell}: {cell_label(self.results, cell)}." for cell in shown if self._numbered]
         return " ".join([*sentences, f"Shows {len(shown)} of {total:,} cells."] if len(shown) < total else sentences)
 
-    def explain(self, panels: Panels, rows: pd.DataFrame, intervals: bool = True) -> None:
-        """Says how the errors in those rows of the summary were found, and what they include."""
+    def explain(self, chart: Chart, rows: pd.DataFrame, intervals: bool = True) -> None:
+        """Says in the footnote how the errors in those rows of the summary were found, and what they include."""
         sampled = rows[rows["method"] == RARE]
         if intervals:
             cells = rows.index.unique() if "replications" in self.results.plain_keys else rows.index[:1]
             sizes = {int(setting(self.results, cell, "replications")) for cell in cells}
             over = f" over {counted(sizes.pop(), 'replication')}" if len(sizes) == 1 and sampled.empty else ""
-            panels.footnote(f"95% intervals{over}.")
+            chart.footnote(f"95% intervals{over}.")
         if len(sampled):
             where = "" if sampled.index.nunique() == rows.index.nunique() else ", where errors are rare"
             rules = listed([self.pens[rule].label for rule in sampled["rule"].unique()])
-            panels.footnote(f"By rare-event sampling{where}: {rules}.")
-        panels.footnote("An undecided task counts as an error." if rows["undecided"].any() else "")
+            chart.footnote(f"By rare-event sampling{where}: {rules}.")
+        if rows["undecided"].any():
+            chart.footnote(UNDECIDED)
         few = rows["voters"].min()
         if few < VOTERS_TO_MEET_A_SHARE and any(key.endswith(".share") for key in self.results.plain_keys):
-            panels.footnote(
-                f"Shares are rounded to whole voters{f', of {few}' if few == rows['voters'].max() else ''}."
-            )
-
-    def summary(self, rules: Sequence[str], cells: Any = None) -> pd.DataFrame:
-        rows = summary_of(self.results)
-        return rows[rows["rule"].isin(rules) & rows.index.isin(self.cells if cells is None else cells)]
+            chart.footnote(f"Shares are rounded to whole voters{f', of {few}' if few == rows['voters'].max() else ''}.")
 
 
-def figure_call(draw: Callable[..., Panels]) -> Callable[..., Figure]:
-    """Turns a function from a `View` to the `Panels` that it drew on into a public call."""
+def figure_call(draw: Callable[..., Chart]) -> Callable[..., Figure]:
+    """Turns a function from a `View` to the `Chart` that it drew into a public call."""
 
     def call(
         results: Results | str | Path,

@@ -5,68 +5,61 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from analysis.cells import WIDEST_TRUSTED, predicted, rule_rows, setting
-from analysis.figures.curves import MOST_FACETS
-from analysis.figures.marks import FINAL, draw_estimates, fit_log, log_ticks, whole_ticks
-from analysis.figures.panels import Panels
-from analysis.figures.references import (
-    PENS,
-    SMALLEST_DRAWN,
-    WHOSE_BOUNDS,
-    draw_curve,
-    heading,
-    is_vacuous,
-    papers_bound,
-)
+from analysis.figures import references
+from analysis.figures.chart import Chart
+from analysis.figures.estimates import FINAL, draw_estimates
+from analysis.figures.references import SMALLEST_DRAWN, papers_bound
+from analysis.figures.scales import fit_log, whole_ticks
 from analysis.figures.style import MUTED, Pen
-from analysis.figures.sweep import facets, voter_axis
+from analysis.figures.sweep import voter_axis
 from analysis.figures.view import View, figure_call
 from analysis.results import BASELINE, Results
 from analysis.wording import from_log, number
 
-LOWEST_SHOWN = 1e-30
-STEPS = 150
+LOWEST_SHOWN = 1e-30  # a longer axis would flatten the errors that can be simulated
+STEPS = 150  # of a smooth line
 OTHER_BOUNDS = ("chernoff", "hoeffding", "strong_majority", "lower_bound")
 SLOPE = Pen("exp(slope × M)", MUTED, "", (0, (7, 2, 1, 2)), 1.2)
 
 
 @figure_call
-def error_by_voters(view: View) -> Panels:
+def error_by_voters(view: View) -> Chart:
     """Simulated and exact error against M, with the paper's bounds, Chernoff's and the two baselines."""
-    panels, slices = _panels(view)
+    chart, slices = _along_voters(view)
     for ax, cells in slices.items():
         voters = _voters(view.results, cells)
         # On a linear axis exponential decay is straight, but there these points would be heaped at its start.
         ax.set_xscale("log" if np.median(voters) < voters[-1] / 12 else "linear")
-        _draw_errors(panels, ax, view, cells)
-        for quantity in (papers_bound(view.results, cells.tolist()), *OTHER_BOUNDS):
-            _draw_theory(panels, ax, view.results, cells, quantity)
-    return panels
+        _draw_errors(chart, ax, view, cells)
+        for quantity in OTHER_BOUNDS:
+            _draw_theory(chart, ax, view.results, cells, quantity)
+    return chart
 
 
 @figure_call
-def decay_slope(view: View) -> Panels:
+def decay_slope(view: View) -> Chart:
     """Each rule's error against M, beside a line with the slope (20) that plurality's must at last match or beat."""
-    (panels, slices), results = _panels(view), view.results
+    results = view.results
+    chart, slices = _along_voters(view)
     for ax, cells in slices.items():
-        _draw_errors(panels, ax, view, cells)
-        _draw_theory(panels, ax, results, cells, papers_bound(results, cells.tolist()))
+        _draw_errors(chart, ax, view, cells)
         # The largest M is the least bent by rounding.
         slope, reason = predicted(results, "slope").loc[cells[-1], ["value", "method"]]
-        panels.note(ax, f"No slope: {reason}" if np.isnan(slope) else f"Slope (20): {number(slope)} per voter")
+        chart.note(ax, f"No slope: {reason}" if np.isnan(slope) else f"Slope (20): {number(slope)} per voter")
         for rule in view.rules():
             if seen := measured_slope(rule_rows(results, rule, cells)):
-                panels.note(ax, f"{view.pens[rule].label}: {seen}")
+                chart.note(ax, f"{view.pens[rule].label}: {seen}")
         if np.isfinite(slope):
             voters = _voters(results, cells)
             x = np.geomspace(voters[0], voters[-1], STEPS)
             (line,) = ax.plot(x, np.maximum(np.exp(slope * x), SMALLEST_DRAWN), **SLOPE.line)
-            panels.key(SLOPE.label, line, rank=3)
-    panels.footnote("Of the slope's line, only the steepness counts.")
-    return panels
+            chart.key(SLOPE.label, line, rank=3)
+    chart.footnote("Of the slope's line, only the steepness counts.")
+    return chart
 
 
 def measured_slope(rows: pd.DataFrame) -> str:
-    """Of the logarithm of the error, over the upper half of the sizes at which that is known well."""
+    """States the slope of the error's logarithm, over the upper half of the sizes at which that is known well."""
     rows = rows[(rows["final_low"] > 0) & (rows["final_high"] <= WIDEST_TRUSTED * rows["final_low"])]
     if len(rows) < 2:
         return ""
@@ -77,63 +70,52 @@ def measured_slope(rows: pd.DataFrame) -> str:
     return f"{stated} from M = {first:,.0f} to {last:,.0f}"
 
 
-def _panels(view: View) -> tuple[Panels, dict[Axes, np.ndarray]]:
-    """The panels, and the cells of each by rising M."""
+def _along_voters(view: View) -> tuple[Chart, dict[Axes, np.ndarray]]:
+    """The chart, and the cells of each subplot by rising M."""
     axis = voter_axis(view.results)
     if axis is None:
         raise ValueError("this figure needs a sweep over the number of voters that keeps the groups' proportions")
-    slices, left_out = facets(view.results, [axis], MOST_FACETS, view.asked_cells)
-    panels = view.panels(len(slices), height=3.3 if len(slices) == 1 else 2.9)
-    for ax, facet in zip(panels.axes, slices, strict=True):
-        panels.title(ax, facet.title)
-    panels.footnote(left_out)
-    view.explain(panels, view.summary(view.rules(), np.concatenate([facet.cells for facet in slices])))
-    panels.footnote(WHOSE_BOUNDS if view.rules() != [BASELINE] else "")
-    return panels, {ax: facet.cells for ax, facet in zip(panels.axes, slices, strict=True)}
+    chart, slices = view.along(axis, view.rules(), height=2.8)
+    if view.rules() != [BASELINE]:
+        chart.footnote(references.WHOSE_BOUNDS)
+    return chart, slices
 
 
 def _voters(results: Results, cells: np.ndarray) -> np.ndarray:
     return rule_rows(results, BASELINE, cells)["voters"].to_numpy(float)
 
 
-def _draw_errors(panels: Panels, ax: Axes, view: View, cells: np.ndarray) -> None:
-    """These set the range of the axis. It ends at 1, so that a vacuous bound runs off its top."""
+def _draw_errors(chart: Chart, ax: Axes, view: View, cells: np.ndarray) -> None:
+    """The errors, then the paper's bound. The errors set the range, which ends at 1: a vacuous bound runs off it."""
     results, voters = view.results, _voters(view.results, cells)
-    ax.set_yscale("log")
+    one_round = all(setting(results, cell, "rounds") == 1 for cell in cells)
+    ax.set(xlabel="Voters, M", ylabel="Error rate" if one_round else "Final error", yscale="log")
+    whole_ticks(ax.xaxis)
     for rule in view.rules():
-        draw_estimates(panels, ax, voters, rule_rows(results, rule, cells)[FINAL], view.pens[rule], rule != BASELINE)
-    _draw_theory(panels, ax, results, cells, "exact")
+        draw_estimates(chart, ax, voters, rule_rows(results, rule, cells)[FINAL], view.pens[rule], rule != BASELINE)
+    _draw_theory(chart, ax, results, cells, "exact")
     fit_log([ax], max(min(ax.dataLim.minposy, 0.5), LOWEST_SHOWN), 1)
     exact = predicted(results, "exact").loc[cells].dropna(subset="value")
     if exact.empty:
-        panels.note(ax, f"No exact error: {predicted(results, 'exact').at[cells[-1], 'method']}")
+        chart.note(ax, f"No exact error: {predicted(results, 'exact').at[cells[-1], 'method']}")
     if exact["value"].min() < LOWEST_SHOWN:
         least = exact.sort_values("log10", na_position="first").iloc[0]
-        panels.note(ax, f"Exact error falls off the axis, to {from_log(least['value'], least['log10'], 2)}")
-    _label(panels, ax, voters, all(setting(results, cell, "rounds") == 1 for cell in cells))
+        chart.note(ax, f"Exact error falls off the axis, to {from_log(least['value'], least['log10'], 2)}")
+    _draw_theory(chart, ax, results, cells, papers_bound(results, cells.tolist()))
 
 
-def _label(panels: Panels, ax: Axes, voters: np.ndarray, one_round: bool) -> None:
-    logarithmic = ax.get_xscale() == "log"
-    if logarithmic:
-        log_ticks(ax.xaxis, voters[0] / 1.2, voters[-1] * 1.2)
-    else:
-        whole_ticks(ax.xaxis)
-    errors = "Error rate" if one_round else "Final error"
-    panels.label(ax, "Voters, M" + (" (log scale)" if logarithmic else ""), f"{errors} (log scale)")
-
-
-def _draw_theory(panels: Panels, ax: Axes, results: Results, cells: np.ndarray, quantity: str) -> None:
+def _draw_theory(chart: Chart, ax: Axes, results: Results, cells: np.ndarray, quantity: str) -> None:
+    """Draws one quantity against M or, if it is a bound that is vacuous throughout, says so."""
     voters, rows = _voters(results, cells), predicted(results, quantity).loc[cells]
-    vacuous = is_vacuous(quantity, rows["value"].dropna())
+    vacuous = references.is_vacuous(quantity, rows["value"].dropna())
     if len(vacuous) and vacuous.all():
-        panels.note(ax, f"{heading(PENS[quantity])}: vacuous throughout")
+        chart.note(ax, f"{references.heading(references.PENS[quantity])}: vacuous throughout")
         return
     if ax.get_xscale() == "log" or (rows["log10"] < np.log10(SMALLEST_DRAWN)).any():
         voters, rows = _filled_in(voters, rows)
-    draw_curve(panels, ax, voters, quantity, rows)
+    references.draw_curve(chart, ax, voters, quantity, rows)
     if vacuous.any() and quantity != "lower_bound":
-        panels.footnote("A bound above 1 is vacuous.")
+        chart.footnote("A bound above 1 is vacuous.")
 
 
 def _filled_in(voters: np.ndarray, rows: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:

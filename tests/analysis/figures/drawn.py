@@ -1,6 +1,7 @@
 """Small real runs, and ways to read what a figure shows."""
 
 import numpy as np
+from matplotlib.legend import Legend
 from matplotlib.text import Text
 
 import simulator
@@ -46,7 +47,7 @@ def words(artist):
 
 
 def legend(figure):
-    return [text.get_text() for text in figure.legends[0].get_texts()]
+    return [text.get_text() for text in figure.findobj(Legend)[0].get_texts()]
 
 
 def rows_of(table, rule, cell=None):

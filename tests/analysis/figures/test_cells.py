@@ -41,7 +41,7 @@ def test_bins_hold_equally_many_possible_errors(tasks):
 
 def test_the_histogram_counts_replications(two_regimes):
     ax = figures.error_spread(two_regimes).axes[1]
-    (outline,) = (shape.get_path() for shape in ax.patches if shape.get_label() == "plurality")
+    (outline,) = (shape.get_paths()[0] for shape in ax.collections if shape.get_label() == "plurality")
     for row in rows_of(two_regimes.spread, "plurality", 1).itertuples():
         assert outline.contains_point((row.final_error, row.count - 0.1))
         assert not outline.contains_point((row.final_error, row.count + 0.1))

@@ -17,22 +17,29 @@ def states(results, rule):
     return rows["value"].to_numpy(), rows["reached_from"].str.contains("equal weights|every start").to_numpy()
 
 
+def in_data(line):
+    """Where its points are drawn, as a reader takes them from the axes."""
+    return line.axes.transData.inverted().transform(line.get_transform().transform(line.get_xydata())).T
+
+
 def test_stable_states_stand_right_of_the_last_round(turned):
     (ax,) = figures.error_by_round(turned).axes
     errors, from_equal = states(turned, "log-odds")
     assert 0 < from_equal.sum() < len(errors)
     for label, which in ((EQUAL, from_equal), (OTHER, ~from_equal)):
-        x, y = points(ax, f"log-odds: {label}")
-        assert y.tolist() == errors[which].tolist()
-        assert ((x > 60) & (x < ax.get_xlim()[1])).all()
+        (line,) = lines(ax, f"log-odds: {label}")
+        x, y = in_data(line)
+        assert y == pytest.approx(errors[which], abs=1e-12)
+        assert (x > 60).all() and line.get_window_extent().x1 < ax.figure.figure.bbox.x1
+        assert ax.get_ylim()[0] < y.min() and y.max() < ax.get_ylim()[1]
 
 
 def test_an_only_state_is_that_of_equal_weights_and_stands_above_the_spread(two_regimes):
     (ax,) = figures.error_spread(two_regimes, cells=[0]).axes
     (error,) = rows_of(two_regimes.theory, "truth-discovery", 0)["value"]
-    x, height = points(ax, f"truth discovery: {EQUAL}")
-    assert x.tolist() == [error]
-    assert height[0] > (ax.transScale + ax.transLimits).transform((0, ax.dataLim.ymax))[1]
+    (x,), (height,) = in_data(*lines(ax, f"truth discovery: {EQUAL}"))
+    assert x == pytest.approx(error, abs=1e-12)
+    assert ax.dataLim.ymax < height < ax.get_ylim()[1]
 
 
 def test_the_exact_line_follows_the_phases_and_the_limit_keeps_to_the_last_fifth(turned):

@@ -32,7 +32,7 @@ def test_a_hand_worked_replication():
     assert bars(ax)["wrong"].values.tolist() == [0, 0.5, 1]
     assert bars(ax)["undecided"].values.tolist() == [0, 1, 1]
     assert "4 errors in 6 tasks" in words(ax)
-    assert "Replication 7." in words(ax.figure)
+    assert "Replication 7." in words(ax.figure.figure)
 
 
 @pytest.mark.parametrize("rounds", [1, 999, 10_000])
@@ -44,7 +44,7 @@ def test_pooled_bars_lose_no_error(rounds):
     assert len(shares) <= 100
     drawn = len(points(ax, "a")[0])
     assert drawn == rounds if rounds <= 1000 else drawn <= 500
-    assert ("pools the rounds" in words(ax.figure)) == (rounds > 1)
+    assert ("pools the rounds" in words(ax.figure.figure)) == (rounds > 1)
 
 
 def test_many_voters_are_a_band_that_shows_a_dictator():
@@ -61,7 +61,7 @@ def test_of_many_groups_those_that_move_most_are_named():
     assert legend(figure)[:8] == [*ODD_NAMES[2:], "groups that move less"]
 
 
-def test_a_real_replay_has_a_panel_for_each_rule(turned):
+def test_a_real_replay_has_a_subplot_for_each_rule(turned):
     played = simulator.replay(turned.folder, 0, figure=False)
     axes = figures.replay(played.decisions, played.votes, 0).axes
     assert [ax.get_title("left") for ax in axes] == turned.summary["rule"].tolist()

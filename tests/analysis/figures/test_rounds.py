@@ -23,7 +23,7 @@ def test_lines_and_bands_are_the_tables_values(two_regimes, figure, cell):
     assert band == {(row.round, end) for row in rows.itertuples() for end in (row.error_low, row.error_high)}
 
 
-def test_each_panel_has_its_own_cells_theory(two_regimes, figure):
+def test_each_subplot_has_its_own_cells_theory(two_regimes, figure):
     assert [level(ax, "plurality, exact") for ax in figure.axes] == list(theory(two_regimes, "exact"))
     assert [level(ax, "limit as M → ∞") for ax in figure.axes] == [0, 1]
     assert not lines(figure.axes[0], "lower bound")

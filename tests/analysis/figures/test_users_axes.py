@@ -8,13 +8,14 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from matplotlib.legend import Legend
 
 from analysis import figures
 from tests.analysis.figures.drawn import group, lines, points, rows_of, run
 from tests.builders import ROOT
 
 COLUMN = 3.4, 2.6
-ONE_PANEL = {"cells": [0], "rules": ["truth-discovery"]}
+ONE_SUBPLOT = {"cells": [0], "rules": ["truth-discovery"]}
 OF_RESULTS = [name for name in figures.__all__ if name not in ("replay", "save_figure")]
 
 
@@ -28,10 +29,10 @@ def everything(tmp_path_factory):
 
 
 def assert_legible(figure, axes):
-    """Nothing leaves the page, the legend covers no panel, and each panel has room."""
+    """Nothing leaves the page, the legend covers no subplot, and each has room."""
     if figure.get_layout_engine():
         figure.draw_without_rendering()
-    legends = [*figure.legends, *filter(None, (ax.get_legend() for ax in axes))]
+    legends = figure.findobj(Legend)
     page = figure.bbox.padded(1)
     assert all(page.contains(*corner) for part in [*axes, *legends] for corner in part.get_tightbbox().corners())
     assert not any(first.overlaps(second) for first, second in combinations([ax.bbox for ax in axes], 2))
@@ -45,12 +46,12 @@ def assert_legible(figure, axes):
 def test_every_figure_fits_one_of_the_users_axes(everything, name):
     figure = Figure(COLUMN)
     ax = figure.subplots()
-    assert getattr(figures, name)(everything, ax=ax, **ONE_PANEL) is figure
+    assert getattr(figures, name)(everything, ax=ax, **ONE_SUBPLOT) is figure
     assert ax.has_data() and ax.get_xlabel() and ax.get_ylabel()
     assert_legible(figure, [ax])
 
 
-def test_several_axes_get_a_panel_each_and_the_caption_is_kept(two_regimes):
+def test_several_axes_get_a_cell_each_and_the_caption_is_kept(two_regimes):
     figure = Figure((7, 2.6), layout="constrained")
     axes = figure.subplots(1, 2)
     figures.error_by_round(two_regimes, ax=axes)
@@ -97,6 +98,13 @@ def test_names_are_no_formulas_on_the_users_axes_but_a_later_label_is(tmp_path_f
     figures.error_by_class(results, ax=right)
     figure.draw_without_rendering()  # which fails on a formula that ends in an underscore
     assert left.set_xlabel(r"$\delta$").get_parse_math()
+
+
+def test_names_stay_editable_text_in_an_svg(tmp_path_factory, tmp_path):
+    results = run(tmp_path_factory, classes=["$a_$", "b"], rounds=2, rules={"$x_$": {"kind": "dawid-skene"}})
+    for draw, text in ((figures.margin_matrix, ">$a_$<"), (figures.margin_by_round, "There is no δ for $x_$.")):
+        figures.save_figure(draw(results, width=9), tmp_path / "names.svg")
+        assert text in (tmp_path / "names.svg").read_text("utf-8")
 
 
 def test_a_pdf_embeds_its_fonts_and_is_the_same_every_time(two_regimes, tmp_path):

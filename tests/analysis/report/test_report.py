@@ -12,7 +12,7 @@ import pytest
 import simulator
 from analysis import glossary
 from analysis.figures import save_figure
-from analysis.figures.panels import Panels
+from analysis.figures.chart import Chart
 from analysis.figures.view import View
 from analysis.findings import findings
 from analysis.report import write_report
@@ -179,12 +179,12 @@ def test_a_long_class_name_has_one_label_in_the_finding_the_figures_and_the_key(
 
 
 def test_a_control_character_does_not_break_a_figure(tmp_path):
-    panels = Panels(1)
-    (ax,) = panels.axes
-    panels.title(ax, "a\vb")
-    panels.note(ax, "c\x00d")
-    panels.key("e\vf", *ax.plot([0, 1]))
-    save_figure(panels.finish(), tmp_path / "odd.svg")
+    chart = Chart()
+    (ax,) = chart.axes
+    chart.titles[ax] = "a\vb"
+    chart.note(ax, "c\x00d")
+    chart.key("e\vf", *ax.plot([0, 1]))
+    save_figure(chart.finish(), tmp_path / "odd.svg")
     assert {"a b", "c d", "e f"} <= {
         text.text for text in ElementTree.parse(tmp_path / "odd.svg").iterfind(".//{*}text")
     }
@@ -196,5 +196,5 @@ def test_of_many_rules_the_winner_is_named_and_never_left_out(tmp_path_factory):
     results = run(tmp_path_factory, rounds=20, replications=30, rules=rules, sweep={"voters.liars.count": [3, 5, 7]})
     assert findings(results)[0].startswith("The best rule on average is winner: it beats plurality in")
     assert texts(scoreboard(results))[0][0] == "winner"
-    shown, left_out = View(results).telling_rules(list(rules), 5)
+    shown, left_out = View(results).at_most(list(rules), 5)
     assert "winner" in shown and re.fullmatch(r"Leaves out r\d and r\d\.", left_out)

@@ -18,6 +18,7 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.legend import Legend
 from matplotlib.textpath import text_to_path
+from matplotlib.ticker import AutoLocator, MaxNLocator
 from matplotlib.transforms import Bbox, offset_copy
 
 from analysis.figures.scales import log_ticks
@@ -124,6 +125,8 @@ class Chart:
                 if axis.get_scale() == "log":
                     log_ticks(axis)
                     label += " (log scale)"
+                elif isinstance(axis.get_major_locator(), AutoLocator):  # its ticks would change after the layout
+                    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
                 axis.label.set(**_literal(wrap(label, room, axis.label.get_fontproperties().get_size())))
         if self.on_users_axes:
             self._finish_users_axes()
@@ -207,8 +210,25 @@ class Chart:
             corner = offset_copy(ax.transAxes, self.figure, outer.x1 - inner.x1, outer.y0 - inner.y0 - GAP / 2)
             room = inner.width + min(Y_LABELS, inner.x0 - outer.x0)
             self._legend(ax, room, loc="upper right", bbox_to_anchor=(1, 0), bbox_transform=corner)
-        if self.figure.get_layout_engine() is None and ax.get_subplotspec():  # the legend would fall off the figure
-            ConstrainedLayoutEngine().execute(self.figure)
+        if self.figure.get_layout_engine() is None:  # the legend would fall off the figure
+            for ax in self.axes:
+                _shrink_to_fit(ax)
+
+
+def _shrink_to_fit(ax: Axes) -> None:
+    """Keeps the user's axes and their text within their part of the grid. A layout engine would move the others too."""
+    allowed = ax.figure.bbox
+    if place := ax.get_subplotspec():
+        rows, columns = place.get_gridspec().get_geometry()
+        across, down = place.colspan, place.rowspan
+        edges = across.start / columns, 1 - down.stop / rows, across.stop / columns, 1 - down.start / rows
+        allowed = Bbox.from_extents(*edges).transformed(ax.figure.transSubfigure)
+    outer = (ax.get_tightbbox() or ax.bbox).padded(GAP / 2 * ax.figure.dpi)
+    low = ax.bbox.min + np.maximum(np.subtract(allowed.min, outer.min), 0)
+    high = ax.bbox.max - np.maximum(np.subtract(outer.max, allowed.max), 0)
+    if (low < high).all():
+        ax.set_position(Bbox([low, high]).transformed(ax.figure.transSubfigure.inverted()))
+        ax.set_in_layout(True)
 
 
 def _literal(text: str) -> dict[str, Any]:

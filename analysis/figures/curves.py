@@ -10,7 +10,7 @@ from analysis.cells import judged_amplification, predicted, rule_rows
 from analysis.figures.chart import Chart
 from analysis.figures.estimates import FINAL, dodge, draw_estimates, draw_limits, shade_margins, with_interval
 from analysis.figures.references import draw_exact
-from analysis.figures.scales import fit_log, fit_rates, scale_for
+from analysis.figures.scales import LARGE_RATE, fit_log, fit_rates, scale_for
 from analysis.figures.style import MUTED, Pen
 from analysis.figures.sweep import axis_of, cost_axis, margin_axis, varying_axes
 from analysis.figures.view import View, figure_call
@@ -18,7 +18,6 @@ from analysis.loops import learners, lock_in_caveat
 from analysis.results import BASELINE
 from analysis.wording import counted
 
-LARGE_RATE = 0.1  # a sweep into failure is about such rates, which a log axis would squeeze together
 COSTS_ON_A_LINEAR_AXIS = 30  # the largest over the smallest
 
 

@@ -182,4 +182,3 @@ def _name_rows(ax: Axes, names: list[str]) -> None:
     ax.set_yticks(range(len(names)), names, parse_math=False)
     ax.set_ylim(len(names) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0, pad=6)
-    ax.locator_params("x", nbins=5, steps=[1, 2, 5, 10])

@@ -8,6 +8,7 @@ from matplotlib.ticker import PercentFormatter
 
 from analysis.figures.chart import Chart
 from analysis.figures.estimates import draw_estimates, with_interval
+from analysis.figures.scales import whole_ticks
 from analysis.figures.style import GROUP_COLOURS, MUTED, Pen, house_style
 from analysis.labels import short_labels
 
@@ -52,5 +53,4 @@ def _frame(chart: Chart, ax: Axes, sizes: np.ndarray, ordinary: float, top: floa
     chart.key("ordinary labels", ax.axhline(ordinary, color=MUTED, linestyle="--", linewidth=1), rank=1)
     margin = max(0.5, 0.04 * (sizes.max() - sizes.min()))
     ax.set(xlim=(sizes.min() - margin, sizes.max() + margin), ylim=(-0.02 * top, 1.05 * top))
-    ax.locator_params("x", integer=True, min_n_ticks=1)
-    ax.locator_params("y", steps=[1, 2, 5, 10])
+    whole_ticks(ax.xaxis)

@@ -18,7 +18,7 @@ from matplotlib.patheffects import withStroke
 
 from analysis.cells import judged_amplification, ranked_rules, rule_kinds, rule_rows
 from analysis.figures.chart import Chart
-from analysis.figures.scales import log_ticks
+from analysis.figures.scales import LARGE_RATE, log_ticks
 from analysis.figures.style import INK, colour_map, scaled
 from analysis.figures.sweep import facets, varying_axes
 from analysis.figures.view import View, figure_call
@@ -77,7 +77,7 @@ class Maps:
         """Paints every subplot on one scale, on which darker is worse. It is logarithmic if most rates are small."""
         rates = self.shown[column]
         seen = rates[rates > 0]
-        small = rates.quantile(0.75) < 0.1 and seen.max() > 10 * seen.min()
+        small = rates.quantile(0.75) < LARGE_RATE and seen.max() > 10 * seen.min()
         self.view.explain(self.chart, self.shown, intervals=False)
         colours = colour_map(palette)
         if len(seen) and (self.view.scale == "log" if self.view.scale else small):

@@ -7,7 +7,7 @@ from matplotlib.colors import Normalize
 
 from analysis.cells import labels, regime_of, regime_scope
 from analysis.figures.chart import Chart
-from analysis.figures.scales import name_ticks
+from analysis.figures.scales import NAMES_IN_FULL_SIZE, name_ticks
 from analysis.figures.style import colour_map, scaled
 from analysis.figures.view import View, figure_call
 from analysis.results import BASELINE
@@ -17,6 +17,7 @@ MOST_CLASSES = 24  # among hundreds, one negative margin would be less than a pi
 CLOSEST_ONLY = f"Only {MOST_CLASSES} classes: those with the smallest δ, and their rivals"
 MARGIN = "Margin δ: the truth's lead"
 INCHES_FOR_A_NUMBER, INCHES_FOR_A_NAME = 0.27, 0.14
+SHORT_NAME = 8  # in letters. Longer ones leave no room for three matrices side by side
 Matrices = dict[tuple[int, ...], pd.DataFrame]  # by the cells that have each
 
 
@@ -61,7 +62,7 @@ def _distinct_margins(view: View) -> Matrices:
 
 def _draw(view: View, matrices: Matrices, across: str, meaning: str, palette: str, ends: tuple[float, float]) -> Chart:
     results, label = view.results, labels(view.results)["class"]
-    crowded = max(map(len, matrices.values())) > 12 or max(map(len, label.values())) > 8  # classes, and letters
+    crowded = max(map(len, matrices.values())) > NAMES_IN_FULL_SIZE or max(map(len, label.values())) > SHORT_NAME
     columns = min(len(matrices), 2) if crowded else None
     chart = Chart(len(matrices), view.ax, view.width, columns=columns, has_colour_bar=True)
     for ax, (cells, matrix) in zip(chart.axes, matrices.items(), strict=True):

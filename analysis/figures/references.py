@@ -32,7 +32,7 @@ NOT_BOUNDS = ("exact", "limit")
 WHOSE_BOUNDS = "Bounds are on plurality's error only."
 DEPTH_BELOW_DATA, HEIGHT_OVER_DATA = 1e-3, 1.8  # factors by which the theory may stretch an axis
 MOST_STEPS_IN_FRONT = 20  # more would hide the simulated errors
-SMALLEST_DRAWN = 1e-300
+SMALLEST_DRAWN = 1e-300  # just above where floats end
 LANE = 0.1  # inches for one rule's diamonds
 
 
@@ -54,6 +54,7 @@ def is_vacuous(quantity: str, value: Any) -> Any:
 
 
 def heading(pen: Pen) -> str:
+    """Its label, to begin a note."""
     return pen.label[0].upper() + pen.label[1:]
 
 

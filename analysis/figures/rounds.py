@@ -36,13 +36,7 @@ def error_by_round(view: View) -> Chart:
         ax, own = subplot.ax, trajectory.loc[[subplot.cell]]
         ax.set(ylabel="Error rate", yscale=view.scale or _scale(results.summary.loc[[subplot.cell]], own))
         rows = round_axis(chart, ax, own)
-        single, by_rule = rows["round"].max() == 1, subplot.rows(rows).groupby("rule", sort=False)
-        for place, (rule, series) in enumerate(by_rule):
-            x = series["round"].to_numpy(float) + (dodge(place, len(by_rule)) if single else 0)
-            pen = view.pens[rule]
-            if rule == BASELINE and not single and (series["method"] != REPLICATIONS).all():
-                pen = pen._replace(marker="", width=5)  # a smooth line would vanish under the theory's and the rules'
-            draw_estimates(chart, ax, x, series[ERROR], pen, joined=not single)
+        _draw_errors(chart, ax, subplot.rows(rows), view.pens)
         baselines.append(rows[rows["rule"] == BASELINE])
     reaches = [references.reach_of(ax, chart) for ax in chart.axes]  # before the theory moves them
     lanes = []
@@ -54,6 +48,16 @@ def error_by_round(view: View) -> Chart:
         for subplot, count in zip(subplots, lanes, strict=True):
             _label_final_errors(chart, subplot.ax, subplot.rows(results.summary), view.pens, count)
     return chart
+
+
+def _draw_errors(chart: Chart, ax: Axes, rows: pd.DataFrame, pens: dict[str, Pen]) -> None:
+    """A line for each rule in those rows of the trajectory or, for a single round, markers side by side."""
+    single, by_rule = rows["round"].max() == 1, rows.groupby("rule", sort=False)
+    for place, (rule, own) in enumerate(by_rule):
+        pen, shift = pens[rule], dodge(place, len(by_rule)) if single else 0
+        if rule == BASELINE and not single and (own["method"] != REPLICATIONS).all():
+            pen = pen._replace(marker="", width=5)  # a smooth line would vanish under the theory's and the rules'
+        draw_estimates(chart, ax, own["round"] + shift, own[ERROR], pen, joined=not single)
 
 
 def _scale(summary: pd.DataFrame, trajectory: pd.DataFrame) -> Scale:
@@ -107,10 +111,9 @@ def _label_final_errors(chart: Chart, ax: Axes, summary: pd.DataFrame, pens: dic
     rows = summary[summary["final_error"] > 0].sort_values("final_error", kind="stable")
     if rows.empty:
         return
-    scale, size = np.log if ax.get_yscale() == "log" else np.asarray, scaled(9, "font.size")
-    bottom, top = scale(ax.get_ylim())
-    heights = np.clip((scale(rows["final_error"].to_numpy()) - bottom) / (top - bottom), 0, 1)
-    steps = size / 72 / chart.height * np.arange(len(rows))
+    size, scale = scaled(9, "font.size"), ax.yaxis.get_transform().transform
+    heights = np.interp(scale(rows["final_error"].to_numpy()), scale(np.array(ax.get_ylim())), [0, 1])
+    steps = size / 72 / chart.height * np.arange(len(rows))  # each lies at least a line above the one before
     heights = np.minimum(np.maximum.accumulate(heights - steps), 1 - steps[-1]) + steps
     beside = offset_copy(ax.transAxes, chart.figure, x=(lanes + 0.4) * references.LANE)
     for height, rule, error in zip(heights, rows["rule"], rows["final_error"], strict=True):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 import pandas as pd
+from matplotlib import rcParams
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis, XAxis
 from matplotlib.ticker import FixedLocator, LogFormatterSciNotation, MaxNLocator, NullLocator
@@ -13,7 +14,9 @@ from analysis.figures.style import LETTER_WIDTH
 from analysis.labels import text_width
 
 Scale = Literal["linear", "log"]
+NAMES_IN_FULL_SIZE = 12  # along one axis
 SMALL_RATE = 0.01  # less cannot be told from 0 on an axis that reaches 1
+LARGE_RATE = 0.1  # a log axis would squeeze such rates together
 # The ticks in each decade, on a log axis of up to so many decades.
 MULTIPLES: dict[float, list[float]] = {0.8: [1, 1.5, 2, 3, 5, 7], 2.2: [1, 2, 5], math.inf: [1]}
 
@@ -22,7 +25,7 @@ def scale_for(rows: pd.DataFrame) -> Scale:
     """Log where the final errors would be lost against 0. Seeing none in a few trials does not make one small."""
     rates = rows["final_error"].where(rows["final_error"] != 0, rows["final_high"] / 10)
     rates = rates[rates > 0]
-    return "log" if rates.min() < SMALL_RATE or rates.max() < 10 * SMALL_RATE else "linear"
+    return "log" if rates.min() < SMALL_RATE or rates.max() < LARGE_RATE else "linear"
 
 
 def fit_rates(axes: list[Axes], least_top: float = 0) -> None:
@@ -48,7 +51,9 @@ def fit_log(axes: list[Axes], low: float, high: float) -> None:
 
 def log_label(value: float, _position: float = 0) -> str:
     """A plain number while that is short, and else a power of ten."""
-    return f"{value:,.6g}" if 1e-3 <= value < 1e5 else LogFormatterSciNotation()(value)
+    if 1e-3 <= value < 1e5 or not rcParams["text.parse_math"]:
+        return f"{value:,.6g}"
+    return LogFormatterSciNotation()(value)
 
 
 def log_ticks(axis: Axis) -> None:
@@ -71,7 +76,8 @@ def whole_ticks(axis: Axis) -> None:
 
 def name_ticks(axis: Axis, places: Sequence[float], labels: Sequence[str], inches: float) -> float:
     """Short labels along an axis of that length, upright or thinned if they must be. Returns the longest's length."""
-    size = axis.get_major_ticks(1)[0].label1.get_fontproperties().get_size() * (1 if len(labels) <= 12 else 0.85)
+    size = axis.get_major_ticks(1)[0].label1.get_fontproperties().get_size()
+    size *= 1 if len(labels) <= NAMES_IN_FULL_SIZE else 0.85
     stride = math.ceil(len(labels) * size / 72 / inches)
     shown = list(labels)[::stride]
     longest = max(map(text_width, shown)) * size * LETTER_WIDTH

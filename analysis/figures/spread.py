@@ -69,8 +69,6 @@ def _draw_histograms(chart: Chart, ax: Axes, rows: pd.DataFrame, edges: np.ndarr
         chart.key("wrong half the time", ax.axvline(0.5, color=MUTED, linestyle=":", linewidth=1), rank=1)
     if len(edges) <= 6:  # so few that each possible value is a tick
         ax.set_xticks(((edges[1:] + edges[:-1]) / 2).round(12))
-    else:
-        ax.locator_params("x", nbins=5, steps=[1, 2, 2.5, 5, 10])
     ax.set_xlim(edges[0] - 0.01 * edges[-1], 1.01 * edges[-1])
     ax.xaxis.set_major_formatter("{x:.3g}")
 

@@ -16,6 +16,9 @@ from analysis.results import BASELINE, Results
 from analysis.wording import listed
 
 Spacing = Literal["linear", "log", "ranks", "names"]
+MOST_TICKED, MOST_RANKED = 6, 20  # values that each get a tick on a linear axis, and on one that is not to scale
+LABEL_SHARE = {"x": 1 / 8, "y": 1 / 18}  # of a side of a subplot, that one tick label takes
+MARKER_SHARE = 1 / 60  # likewise for a marker
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,7 @@ class SweepAxis:
         low, high = self.edges[[0, -1]]
         scale = "log" if self.scale == "log" else "linear"
         ax.set(**{f"{side}scale": scale, f"{side}lim": (low, high), f"{side}label": self.label})
-        apart = len(self.places) <= 6 and np.diff(self.places).min() > (high - low) / (8 if side == "x" else 18)
+        apart = len(self.places) <= MOST_TICKED and np.diff(self.places).min() > LABEL_SHARE[side] * (high - low)
         if not self.to_scale or (apart and scale == "linear"):
             name_ticks(axis, self.places.tolist(), self.names, inches)
         elif (self.places % 1 == 0).all():
@@ -113,7 +116,7 @@ def facets(
     """
     numbers = [axis.number for axis in drawn]
     rest = sorted((axis for axis in varying_axes(results) if axis.number not in numbers), key=lambda axis: axis.number)
-    grid = cell_grid(results)
+    grid = cell_grid(results)  # sorted along each axis, and then indexed [other axes..., drawn axes...]
     for axis in (*rest, *drawn):
         grid = grid.take(axis.order, axis.number)
     grid = np.moveaxis(grid, [axis.number for axis in (*rest, *drawn)], range(len(rest) + len(drawn)))
@@ -164,7 +167,7 @@ def spacing_of(values: np.ndarray) -> Spacing:
     spans_a_decade = len(values) > 2 and 0 < 10 * values[0] <= values[-1]
     if spans_a_decade and _unevenness(np.log(values)) < _unevenness(values) / 2:
         return "log"
-    crowded = len(values) <= 20 and np.diff(values).min() < np.ptp(values) / 60
+    crowded = len(values) <= MOST_RANKED and np.diff(values).min() < MARKER_SHARE * np.ptp(values)
     return "ranks" if crowded else "linear"
 
 

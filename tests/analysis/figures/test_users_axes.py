@@ -51,6 +51,16 @@ def test_every_figure_fits_one_of_the_users_axes(everything, name):
     assert_legible(figure, [ax])
 
 
+def test_the_users_other_axes_stay_where_they_are(two_regimes):
+    figure = Figure((7, 2.6))
+    theirs, ours = figure.subplots(1, 2)
+    figure.colorbar(theirs.pcolormesh([[0, 1]]))
+    place = theirs.get_position().bounds
+    figures.error_by_round(two_regimes, cells=[0], ax=ours)
+    assert theirs.get_position().bounds == place
+    assert_legible(figure, [ours])
+
+
 def test_several_axes_get_a_cell_each_and_the_caption_is_kept(two_regimes):
     figure = Figure((7, 2.6), layout="constrained")
     axes = figure.subplots(1, 2)

@@ -16,7 +16,7 @@ from analysis.table import Fields, Table
 from analysis.text import flat
 from analysis.wording import key_name, listed, regime_phrase, rule_name
 
-CELLS_TOLD_ONE_BY_ONE = 6
+FEW_CELLS = 6  # up to so many, each is shown
 FINAL_PART = 5  # a final error is taken over the last fifth of the rounds
 FEWER_VOTES = 0.99  # a rule saves votes if it asks under this share of them
 WIDEST_TRUSTED = 3  # the ratio of an interval's ends, past which the estimate alone would mislead
@@ -84,10 +84,6 @@ def predicted(results: Results, quantity: str) -> pd.DataFrame:
     theory = results.theory
     chosen = (theory["quantity"] == quantity) & (theory["phase"] == "") & (theory["rule"] == "")
     return theory[chosen].reindex(results.cells.index)
-
-
-def summary_of(results: Results) -> pd.DataFrame:
-    return results.summary
 
 
 def rule_rows(results: Results, rule: str, cells: Any = None) -> pd.DataFrame:
@@ -166,9 +162,9 @@ def ranked_rules(summary: pd.DataFrame, traits: Mapping[str, RuleTraits]) -> lis
 
 
 @lru_cache(maxsize=1)
-def telling_cells(results: Results) -> dict[int, str]:
+def shown_cells(results: Results) -> dict[int, str]:
     """Every cell of a small sweep, or up to three of a large one, each with the reason for its choice."""
-    if len(results.cells) <= CELLS_TOLD_ONE_BY_ONE:
+    if len(results.cells) <= FEW_CELLS:
         return dict.fromkeys(results.cells.index, "")
     summary, baseline = results.summary, rule_rows(results, BASELINE)
     helped, harmed = summary[verdict(summary) == BETTER], summary[verdict(summary) == WORSE]
@@ -219,7 +215,3 @@ def judged_amplification(summary: pd.DataFrame) -> pd.DataFrame:
     estimates = np.where(narrow[:, None], np.column_stack([value, low, high]), np.nan)
     limit = np.select([narrow, high < 1, low > 1], [np.nan, high, low], np.nan)
     return pd.DataFrame(estimates, summary.index, ["value", "low", "high"]).assign(limit=limit)
-
-
-def rule_kinds(results: Results) -> dict[str, str | None]:
-    return {rule: traits.kind for rule, traits in rule_traits(results).items()}

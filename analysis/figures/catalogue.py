@@ -7,10 +7,9 @@ from typing import NamedTuple
 from matplotlib.figure import Figure
 
 from analysis import figures
-from analysis.cells import CELLS_TOLD_ONE_BY_ONE, final_tasks, predicted, ranked_rules, rule_kinds, rule_rows
-from analysis.figures.curves import MOST_FACETS, cost_axis
-from analysis.figures.sweep import varying_axes, voter_axis
-from analysis.figures.view import View
+from analysis.cells import FEW_CELLS, final_tasks, predicted, ranked_rules, rule_rows
+from analysis.figures.sweep import cost_axis, varying_axes, voter_axis
+from analysis.figures.view import MOST_FACETS, View
 from analysis.figures.weights import rules_with_margins, weighting_rules
 from analysis.loops import learners
 from analysis.results import BASELINE, Results
@@ -28,18 +27,16 @@ class Exhibit(NamedTuple):
     caption: str
 
 
-def _traits(results: Results) -> set[str]:
+def _properties(results: Results) -> set[str]:
     """What a run has that a figure may need."""
     view, summary, cells = View(results), results.summary, len(results.cells)
     axes, growth, trajectory = varying_axes(results), voter_axis(results), view.table("trajectory")
     by_cell, has_rounds = summary.groupby("cell")["votes_per_task"], trajectory["round"].max() > 1
     swept_cost, delta = cost_axis(results), rule_rows(results, BASELINE)["delta_min"]
-    curves = cells > 2 and cells <= MOST_FACETS_OF_CURVES * len(
-        axes[0].places
-    )  # two cells are better seen side by side
+    curves = cells > 2 and cells <= MOST_FACETS_OF_CURVES * len(axes[0].places)  # two are better seen side by side
     holds = {
         "a rival rule": len(view.pens) > 1,
-        "rival rules": len(ranked_rules(summary, rule_kinds(results))) > 1,
+        "rival rules": len(ranked_rules(summary, view.traits)) > 1,
         "a learner": bool(learners(results)),
         "lock-in": (trajectory["locked_in"] > 0).any(),
         "growth": growth is not None,
@@ -51,7 +48,7 @@ def _traits(results: Results) -> set[str]:
         "costs": (by_cell.min() < 0.99 * by_cell.max()).any()
         or (swept_cost is not None and (growth is None or swept_cost.number != growth.number)),
         "rounds": has_rounds,
-        "rounds or few cells": has_rounds or cells <= CELLS_TOLD_ONE_BY_ONE,
+        "rounds or few cells": has_rounds or cells <= FEW_CELLS,
         "a schedule": trajectory["strength"].nunique() > 1,
         "δ": delta[view.cells].notna().any(),
         "a weighted δ": bool(rules_with_margins(view)),
@@ -59,7 +56,7 @@ def _traits(results: Results) -> set[str]:
         "a spread": view.table("spread").groupby(["cell", "rule"]).size().max() > 1
         and any(final_tasks(results, cell) > 1 for cell in view.cells),
     }
-    return {trait for trait, has in holds.items() if has}
+    return {name for name, has in holds.items() if has}
 
 
 LIMITS = "On a log axis, a hollow triangle stands for none seen, and sits at the upper end of the interval."
@@ -178,5 +175,5 @@ CATALOGUE = (
 
 def exhibits(results: Results) -> list[Exhibit]:
     """The figures that this run gets, in the report's order."""
-    traits = _traits(results)
-    return [exhibit for exhibit in CATALOGUE if exhibit.needs <= traits]
+    properties = _properties(results)
+    return [exhibit for exhibit in CATALOGUE if exhibit.needs <= properties]

@@ -5,7 +5,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from analysis import entries
-from analysis.cells import FEWER_VOTES, by_cell, judged_amplification, predicted, rule_rows, table_of, telling_cells
+from analysis.cells import FEWER_VOTES, by_cell, judged_amplification, predicted, rule_rows, shown_cells, table_of
 from analysis.columns import REPLICATIONS
 from analysis.loops import has_more_spells, learners, locked_in, replay_command
 from analysis.results import BASELINE, Results
@@ -18,7 +18,7 @@ MOST_ROWS, MOST_REPLAYS = 36, 9
 
 def _listed_rows(results: Results) -> dict[int, list[Row]]:
     """The summary of every cell or, where that is too long, of a few."""
-    cells = results.cells.index if len(results.summary) <= MOST_ROWS else telling_cells(results)
+    cells = results.cells.index if len(results.summary) <= MOST_ROWS else shown_cells(results)
     return {cell: results.summary.loc[[cell]].to_dict("records") for cell in cells}
 
 
@@ -60,7 +60,7 @@ def summary_table(results: Results) -> Table:
 
 def comparisons_table(results: Results) -> Table:
     """With one rule beside plurality it says no more than the summary, but gives the difference."""
-    cells, rows = tuple(telling_cells(results)), defaultdict(list)
+    cells, rows = tuple(shown_cells(results)), defaultdict(list)
     pairs = table_of(results, "comparisons", cells).reset_index().to_dict("records")
     differences = {(row["cell"], row["rule"], row["other"]): entries.difference(row) for row in pairs}
     for cell in cells:
@@ -114,7 +114,7 @@ def timing_table(results: Results) -> Table:
 
 def replay_table(results: Results) -> Table:
     """A few locked-in replications, as many of each cell and rule, with the command that replays each."""
-    pairs = locked_in(results, list(telling_cells(results)), each=3).groupby(["cell", "rule"], sort=False)
+    pairs = locked_in(results, list(shown_cells(results)), each=3).groupby(["cell", "rule"], sort=False)
     named = pairs.head(max(1, MOST_REPLAYS // max(1, pairs.ngroups)))
     # The page is made to be passed on, and a path from the root would tell of its maker's machine.
     inside = not results.folder.anchor and ".." not in results.folder.parts

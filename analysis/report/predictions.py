@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 
 from analysis import entries
-from analysis.cells import by_cell, cell_label, table_of, telling_cells
+from analysis.cells import by_cell, cell_label, shown_cells, table_of
 from analysis.figures.references import is_vacuous
 from analysis.loops import stable_states
 from analysis.results import Results
@@ -39,7 +39,7 @@ QUANTITIES = BOUNDS | {
 
 def states_table(results: Results) -> Table:
     """Each predicted stable state, with the share of replications that ended there."""
-    cells = tuple(telling_cells(results))
+    cells = tuple(shown_cells(results))
     states, reached = stable_states(results, cells), table_of(results, "stable_states", cells)
     rows: dict[int, list[Fields]] = defaultdict(list)
     for (cell, rule), own in states.groupby(["cell", "rule"], sort=False):
@@ -63,7 +63,7 @@ def states_table(results: Results) -> Table:
 
 
 def theory_table(results: Results) -> Table:
-    cells = list(telling_cells(results))
+    cells = list(shown_cells(results))
     main = results.theory.loc[cells].query("phase == '' and rule == '' and group == ''")
     rows = []
     for name, own in main.groupby("quantity", sort=False):
@@ -96,7 +96,7 @@ def sensors_table(results: Results) -> Table:
 
 def _theory_by(column: str, results: Results, title: str, note: str, shown: dict[str, str]) -> Table:
     """A row for each rule, phase or group, as `column` says. `shown` has the quantities, and the header of each."""
-    theory = results.theory.loc[list(telling_cells(results))]
+    theory = results.theory.loc[list(shown_cells(results))]
     theory = theory[(theory[column] != "") & theory["quantity"].isin(list(shown))]
     rows = defaultdict(list)
     for (cell, name), own in theory.groupby(["cell", column], sort=False):

@@ -9,7 +9,7 @@ import matplotlib.style
 import numpy as np
 
 from analysis import glossary
-from analysis.cells import labels, rules_explained, telling_cells, value_text
+from analysis.cells import labels, rules_explained, shown_cells, value_text
 from analysis.figures.catalogue import CELLS, SWEEP, exhibits
 from analysis.findings import findings
 from analysis.loops import lock_in_caveat
@@ -65,7 +65,7 @@ def write_report(results: Results, folder: Path, spread: Spread = in_turn) -> No
 
 
 def _choice_of_cells(results: Results) -> str:
-    chosen = telling_cells(results)
+    chosen = shown_cells(results)
     if len(chosen) == len(results.cells):
         return ""
     reasons = "; ".join(f"cell {cell}, where {why}" for cell, why in chosen.items())

@@ -25,6 +25,7 @@ def draw_report(folder: ResultsFolder, results: Any) -> None:
         if RULE_KINDS.sources.get(traits.get("kind")) == BUILT_IN:
             traits.setdefault("explanation", RULE_KINDS.kinds[traits["kind"]].plain_words)
     page = import_module("analysis.report.fusion" if folder.command == "fuse" else "analysis.report")
+    import_module("seaborn")  # once, and not in each fork
     with folder.redrawing() as staging:
         page.write_report(results, staging, _on_all_cores)
     results.run.update(read_run(folder.path, folder.command))

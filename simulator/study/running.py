@@ -24,7 +24,7 @@ from simulator.study.progress import progress_bar
 from simulator.study.tables import csv_tables
 from simulator.voters import VOTER_KINDS
 
-LIBRARIES = ("mesa", "numba", "numpy", "scipy", "pandas", "matplotlib")
+LIBRARIES = ("mesa", "numba", "numpy", "scipy", "pandas", "matplotlib", "seaborn")
 
 
 def run_scenario(

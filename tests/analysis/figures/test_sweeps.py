@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from analysis import figures
-from analysis.cells import judged_amplification, telling_cells
+from analysis.cells import judged_amplification, shown_cells
 from analysis.figures.catalogue import exhibits
 from analysis.figures.sweep import varying_axes
 from tests.analysis.figures.drawn import legend, points, rows_of, run, theory, tiles, words
@@ -84,7 +84,7 @@ def test_a_noisy_ratio_is_a_limit_or_nothing():
 
 def test_a_large_sweep_shows_its_extremes(plane):
     difference = rows_of(plane.summary, "truth-discovery")["difference"]
-    chosen = list(telling_cells(plane))
+    chosen = list(shown_cells(plane))
     assert (len(chosen), chosen[0], chosen[-1]) == (3, difference.idxmin(), difference.idxmax())
 
 

@@ -7,8 +7,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
+
+from analysis.statistics import Interval
 
 LOG_SMALLEST = math.log(sys.float_info.min)
+SMALLEST_SAFE = 1e-280  # below this, terms that underflowed might have mattered
 EXACTNESS = 1e-11  # a relative uncertainty this small is no more than the rounding of the exact methods
 
 
@@ -29,16 +33,35 @@ class Answer:
     log_interval: tuple[float, float] | None = None
 
     @classmethod
-    def from_log(cls, log: float, method: str, log_interval: tuple[float, float] | None = None) -> "Answer":
-        return cls(method, _exp(log), float(log), log_interval)
-
-    @classmethod
     def from_value(cls, value: float, method: str) -> "Answer":
-        return cls(method, float(value), math.log(value) if value > 0 else -math.inf if value == 0 else None)
+        return cls(method, float(value), _log(value) if value >= 0 else None)
 
     @classmethod
-    def estimated(cls, value: float, low: float, high: float, method: str) -> "Answer":
+    def from_log(cls, log: float, method: str) -> "Answer":
+        return cls(method, _exp(log), float(log))
+
+    @classmethod
+    def estimated(cls, value: Any, low: Any, high: Any, method: str) -> "Answer":
+        """From the three numbers of an `Interval`."""
         return replace(cls.from_value(value, method), log_interval=(float(log_of(low)), float(log_of(high))))
+
+    @classmethod
+    def from_logs(cls, logs: ArrayLike, method: str) -> "Answer":
+        """The same from their logarithms."""
+        log, low, high = np.asarray(logs).tolist()
+        return cls(method, _exp(log), log, (low, high))
+
+    @property
+    def interval(self) -> Interval:
+        """An exact value is also both of its ends, and a missing one is NaN."""
+        low, high = (self.low, self.high) if self.log_interval else (self.value, self.value)
+        return Interval(*np.array([self.value, low, high], float))
+
+    @property
+    def logs(self) -> Interval:
+        """The logarithms of `interval`, which do not underflow."""
+        low, high = self.log_interval or (self.log, self.log)
+        return Interval(*np.array([self.log, low, high], float))
 
     @property
     def log10(self) -> float | None:
@@ -91,7 +114,7 @@ def average(answers: Sequence[Answer], weights: np.ndarray) -> Answer:
     estimates = [answer for answer in answers if answer.log_interval]
     method = "; ".join(sorted({answer.method for answer in estimates or answers}))
     value = min(math.fsum(weights * values), values.max())  # the weights' sum may round to above 1
-    if value > 1e-280:  # plain sums keep round numbers round
+    if value > SMALLEST_SAFE:  # plain sums keep round numbers round
         mean = Answer.from_value(value, method)
     else:
         mean = Answer.from_log(log_sum(logs + np.log(weights)), method)
@@ -101,15 +124,20 @@ def average(answers: Sequence[Answer], weights: np.ndarray) -> Answer:
 def _with_interval(mean: Answer, answers: Sequence[Answer], weights: np.ndarray) -> Answer:
     """Independent estimates: the distances to the ends of their intervals add in quadrature."""
     assert mean.log is not None
-    logs = np.array([(a.log, *a.log_interval) if a.log_interval else (a.log,) * 3 for a in answers], float)
+    logs = np.array([answer.logs for answer in answers])
     if mean.log == -math.inf:
         return replace(mean, log_interval=(-math.inf, log_sum(logs[:, 2], weights)))
     parts = np.exp(logs + np.log(weights)[:, None] - mean.log)
     below, above = np.linalg.norm(parts[:, 1:] - parts[:, :1], axis=0)
-    if below + above < EXACTNESS and (exact := {a.method for a in answers if not a.log_interval}):
-        return replace(mean, method="; ".join(sorted(exact)))  # the estimated classes are too small to show
+    exact_methods = {answer.method for answer in answers if not answer.log_interval}
+    if exact_methods and below + above < EXACTNESS:
+        return replace(mean, method="; ".join(sorted(exact_methods)))  # the estimated classes are too small to show
     ends = mean.log + log_of(np.array([max(1 - below, 0), 1 + above]))
     return replace(mean, log_interval=(float(ends[0]), min(float(ends[1]), max(logs[:, 2].max(), 0.0))))
+
+
+def _log(value: float) -> float:
+    return math.log(value) if value > 0 else -math.inf
 
 
 def _exp(log: float) -> float:

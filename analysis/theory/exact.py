@@ -11,7 +11,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import gammaln
 
-from .answer import EXACTNESS, Answer, log_of
+from .answer import EXACTNESS, SMALLEST_SAFE, Answer, log_of
 from .class_vote import ClassVote, tie_rules
 from .identical import identical_log_errors
 from .pairwise import CANNOT_LOSE, FEWEST_DRAWS, Pairwise, draw_cost, pairwise, pairwise_cost, sampled_errors
@@ -20,7 +20,6 @@ SEED = 0
 CHEAP_ENUMERATION = 2e7  # steps; past this, first see whether pairwise comparisons settle the matter
 ONLY_EMPTY = "exact: the truth loses only when nobody votes"
 TOO_COSTLY = Answer("too costly: too many unlike voters and classes to enumerate or to sample")
-SMALLEST_SAFE = 1e-280  # below this, terms that underflowed might have mattered
 
 
 def vote_errors(vote: ClassVote, seed: int = SEED) -> list[Answer]:
@@ -38,11 +37,12 @@ def vote_errors(vote: ClassVote, seed: int = SEED) -> list[Answer]:
 
 
 def _plus(answer: Answer, log: float) -> Answer:
+    """The answer with the probability exp(log) added."""
     if answer.log is None or log == -math.inf:
         return answer
-    value, *ends = np.minimum(np.logaddexp([answer.log, *(answer.log_interval or ())], log), 0).tolist()
+    logs = np.minimum(np.logaddexp(answer.logs, log), 0)
     method = ONLY_EMPTY if answer is CANNOT_LOSE else answer.method
-    return Answer.from_log(value, method, (ends[0], ends[1]) if ends else None)
+    return Answer.from_logs(logs, method) if answer.log_interval else Answer.from_log(logs[0], method)
 
 
 def _errors_of_tallies(vote: ClassVote, seed: int) -> list[Answer]:

@@ -150,7 +150,6 @@ def weighted_mean(weights: np.ndarray, ratios: np.ndarray) -> np.ndarray:
 
 def estimate(logs: np.ndarray, method: str) -> Answer:
     """From the logarithms of a value and of the ends of its interval."""
-    value, low, high = logs.tolist()
-    if value == -math.inf:
+    if logs[0] == -math.inf:
         return Answer("too rare to estimate: no error was seen in the draws that this panel allows")
-    return Answer.from_log(value, method, (low, high))
+    return Answer.from_logs(logs, method)

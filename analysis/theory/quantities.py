@@ -244,6 +244,5 @@ def _linear(answers: Sequence[Answer], shares: np.ndarray) -> Answer:
     mean = average(answers, shares)
     if mean.log_interval is None:
         return mean
-    ends = np.array([answer.log_interval or (answer.log, answer.log) for answer in answers], dtype=float)
-    low, high = (log_sum(side + np.log(shares)) for side in ends.T)
+    _, low, high = (log_sum(logs + np.log(shares)) for logs in np.transpose([answer.logs for answer in answers]))
     return replace(mean, log_interval=(low, min(high, 0.0)))

@@ -10,9 +10,9 @@ import numpy as np
 
 from analysis.statistics import binomial, mean
 
-from .answer import Answer, log_of
+from .answer import SMALLEST_SAFE, Answer, log_of
 from .class_vote import ClassVote
-from .exact import SMALLEST_SAFE, exact_answers
+from .exact import exact_answers
 from .pairwise import FEWEST_DRAWS
 from .weighted import MERGE_COST, STEP_COST, TOO_COSTLY, losses, merged
 
@@ -81,7 +81,7 @@ class Poll:
         sums = sum(self._play(min(at_once, draws - start), rng) for start in range(0, draws, at_once))
         *errors, asked, squares = np.asarray(sums)
         intervals = *(binomial(wrong, draws) for wrong in errors), mean(asked, squares, draws)
-        return [Answer.estimated(float(value), float(low), float(high), SAMPLED) for value, low, high in intervals]
+        return [Answer.estimated(*interval, SAMPLED) for interval in intervals]
 
     def _play(self, draws: int, rng: np.random.Generator) -> np.ndarray:
         """The summed losses under each tie rule, voters asked, and their squares."""

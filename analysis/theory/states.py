@@ -276,9 +276,9 @@ def _rare_error(loop: Loop, both: np.ndarray) -> Answer | None:
     first, second = (outcomes(loop.parts, Procedure(np.split(w, ends)), budget)["exact"].overall for w in both.T)
     if first.log is None or second.log is None:
         return None
-    logs = [log for answer in (first, second) for log in answer.log_interval or (answer.log or 0.0,)]
+    low, high = min(first.logs.low, second.logs.low), max(first.logs.high, second.logs.high)
     method = "estimated by importance sampling" if first.log_interval else "exact for estimated weights"
-    return replace(first, method=method, log_interval=(min(logs), max(logs)))
+    return replace(first, method=method, log_interval=(float(low), float(high)))
 
 
 def _dictator(loop: Loop, weights: np.ndarray) -> int | None:

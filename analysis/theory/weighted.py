@@ -12,9 +12,9 @@ from scipy.special import expit
 
 from analysis.population import merge_equal
 
-from .answer import Answer, log_of, log_sum
+from .answer import SMALLEST_SAFE, Answer, log_of, log_sum
 from .class_vote import TIE_TOLERANCE, ClassVote, losing_probability
-from .exact import SMALLEST_SAFE, exact_answers, log_choose
+from .exact import exact_answers, log_choose
 from .pairwise import CANNOT_LOSE, FEWEST_DRAWS, MOST_DRAWS, draw_cost, estimate, weighted_mean
 
 MERGE_COST, STEP_COST = 80, 2e5  # steps to merge one score, and for any merge at all

@@ -54,7 +54,7 @@ def _error(transition: Transition, prior: np.ndarray) -> Answer:
     method = f"{transition.method}, {transition.trials:,} trials a class"
     if log == -np.inf:
         return Answer(f"under {from_log(np.exp(high), high / np.log(10), 2)}: no error was seen in {method}")
-    return Answer.from_log(log, f"estimated by {method}", (low, high))
+    return Answer.from_logs((log, low, high), f"estimated by {method}")
 
 
 def _bound_and_exponent(sensor: Sensor, prior: np.ndarray, classes: list[str]) -> tuple[Answer, Answer]:

@@ -220,8 +220,7 @@ def _final_error(cell: Cell, rule: str, goal: Goal) -> Answer:
     scenario = load_scenario(document | {"rules": {rule: document["rules"][rule]}})
     with TemporaryDirectory() as scratch:
         (errors,) = final_errors(scenario, Path(scratch), goal.workers, None)
-    value, low, high = map(float, errors[rule])
-    return Answer.estimated(value, low, high, "simulated")
+    return Answer.estimated(*errors[rule], "simulated")
 
 
 def _resized(cell: Cell, goal: Goal, count: int) -> Cell:

@@ -18,7 +18,8 @@ from .quantities import (
     mixed_error,
     quantity,
 )
-from .sizing import SIZED, Need, Obstacle, Sizing, voters_needed
+from .search import Need
+from .sizing import SIZED, Obstacle, Sizing, voters_needed
 from .states import StableState, StableStates, stable_states
 
 __all__ = [

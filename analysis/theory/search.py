@@ -1,27 +1,29 @@
-"""The search for the count from which on a quantity stays within a target, with as little work as will do."""
+"""The search for the count of voters from which on an error stays at or under a target.
+
+Errors need not fall steadily. So the search closes in on a failing count that is followed by a passing one, tries the
+later counts that are suspected of failing, and starts again from any that does. An estimate gives three such counts:
+by its value, and by each end of its interval.
+"""
 
 import math
-from bisect import bisect_left
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
-from functools import lru_cache
-from itertools import count, takewhile
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
-import numpy as np
+from analysis.statistics import Interval
 
-from . import bounds
-from .answer import Answer, log_of, log_sum
-from .class_vote import PANEL_BUDGET, ClassVote
-from .exact import vote_errors
-from .pairwise import pairwise, pairwise_cost
-from .quantities import Analysis, Parts
-from .tails import SKELLAM_COST, WALK_COST
+from .answer import Answer
 
-Test = Callable[[int], bool]
+Suspects = Callable[[int, bool], list[int]]  # from a passing count, and whether its error is exact
+
+VALUE, LOW, HIGH = range(3)  # the places in an `Interval`
 SLACK = 1e-10  # relative: an error that equals the target but for rounding meets it
-ALLOWANCE = 1.5e10  # steps for one search
-CHERNOFF, PAIRWISE, FULL = range(3)
-LOW, VALUE, HIGH = range(3)
+
+# For costly errors:
+MOST_ESTIMATES, MOST_EVALUATIONS = 24, 200  # the second includes the exact errors, which are quicker
+RESOLUTION = 0.025  # the relative gap between a failing and a passing estimate at which the search ends
+GROWTH = 4  # the most by which one step multiplies the count
+SLOPE_BASE = 1.3  # the least ratio of two counts whose errors are extrapolated, lest noise set the slope
+FLAT = 16  # an error that has not halved over so many times the count is taken to have levelled off
 
 
 class Undecided(Exception):
@@ -29,155 +31,188 @@ class Undecided(Exception):
 
 
 @dataclass(frozen=True)
-class Search:
-    """Bisects for a last failure, looks for later ones, and starts again from any that it finds.
+class Need:
+    """The voters that one quantity asks for.
 
     Attributes:
-        stride: counts this far apart have the same parity and, if possible, the same rounding.
-        window: so many counts in a row must pass, to outlast what parity and rounding can undo.
-        most: the largest count to try.
-        may_rise: whether the trend itself may turn upward, long after the first passes.
+        voters: None if there is no such count; `method` then says why.
+        estimated: whether the count rests on sampling, or on a check of rounding that was cut short.
+        low, high: the range of an estimated count; `high` is None where no end is known.
     """
 
-    stride: int
-    window: int
+    voters: int | None
+    method: str
+    estimated: bool = False
+    low: int | None = None
+    high: int | None = None
+
+
+@dataclass
+class Search:
+    """Doubles the count until one passes, and then bisects.
+
+    Attributes:
+        most: the largest count to try.
+        suspects: the counts above a passing one that may fail again, in the order in which to try them.
+        seen: the logarithms of the error at each count tried.
+    """
+
+    error_at: Callable[[int], Answer]
+    target: float
     most: int
-    may_rise: bool
+    suspects: Suspects = lambda passed, is_exact: []
+    seen: dict[int, Interval] = field(default_factory=dict, init=False)
 
-    def first_lasting_pass(self, passes: Test) -> int:
-        failed: int | None = 0
-        while failed is not None:
-            last = self._end_of_failures(passes, failed)
-            failed = next((later for later in self._checks(last) if not passes(later)), None)
-        return last + 1
+    def count(self, first_guess: int) -> int | None:
+        """The count by the errors' values, or None if `most` still fails. A good guess saves work."""
+        counts = [min(first_guess, self.most)]
+        while counts:
+            for count in counts:
+                if not self.surely_passes(count):
+                    break
+            counts = self._next_counts()
+        return self.bracket(VALUE)[1]
 
-    def _end_of_failures(self, passes: Test, failed: int) -> int:
-        """A failing count, whole strides above `failed`, that is followed by a pass one stride on."""
-        jump = 1
-        while True:
-            jump = min(jump, (self.most - failed) // self.stride)
-            if jump <= 0:
-                raise Undecided(f"still above the target near {self.most:,} voters, where the search ends")
-            if passes(failed + jump * self.stride):
-                break
-            failed, jump = failed + jump * self.stride, 2 * jump
-        between = range(failed + self.stride, failed + jump * self.stride, self.stride)
-        return failed + bisect_left(between, True, key=passes) * self.stride
-
-    def _checks(self, failed: int) -> Iterable[int]:
-        """Counts above `failed`, largest first: a geometric grid, then every count of the window."""
-        window = range(failed + max(self.window, self.stride), failed, -1)
-        grid = takewhile(lambda voters: voters <= self.most, (round(2 ** (step / 8)) for step in count()))
-        for step, voters in reversed(list(enumerate(grid))):
-            spacing = 1 if self.may_rise else 4 if voters < 4 * window.start else 32
-            if voters > window.start and step % spacing == 0:
-                yield voters
-        yield from window
-
-
-class Verdicts:
-    """Judges the panels of one family against one target, and remembers what it has worked out."""
-
-    def __init__(self, parts_at: Callable[[int], Parts], error: float, largest_size: int) -> None:
-        self._parts_at, self._log_target = parts_at, math.log(error) + SLACK
-        self._analysis = lru_cache(maxsize=max(1, min(4096, 10**7 // largest_size)))(self._analyse)
-        self._latest: Analysis | None = None
-        self._bounds: dict[tuple[int, str], tuple[float, float]] = {}
-        self._brackets: dict[tuple[int, int, int], np.ndarray] = {}
-        self.start_search()
-
-    def start_search(self) -> None:
-        self._spent = 0.0
-        self.estimated_at: set[int] = set()
-
-    def bound_passes(self, name: str, worst_class: bool, voters: int) -> bool:
-        if (voters, name) not in self._bounds:
-            analysis = self._analysis(voters)
-            self._spend(sum(_bound_cost(name, vote) for vote in analysis.votes))
-            result = analysis.quantity(name)
-            worst = max(_log_bound(result.by_class[k]) for k in analysis.possible_truths)
-            self._bounds[voters, name] = _log_bound(result.overall), worst
-        return self._bounds[voters, name][worst_class] <= self._log_target
-
-    def error_passes(self, end: int, worst_class: bool, voters: int) -> bool:
-        """A class's error is a mean over the parts, so each class is judged as if it were the only one."""
-        analysis = self._analysis(voters)
-        if not worst_class or len(analysis.crowds) == 1:
-            return self._brackets_pass(end, worst_class, voters, analysis.weights)
-        truths = {analysis.vote_of_class[:, k].tobytes(): k for k in analysis.possible_truths}.values()
-        priors = (np.arange(len(analysis.prior)) == truth for truth in truths)
-        return all(self._brackets_pass(end, False, voters, analysis.weights_under(prior)) for prior in priors)
-
-    def _brackets_pass(self, end: int, worst_class: bool, voters: int, shares: np.ndarray) -> bool:
-        """Tightens the loosest class's bracket until the target falls outside. `end` is that of estimates."""
-        occurring = np.flatnonzero(shares).tolist()
-        weights, stages = np.log(shares[occurring]), np.full(len(occurring), CHERNOFF)
-        ends = np.array([self._bracket(voters, index, CHERNOFF)[[LOW, HIGH]] for index in occurring])
-        while True:
-            low, high = ends.max(axis=0) if worst_class else (log_sum(side + weights) for side in ends.T)
-            if high <= self._log_target or low > self._log_target:
-                return bool(high <= self._log_target)
-            at = int(np.where(stages < FULL, ends[:, 1] + (0 if worst_class else weights), -np.inf).argmax())
-            stages[at] += 1
-            bracket = self._bracket(voters, occurring[at], stages[at])
-            ends[at] = bracket[end] if stages[at] == FULL else bracket[[LOW, HIGH]]
-            if stages[at] == FULL and bracket[LOW] < bracket[HIGH]:
-                self.estimated_at.add(voters)
-
-    def _analyse(self, voters: int) -> Analysis:
-        parts = self._parts_at(voters)
-        self._spend(sum(30 * panel.matrices.size + 2e5 for _, panel in parts))
-        self._latest = Analysis(parts, self._latest)
-        return self._latest
-
-    def _bracket(self, voters: int, index: int, stage: int) -> np.ndarray:
-        """Logarithms (low, value, high) of one class vote's error; only the last stage has a value."""
-        if (voters, index, stage) not in self._brackets:
-            # Few classes of a panel get past Chernoff's bound, so they need not share a budget.
-            vote = replace(self._analysis(voters).votes[index], budget=1e9)
-            method = (self._by_chernoff, self._by_pairs, self._in_full)[stage]
-            self._brackets[voters, index, stage] = np.minimum(method(vote), 0)
-        return self._brackets[voters, index, stage]
-
-    def _by_chernoff(self, vote: ClassVote) -> np.ndarray:
-        self._spend(1e5)
-        low, high = bounds.lower_bound(vote).log, bounds.chernoff(vote).log
-        return np.array([-np.inf if low is None else low, np.nan, high or 0])
-
-    def _by_pairs(self, vote: ClassVote) -> np.ndarray:
-        self._spend(1e6 + pairwise_cost(vote))
-        pairs = pairwise(vote.simplified())
-        low, high = (pairs.log_worst[0], pairs.log_union[0]) if pairs else (-np.inf, 0.0)
-        # Pairwise comparisons take an empty vote for a tie, but it is an error.
-        return np.array([low, np.nan, np.logaddexp(high, vote.counts @ log_of(vote.absences))])
-
-    def _in_full(self, vote: ClassVote) -> np.ndarray:
-        """Where there are several parts or absences, bounds settle few classes, so they share one budget."""
-        assert self._latest is not None
-        if not self._latest.is_plain:
-            vote = replace(vote, budget=min(vote.budget, PANEL_BUDGET / len(self._latest.votes)))
-        answer = vote_errors(vote)[0]
-        self._spend(vote.budget / 16 if answer.log_interval else 1e7)
+    def surely_passes(self, count: int) -> bool:
+        """Works out the error at that count, and keeps it."""
+        answer = self.error_at(count)
         if answer.log is None:
             raise Undecided(answer.method)
-        low, high = answer.log_interval or (answer.log, answer.log)
-        return np.array([low, answer.log, high])
+        logs = answer.logs
+        if answer.log == -math.inf and logs.high > self._log_target:
+            reason = f"no error was seen, which shows only that it is under {answer.high:.2g}"
+            raise Undecided(f"too rare to estimate: {reason}")
+        self.seen[count] = logs
+        return bool(logs.high <= self._log_target)
 
-    def _spend(self, steps: float) -> None:
-        self._spent += steps
-        if self._spent > ALLOWANCE:
-            raise Undecided("too costly: the search needs too many evaluations of a panel this large")
+    def bracket(self, end: int) -> tuple[int, int | None]:
+        """The last count that fails by that `end` of its error, or 0, and the next one seen."""
+        log_target = self._log_target
+        failed = max((count for count, logs in self.seen.items() if logs[end] > log_target), default=0)
+        return failed, min((count for count in self.seen if count > failed), default=None)
+
+    @property
+    def _log_target(self) -> float:
+        return math.log(self.target) + SLACK
+
+    def _next_counts(self) -> list[int]:
+        for end in (VALUE, HIGH, LOW):
+            failed, passed = self.bracket(end)
+            if count := self._closer_count(end, failed, passed):
+                return [count]
+            if passed and (suspects := self._suspects_to_try(end, passed)):
+                return suspects
+        return []
+
+    def _closer_count(self, end: int, failed: int, passed: int | None) -> int | None:
+        """A count that narrows the bracket, or None if that is done."""
+        if passed is None:
+            return min(2 * failed, self.most) if failed < self.most else None
+        return (failed + passed) // 2 if passed - failed > 1 else None
+
+    def _suspects_to_try(self, end: int, passed: int) -> list[int]:
+        return [count for count in self.suspects(passed, self._is_exact(passed)) if count not in self.seen]
+
+    def _is_exact(self, *counts: int) -> bool:
+        return all(self.seen[count].low == self.seen[count].high for count in counts if count)
 
 
-def _bound_cost(name: str, vote: ClassVote) -> float:
-    if name in ("theorem1", "theorem4"):
-        return 3e5 + SKELLAM_COST * vote.rivals.size
-    return 5e5 + WALK_COST * vote.groups if name == "strong_majority" else 1e5
+@dataclass
+class CostlySearch(Search):
+    """Needs few errors, as it interpolates: an error's logarithm is about linear in the count.
 
+    Attributes:
+        in_full: whether the suspects are all that may fail, and errors without an interval are exact. Such errors
+            are followed to the very count, and estimates ten times as closely as otherwise.
+        may_level_off: whether to give up on an error that has stopped falling.
+        unknown: the counts whose errors could not be found.
+    """
 
-def _log_bound(answer: Answer) -> float:
-    if answer is bounds.NOT_POSITIVE:  # rounding took the margin away at this size only
-        return math.inf
-    if answer.log is None:
-        raise Undecided(answer.method)
-    return answer.log
+    in_full: bool = False
+    may_level_off: bool = False
+    unknown: set[int] = field(default_factory=set, init=False)
+
+    def need(self, first_guess: int) -> Need:
+        """The count is one that was seen to pass, as rounding can fail one between two others.
+
+        The range runs from past the last count seen to fail surely, to the first from which on all that were seen or
+        suspected surely pass.
+        """
+        try:
+            passed = self.count(first_guess)
+        except Undecided as reason:
+            return Need(None, str(reason))
+        failed = self.bracket(VALUE)[0]
+        if passed is None:
+            return Need(None, f"still above the target at {failed:,} voters, where the search ends")
+        low, high = self.bracket(LOW)[0] + 1, self.bracket(HIGH)[1]
+        unseen = super()._suspects_to_try(VALUE, passed)
+        if high and unseen:
+            beyond = min((count for count in self.seen if count > max(unseen)), default=max(unseen) + 1)
+            high = max(high, beyond) if beyond <= self.most else None
+        if low == high and self._is_exact(failed, passed):
+            return Need(passed, "enumerated", False, low, high)
+        return Need(passed, f"estimated from the errors at {len(self.seen)} counts", True, low, high)
+
+    def surely_passes(self, count: int) -> bool:
+        """Once some count has passed, an error that cannot be found only widens the range."""
+        try:
+            return super().surely_passes(count)
+        except Undecided:
+            if self.bracket(VALUE)[1] is None:
+                raise
+            self.unknown.add(count)
+            return False
+
+    def _next_counts(self) -> list[int]:
+        """One at a time, for as long as they are affordable."""
+        if self.may_level_off:
+            self._check_falling()
+        estimates = len(self.unknown) + sum(not self._is_exact(count) for count in self.seen)
+        if estimates >= MOST_ESTIMATES or len(self.seen) >= MOST_EVALUATIONS:
+            return []
+        return [count for count in super()._next_counts()[:1] if count not in self.unknown]
+
+    def _closer_count(self, end: int, failed: int, passed: int | None) -> int | None:
+        guess = self._crossing(end)
+        if passed is None:
+            if failed >= self.most or (end != VALUE and failed >= GROWTH * self._crossing(VALUE)):
+                return None
+            aim = max(guess, failed) * (1 + RESOLUTION / 2)
+            return math.ceil(min(aim, GROWTH * failed, self.most))
+        resolution = RESOLUTION / 10 if self.in_full else RESOLUTION
+        if self._is_exact(failed, passed):
+            resolution = 0
+        coarseness = 1 if end == VALUE else 4  # the range need not be known as well as the count
+        if passed - failed <= max(1, resolution * passed * coarseness):
+            return None
+        # Just past the guess, towards the far end, so that the bracket closes from both sides.
+        aim = guess * (1 + math.copysign(resolution / 3, (failed + passed) / 2 - guess))
+        least_step = max(1, (passed - failed) // 8)  # so that a poor guess still makes headway
+        return min(max(round(aim), failed + least_step), passed - least_step)
+
+    def _crossing(self, end: int) -> float:
+        """Where the line through the bracket meets the target; without a pass, that through two late failures."""
+        first, second = self.bracket(end)
+        if second is None:
+            second = first
+            first = max((count for count in self.seen if count <= second / SLOPE_BASE), default=0)
+        before, after = (float(self.seen[count][end]) if count else 0.0 for count in (first, second))
+        if math.isinf(after):
+            return (first + second) / 2
+        return first + (second - first) * (before - self._log_target) / (before - after) if before > after else math.inf
+
+    def _suspects_to_try(self, end: int, passed: int) -> list[int]:
+        if end != VALUE:
+            return []
+        return [count for count in super()._suspects_to_try(end, passed) if count not in self.unknown]
+
+    def _is_exact(self, *counts: int) -> bool:
+        return self.in_full and super()._is_exact(*counts)
+
+    def _check_falling(self) -> None:
+        count, passed = self.bracket(VALUE)
+        earlier = max((other for other in self.seen if other * FLAT <= count), default=None)
+        if earlier and not passed and self.seen[count].value > self.seen[earlier].value - math.log(2):
+            before, now = (math.exp(self.seen[each].value) for each in (earlier, count))
+            raise Undecided(f"the error levels off: {before:.2g} with {earlier:,} voters, and {now:.2g} with {count:,}")

@@ -1,48 +1,31 @@
-"""The fewest voters from which on the error of plurality stays at or under a target."""
+"""The fewest voters, or the smallest committee, from which on the error of plurality stays at or under a target."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
-from analysis.population import Crowd, Panel, pool
+from analysis.population import Crowd, Panel
 
 from . import bounds
 from .answer import Answer
-from .class_vote import class_margins, lead, margins
-from .quantities import HOLD_WITH_ABSENCES, NEEDS_ALL_VOTES, UPPER_BOUNDS, Analysis, Parts, limit_error
-from .search import HIGH, LOW, SLACK, VALUE, Search, Undecided, Verdicts
+from .class_vote import class_margins
+from .panel_errors import PanelErrors
+from .procedure import NOT_INDEPENDENT, Procedure, drawn_crowd, outcomes
+from .quantities import HOLD_WITH_ABSENCES, NEEDS_ALL_VOTES, UPPER_BOUNDS, Analysis, Parts, Result, limit_error, results
+from .rounding import Rounding
+from .screening import RoughError, Screen
+from .search import HIGH, LOW, SLACK, CostlySearch, Need, Search, Undecided
 
 SIZED = ("exact", *UPPER_BOUNDS)
-MOST_VOTERS = 10**9
-MOST_SPREAD_ENTRIES = 200_000  # matrix entries, where every voter brings a matrix of its own
-LONGEST_WINDOW = 1500  # counts checked one by one, for a panel whose classes are all alike
-SHORT_WINDOW = 8
-PARITY_REACH = 6  # for identical voters, odd and even counts each fall steadily
-LONGEST_PERIOD = 100
-
-
-@dataclass(frozen=True)
-class Need:
-    """The voters that one quantity asks for.
-
-    Attributes:
-        voters: None if there is no such count; `method` then says why.
-        estimated: whether the count rests on sampling, or on a check of rounding that was cut short.
-        low, high: the range of an estimated count; `high` is None where no end is known.
-    """
-
-    voters: int | None
-    method: str
-    estimated: bool = False
-    low: int | None = None
-    high: int | None = None
+SIZED_ABOVE_A_FLOOR = ("exact", "theorem1", "theorem4", "strong_majority")  # the rest need δ > 0
+SIZED_BY_LOT = ("chernoff", "hoeffding")  # the bounds that hold for a committee
+FIRST_GUESS = 10  # of a costly search
+# The counts after a passing one that are checked one by one. The longest is for a panel whose classes are all alike.
+LONGEST_WINDOW, USUAL_WINDOW, SHORT_WINDOW = 1500, 200, 8
 
 
 @dataclass(frozen=True)
@@ -95,16 +78,50 @@ def voters_needed_in_mixture(parts_at: Callable[[int], Parts], error: float, *, 
     """
     if not 0 < error < 1:
         raise ValueError(f"error must lie between 0 and 1, not {error}")
-    sizer = _Sizer(parts_at, error, Analysis(ideal))
-    limit = sizer.ideal.quantity("limit")
-    worst = limit.worst(sizer.ideal.possible_truths)
-    return Sizing(
-        overall={name: sizer.need(name, False, limit.overall) for name in SIZED},
-        worst_class={name: sizer.need(name, True, worst) for name in SIZED},
-        floor=limit.overall.value,
-        worst_class_floor=worst.value,
-        obstacles=list(obstacles(sizer.ideal)),
+    analysis = Analysis(ideal)
+    errors, limit = PanelErrors(parts_at, error, analysis), analysis.quantity("limit")
+    floors = limit.overall, limit.worst(analysis.possible_truths)
+    overall, worst = (
+        {name: _Sizer(errors, analysis, name, worst_class, floors[worst_class]).need() for name in SIZED}
+        for worst_class in (False, True)
     )
+    return Sizing(overall, worst, floors[0].value, floors[1].value, list(_obstacles(analysis)))
+
+
+def committee_needed(parts: Parts, procedure: Procedure, error: float) -> Sizing:
+    """The smallest committee from which on plurality's error, up to the whole pool, stays at or under `error`."""
+    pool, analysis, rough = parts[0][1].voters, Analysis(parts), RoughError(parts, procedure)
+    by_lot = not procedure.colluding and not procedure.odds
+
+    @cache
+    def result(name: str, size: int) -> Result:
+        if name == "exact":
+            return outcomes(parts, replace(procedure, committee=size))[name]
+        return results([(share, drawn_crowd(crowd, size)) for share, crowd in parts], [name])[name]
+
+    def answer(name: str, worst_class: bool, size: int) -> Answer:
+        found = result(name, size)
+        return found.worst(analysis.possible_truths) if worst_class else found.overall
+
+    def need(name: str, worst_class: bool) -> Need:
+        if name != "exact" and not (by_lot and name in SIZED_BY_LOT):
+            return Need(None, NOT_INDEPENDENT)
+        error_at = partial(answer, name, worst_class)
+        search = Search(error_at, error, pool)
+        try:
+            if not search.surely_passes(pool):
+                raise Undecided(f"impossible: it is {error_at(pool).value:.3g} with the whole pool of {pool:,}")
+        except Undecided as reason:
+            return Need(None, str(reason))
+        if name != "exact":  # these bounds only fall
+            return Need(search.count(pool), "from the bound")
+        screen = Screen(partial(rough.log, worst_class=worst_class), error, pool)
+        return CostlySearch(error_at, error, pool, screen.suspects, in_full=True).need(FIRST_GUESS)
+
+    overall, worst = ({name: need(name, worst_class) for name in SIZED} for worst_class in (False, True))
+    floor = None if overall["exact"].voters else answer("exact", False, pool).value
+    worst_floor = None if worst["exact"].voters else answer("exact", True, pool).value
+    return Sizing(overall, worst, floor, worst_floor, list(_obstacles(analysis)) if by_lot else [])
 
 
 def ideal_counts(shares: ArrayLike) -> np.ndarray:
@@ -115,7 +132,7 @@ def ideal_counts(shares: ArrayLike) -> np.ndarray:
     return np.round(parts / parts.sum() * 2.0**60)
 
 
-def obstacles(ideal: Analysis) -> Iterator[Obstacle]:
+def _obstacles(ideal: Analysis) -> Iterator[Obstacle]:
     for part, crowd in enumerate(ideal.crowds):
         closest = class_margins(crowd.panel)
         limits = limit_error(crowd).by_class
@@ -124,142 +141,64 @@ def obstacles(ideal: Analysis) -> Iterator[Obstacle]:
                 yield Obstacle(k, closest[k].rival, closest[k].delta_min, limits[k].value, part)
 
 
-def _extent(parts_at: Callable[[int], Parts], ideal: Analysis) -> tuple[int, int]:
-    """The most voters to try, and the matrix entries of such a panel."""
-    for voters in (*(4**power for power in range(1, 15)), MOST_VOTERS):
-        entries = sum(panel.matrices.size for _, panel in parts_at(voters))
-        if entries > max(sum(panel.matrices.size for panel in ideal.crowds), MOST_SPREAD_ENTRIES):
-            break
-    return voters, entries
-
-
-def _all_voting(panel: Crowd, name: str) -> Crowd:
-    """A panel with the same leads, and so the same non-monotonicity: an absence helps no class, or is a wrong vote."""
-    if panel.all_vote:
-        return panel
-    size, present = panel.classes, panel.participation[:, None, None]
-    absent = np.roll(np.eye(size), 1, axis=1) if name == "strong_majority" else np.full((size, size), 1 / size)
-    return Panel(present * panel.matrices + (1 - present) * absent, panel.counts, panel.prior)
-
-
+@dataclass
 class _Sizer:
-    def __init__(self, parts_at: Callable[[int], Parts], error: float, ideal: Analysis) -> None:
-        self.error, self.ideal = error, ideal
-        self.most, entries = _extent(parts_at, ideal)
-        self.verdicts = Verdicts(parts_at, error, entries)
+    """Finds the voters that the quantity `name` needs, overall or in the worst class, where it tends to `floor`."""
 
-    def need(self, name: str, worst_class: bool, floor: Answer) -> Need:
-        panels = [_all_voting(panel, name) for panel in self.ideal.crowds]
-        reach = max(_reach(panel, name) for panel in panels)
-        window = int(min(reach, max(200, LONGEST_WINDOW // len(self.ideal.votes))))
-        search = Search(max(map(_stride, panels)), window, self.most, may_rise=floor.value != 0)
+    errors: PanelErrors
+    ideal: Analysis
+    name: str
+    worst_class: bool
+    floor: Answer
+
+    def need(self) -> Need:
+        rounding = Rounding(self.ideal, self.name)
+        reach = rounding.reach()
+        window = int(min(reach, max(USUAL_WINDOW, LONGEST_WINDOW // len(self.ideal.votes))))
+        # Errors of mixtures, and with absences, cost more. They get the whole window only if none has to be sampled.
+        is_costly = self.name == "exact" and not self.ideal.is_plain
+        checked = min(window, SHORT_WINDOW) if is_costly else window
         try:
-            self._check_possible(name, floor)
-            if name != "exact":
-                need = self._bound(search, name, worst_class)
-            elif self.ideal.is_plain:
-                need = self._exact(search, worst_class)
-            else:
-                need, window = self._exact_if_affordable(search, worst_class)
+            self._check_possible()
+            need = self._search(rounding, checked)
         except Undecided as reason:
             return Need(None, str(reason))
-        if name == "exact" and len(panels) > 1 and need.voters and window < reach:
-            reach = min(reach, _reach_in_mixture(self.ideal.shares, panels, need.high or need.voters, worst_class))
-        return need if window >= reach else _cut_short(need, window, reach)
-
-    def _exact_if_affordable(self, search: Search, worst_class: bool) -> tuple[Need, int]:
-        """A count and the window behind it. The whole window is tried only if a short one needs no sampling."""
-        short = replace(search, window=min(search.window, SHORT_WINDOW))
-        need = self._exact(short, worst_class)
-        if not need.estimated:
+        if checked < window and not need.estimated:
             with suppress(Undecided):
-                return self._exact(search, worst_class), search.window
-        return need, short.window
+                need = self._search(rounding, window)
+                checked = window
+        assert need.voters is not None
+        high = need.high or need.voters
+        if self.name == "exact" and len(self.ideal.crowds) > 1 and checked < reach:
+            reach = min(reach, rounding.reach_in_mixture(high, self.worst_class))
+        if checked >= reach:
+            return need
+        method = f"{need.method}; rounding was checked for only the next {checked:,} counts"
+        return Need(need.voters, method, True, need.low or need.voters, None if np.isinf(reach) else high + int(reach))
 
-    def _check_possible(self, name: str, floor: Answer) -> None:
-        if not self.ideal.all_vote and name not in ("exact", *HOLD_WITH_ABSENCES):
+    def _check_possible(self) -> None:
+        floor, target = self.floor.interval, self.errors.target
+        if not self.ideal.all_vote and self.name not in ("exact", *HOLD_WITH_ABSENCES):
             raise Undecided(NEEDS_ALL_VOTES)
-        if floor.value is None:
-            raise Undecided(f"the limit error is unknown ({floor.method})")
-        if (floor.low or floor.value) > self.error * (1 + SLACK):
+        if self.floor.value is None:
+            raise Undecided(f"the limit error is unknown ({self.floor.method})")
+        if floor.low > target * (1 + SLACK):
             raise Undecided(f"impossible: with δ ≤ 0 the error tends to {floor.value:.6g}")
-        if (floor.high or floor.value) >= self.error * (1 - SLACK):
+        if floor.high >= target * (1 - SLACK):
             raise Undecided(f"undecided: the error tends to {floor.value:.6g}, which is the target itself")
-        if floor.value > 0 and name not in ("exact", "theorem1", "theorem4", "strong_majority"):
+        if floor.value > 0 and self.name not in SIZED_ABOVE_A_FLOOR:
             raise Undecided(bounds.NOT_POSITIVE.method)
 
-    def _bound(self, search: Search, name: str, worst_class: bool) -> Need:
-        self.verdicts.start_search()
-        voters = search.first_lasting_pass(partial(self.verdicts.bound_passes, name, worst_class))
-        return Need(voters, "from the bound")
-
-    def _exact(self, search: Search, worst_class: bool) -> Need:
-        def count(end: int) -> int:
-            return search.first_lasting_pass(partial(self.verdicts.error_passes, end, worst_class))
-
-        self.verdicts.start_search()
-        voters = count(VALUE)
-        if max(self.verdicts.estimated_at, default=-1) < voters - 1:
+    def _search(self, rounding: Rounding, window: int) -> Need:
+        errors = self.errors
+        errors.start_search()
+        suspects = rounding.suspects(window, errors.most, may_rise=self.floor.value != 0)
+        search = Search(partial(errors.at, self.name, self.worst_class), errors.target, errors.most, suspects)
+        voters = search.count(first_guess=1)
+        if voters is None:
+            raise Undecided(f"still above the target near {errors.most:,} voters, where the search ends")
+        if self.name != "exact":
+            return Need(voters, "from the bound")
+        if all(count < voters - 1 for count in errors.sampled):
             return Need(voters, "enumerated")
-        return Need(voters, "estimated by sampling", True, min(count(LOW), voters), max(count(HIGH), voters))
-
-
-def _cut_short(need: Need, window: int, reach: float) -> Need:
-    assert need.voters is not None
-    high = None if math.isinf(reach) else (need.high or need.voters) + int(reach)
-    method = f"{need.method}; rounding was checked for only the next {window:,} counts"
-    return Need(need.voters, method, True, need.low or need.voters, high)
-
-
-def _stride(ideal: Crowd) -> int:
-    """The even period with which rounding repeats, or 2 if there is no short one."""
-    shares = (ideal.counts / ideal.voters).tolist()
-    fractions = [Fraction(share).limit_denominator(LONGEST_PERIOD) for share in shares]
-    period = math.lcm(2, *(fraction.denominator for fraction in fractions))
-    exact = all(abs(fraction - share) < 1e-12 for fraction, share in zip(fractions, shares, strict=True))
-    return period if exact and period <= 2 * LONGEST_PERIOD else 2
-
-
-def _reach(ideal: Crowd, name: str) -> float:
-    """The voters that it takes the trend of a quantity to make up for any rounding; infinite at δ = 0.
-
-    An error depends on the expected lead over its spread, (M δ + shift) / √M. A shift of s votes is
-    therefore made up for by 2 s / δ more voters.
-    """
-    if len(ideal.counts) == 1:
-        return PARITY_REACH
-    truths = np.flatnonzero(ideal.prior)
-    accuracy = np.diagonal(ideal.matrices, axis1=1, axis2=2)[:, truths]
-    if name == "strong_majority":
-        pooled = np.diag(ideal.pooled)[truths]
-        leads, delta = 2 * accuracy - 1, lead(pooled, 1 - pooled)
-    else:
-        rival = truths[:, None] != np.arange(ideal.classes)
-        leads, delta = (accuracy[..., None] - ideal.matrices[:, truths])[:, rival], margins(ideal)[truths][rival]
-    if not delta.all():
-        return math.inf
-    smallest = ideal.counts.min() / ideal.voters
-    shift = _shift(leads) + (1 / smallest - 1 if name == "theorem4" else 0)
-    by_group = 2 / smallest if name in ("theorem4", "theorem5", "theorem6") else 0
-    return math.ceil((2 * shift / np.abs(delta)).max() + by_group) + PARITY_REACH
-
-
-def _reach_in_mixture(shares: np.ndarray, ideal: list[Crowd], voters: int, worst_class: bool) -> float:
-    """The same from `voters` on, by the normal approximation: one kind of task can make up for another near δ = 0."""
-    counts = np.geomspace(voters, MOST_VOTERS, 200)[:, None, None]
-    usual, rounded = np.zeros((2, len(counts), ideal[0].classes))
-    for share, crowd in zip(shares, ideal, strict=True):
-        right = np.einsum("gkk->gk", crowd.matrices)[..., None]
-        leads, rival = right - crowd.matrices, ~np.eye(crowd.classes, dtype=bool)
-        spread = np.sqrt(counts * np.maximum(pool(right + crowd.matrices - leads**2, crowd.counts), 1e-300))
-        for errors, shift in (usual, 0), (rounded, _shift(leads)):
-            errors += share * (ndtr((shift - counts * margins(crowd)) / spread) * rival).max(axis=2)
-    prior = ideal[0].prior
-    usual, rounded = (each[:, prior > 0].max(axis=1) if worst_class else each @ prior for each in (usual, rounded))
-    last = np.flatnonzero(rounded >= usual[0]).max(initial=0)
-    return math.inf if last + 1 == len(counts) else math.ceil(counts[last + 1].item()) - voters + PARITY_REACH
-
-
-def _shift(leads: np.ndarray) -> np.ndarray:
-    """Rounding moves fewer than G/2 voters between the groups (first axis), and a tie is worth one vote more."""
-    return np.ptp(leads, axis=0) * len(leads) / 2 + 1
+        return Need(voters, "estimated by sampling", True, search.bracket(LOW)[0] + 1, search.bracket(HIGH)[1])

@@ -13,25 +13,29 @@ import numpy as np
 
 from analysis.text import flat
 from analysis.theory import SIZED, Answer, Crowd, Need, Parts, Procedure, Result, Sizing, mixed_error, outcomes
-from analysis.theory.costly_sizing import FIRST_COUNT, committee_needed, estimated_need
+from analysis.theory.panel_errors import MOST_VOTERS
 from analysis.theory.quantities import results
 from analysis.theory.screening import RoughError, Screen
-from analysis.theory.sizing import MOST_VOTERS, ideal_counts, voters_needed_in_mixture
+from analysis.theory.search import CostlySearch
+from analysis.theory.sizing import FIRST_GUESS, committee_needed, ideal_counts, voters_needed_in_mixture
 from simulator.errors import InputError
 from simulator.rare import effort
 from simulator.scenario import Cell, Scenario, load_scenario
+from simulator.scenario.cell import RuleChoice
 from simulator.scenario.population import Committee
 from simulator.scenario.scenario import Point
 from simulator.study import procedures, sensors
 from simulator.study.running import final_errors
 
 MOST_POPULATIONS = 100
-MORE_VOTES = (0, 2, 5, 10, 20)
+MORE_VOTES = (0, 2, 5, 10, 20)  # a task, for the rows of the outlook
 MOST_VOTERS_IN_OUTLOOK = 10**6
 MOST_SIMULATED_VOTERS = 5000
 RARE_TARGET = 0.01  # below it a rule's error is found by rare-event sampling, whatever that costs
 REPLICATIONS_BESIDE_SAMPLING = 100
+FIRST_VOTES = 20  # a task: a costly search starts no lower, as fewer votes say little of the trend
 POINTS_ABOVE_A_FLOOR = 240  # on the grid of a `Screen`: 8 for each doubling
+CLEAR_OF_FLOOR = 1e-9  # relative: a target nearer than this to the floor is the floor, but for rounding
 SPREAD_STEPS = 16  # of a spread too large to take voter by voter; they keep all but 1/256 of its variance
 
 
@@ -57,6 +61,7 @@ def sizings(scenario: Scenario, goal: Goal) -> Iterator[tuple[Point, Cell, Sizin
 
 
 def sizing_rows(point: Point, sizing: Sizing) -> list[dict[str, Any]]:
+    """Those of `simulator.size`."""
     scopes = {"overall": sizing.overall, "worst class": sizing.worst_class}
     return [
         {**point, "scope": scope, "quantity": name, **vars(need)}
@@ -121,8 +126,7 @@ def _size(cell: Cell, goal: Goal) -> Sizing:
         needs = dict.fromkeys(SIZED, Need(None, reason))
         return Sizing(needs, dict(needs), None, None, [])
     if goal.committee:
-        procedure = procedures.plurality_procedure(_resized(cell, goal, 1))
-        return committee_needed(parts_at(cell, cell.voters), procedure, goal.error)
+        return committee_needed(*_first_vote(_resized(cell, goal, 1)), goal.error)
     counts = ideal_counts([float(share) for share in cell.shares.values()])
     sizing = voters_needed_in_mixture(partial(parts_at, cell), goal.error, ideal=_in_steps(cell, counts, 1))
     _estimate_where_costly(cell, goal.error, sizing)
@@ -149,11 +153,11 @@ def _estimate_where_costly(cell: Cell, error: float, sizing: Sizing) -> None:
 
     scopes = (sizing.overall, sizing.floor, False), (sizing.worst_class, sizing.worst_class_floor, True)
     for needs, floor, worst_class in scopes:
-        if needs["exact"].voters is None and floor is not None and floor < error * (1 - 1e-9):
-            start = max(cell.voters, round(20 / participation(cell)))
+        if needs["exact"].voters is None and floor is not None and floor < error * (1 - CLEAR_OF_FLOOR):
+            guess = max(cell.voters, round(FIRST_VOTES / participation(cell)))
             # Under equal weights, only a part of the tasks that leaves a floor can turn the trend upward.
             hints = Screen(partial(rough, worst_class), error, MOST_VOTERS, POINTS_ABOVE_A_FLOOR if floor else 0).hints
-            needs["exact"] = estimated_need(partial(error_at, worst_class), error, start, MOST_VOTERS, hints)
+            needs["exact"] = CostlySearch(partial(error_at, worst_class), error, MOST_VOTERS, hints).need(guess)
 
 
 def _in_steps(cell: Cell, counts: np.ndarray, steps: int) -> Parts:
@@ -180,36 +184,40 @@ def _rule_need(cell: Cell, goal: Goal, plurality: Need) -> Need:
     if name == next(iter(cell.rules)):
         return plurality
 
-    def first_vote(sized: Cell) -> tuple[Parts, Procedure]:
-        procedure = procedures.rule_procedure(sized, rule) or procedures.plurality_procedure(sized)
-        return parts_at(sized, sized.voters), procedure
-
-    def has_theory(sized: Cell) -> bool:
-        procedure = procedures.rule_procedure(sized, rule)
-        return bool(procedure and not procedures.obstacle(sized, rule) and not sensors.uncertain(sized))
-
     def error_at(count: int) -> Answer:
         sized = _resized(cell, goal, count)
-        if has_theory(sized):
-            return outcomes(*first_vote(sized))["exact"].overall
+        if _has_exact_error(sized, rule):
+            return outcomes(*_first_vote(sized, rule))["exact"].overall
         return _final_error(sized, name, goal)
 
-    def among_voters(count: int) -> float:
-        return RoughError(*first_vote(_resized(cell, goal, count))).log()
+    def rough_by_voters(count: int) -> float:
+        return RoughError(*_first_vote(_resized(cell, goal, count), rule)).log()
 
     # A committee of 1 stands for every size, and in the largest panel every group has members.
     typical = _resized(cell, goal, 1 if goal.committee else MOST_SIMULATED_VOTERS)
-    is_fixed = has_theory(typical) and not rule.stop
-    rough = RoughError(*first_vote(typical)).log if goal.committee else among_voters
+    is_fixed = _has_exact_error(typical, rule) and not rule.stop
+    rough = RoughError(*_first_vote(typical, rule)).log if goal.committee else rough_by_voters
     most = typical.voters if is_fixed else min(typical.voters, MOST_SIMULATED_VOTERS)
-    start = min(plurality.voters or most, max(cell.asked, FIRST_COUNT))
+    guess = min(plurality.voters or most, max(cell.asked, FIRST_GUESS))
     screen = Screen(rough, goal.error, most)
     if is_fixed:
-        return estimated_need(error_at, goal.error, start, most, screen.suspects, in_full=True)
-    return estimated_need(error_at, goal.error, start, most, screen.hints, may_level_off=not goal.committee)
+        return CostlySearch(error_at, goal.error, most, screen.suspects, in_full=True).need(guess)
+    return CostlySearch(error_at, goal.error, most, screen.hints, may_level_off=not goal.committee).need(guess)
+
+
+def _first_vote(cell: Cell, rule: RuleChoice | None = None) -> tuple[Parts, Procedure]:
+    """Who votes and how before anything is learnt: as under plurality, unless the theory knows the rule's way."""
+    own = procedures.rule_procedure(cell, rule) if rule else None
+    return parts_at(cell, cell.voters), own or procedures.plurality_procedure(cell)
+
+
+def _has_exact_error(cell: Cell, rule: RuleChoice) -> bool:
+    procedure = procedures.rule_procedure(cell, rule)
+    return bool(procedure and not procedures.obstacle(cell, rule) and not sensors.uncertain(cell))
 
 
 def _final_error(cell: Cell, rule: str, goal: Goal) -> Answer:
+    """By a run of that rule alone."""
     document = cell.resolved()
     document.pop("voter_count", None)
     for name, table in document["voters"].items():
@@ -224,6 +232,7 @@ def _final_error(cell: Cell, rule: str, goal: Goal) -> Answer:
 
 
 def _resized(cell: Cell, goal: Goal, count: int) -> Cell:
+    """With `count` as the size of whatever the goal varies."""
     if goal.committee:
         return replace(cell, committee=Committee(size=count, by=cell.committee.by if cell.committee else "lot"))
     return replace(cell, voters=count)
@@ -233,8 +242,10 @@ def _obstacle(cell: Cell, goal: Goal) -> str | None:
     """Why the theory cannot size plurality."""
     if goal.committee:
         return procedures.obstacle(cell)
-    reasons = ((name, group.dependence) for name, group in cell.groups.items() if cell.shares[name])
-    return next((f"needs independent voters, and in {name}, {reason}" for name, reason in reasons if reason), None)
+    for name, group in cell.groups.items():
+        if cell.shares[name] and group.dependence:
+            return f"needs independent voters, and in {name}, {group.dependence}"
+    return None
 
 
 def _check_sizeable(scenario: Scenario, cell: Cell, goal: Goal) -> None:

@@ -9,7 +9,7 @@ from scipy.stats import binom, poisson
 
 import simulator
 from analysis.theory import Answer
-from analysis.theory.costly_sizing import estimated_need
+from analysis.theory.search import CostlySearch
 from tests.builders import scenario
 
 COURT = "classes = 2\n[voters.honest]\ncount = 800\naccuracy = 0.95\n[voters.malicious]\ncount = 200\naccuracy = 1\n"
@@ -67,14 +67,15 @@ def test_few_noisy_errors_give_a_range_around_the_count(start):
         return Answer.estimated(value, value / 1.22, value * 1.22, "")
 
     for _ in range(50):
-        found = estimated_need(error_at, math.exp(-15) / math.sqrt(500), start, 5000, lambda n, _: [n + 1], True)
+        target = math.exp(-15) / math.sqrt(500)
+        found = CostlySearch(error_at, target, 5000, lambda n, _: [n + 1], may_level_off=True).need(start)
         covered += found.low <= 500 <= found.high
         assert abs(found.voters - 500) < 20 and found.high - found.low < 100
     assert covered >= 45 and len(counts) < 50 * 12
 
 
 def test_an_error_that_levels_off_gives_no_count():
-    found = estimated_need(lambda n: Answer.from_value(0.09 + 0.1 / n, ""), 0.01, 20, 5000, lambda *_: [], True)
+    found = CostlySearch(lambda n: Answer.from_value(0.09 + 0.1 / n, ""), 0.01, 5000, may_level_off=True).need(20)
     assert found.voters is None and "levels off" in found.method
 
 

@@ -91,7 +91,7 @@ UPPER_BOUNDS = ("theorem1", "theorem2", "theorem4", "theorem5", "theorem6", "che
 
 
 class Analysis:
-    """The distinct class votes of all parts in one list, from which any quantity is put together."""
+    """The distinct class votes of all parts, from which any quantity is put together."""
 
     def __init__(self, parts: Parts, like: "Analysis | None" = None) -> None:
         """`like` saves splitting the crowds again, if it has the same matrices."""
@@ -99,7 +99,7 @@ class Analysis:
         self.crowds: list[Crowd] = [crowd.panel if crowd.all_vote else crowd for crowd in crowds]
         self.all_vote: bool = all(crowd.all_vote for crowd in crowds)
         self.votes: list[ClassVote] = []
-        self._split: list[tuple[list[ClassVote], np.ndarray]] = []
+        self._split: list[tuple[list[ClassVote], np.ndarray]] = []  # the `class_votes` of each part
         indices = []
         for part, crowd in enumerate(self.crowds):
             if like and like.all_vote and self.all_vote and np.array_equal(like.crowds[part].matrices, crowd.matrices):
@@ -117,6 +117,7 @@ class Analysis:
 
     @property
     def is_plain(self) -> bool:
+        """Whether there is one kind of task, and no absence."""
         return self.all_vote and len(self.crowds) == 1
 
     def weights_under(self, prior: np.ndarray) -> np.ndarray:
@@ -124,22 +125,28 @@ class Analysis:
         return np.bincount(self.vote_of_class.ravel(), np.outer(self.shares, prior).ravel())
 
     def quantity(self, name: str) -> Result:
-        formula, combine = FORMULAS[name]
-        return self._result([formula(vote) for vote in self.votes], combine)
+        """One of `FORMULAS`."""
+        return _over_parts(name, [self._of_part(name, part) for part in range(len(self.crowds))], self.shares)
 
-    def errors(self, seed: int = SEED, among: int = 1) -> dict[str, Result]:
-        """`among` so many parts of a mixture, each gets less work, though never too little for an estimate."""
-        portion = min(1, PARTS_IN_FULL / max(among, len(self.crowds)))
-        budgets = (min(vote.budget, max(portion * vote.budget, FEWEST_DRAWS * draw_cost(vote))) for vote in self.votes)
-        votes = (replace(vote, budget=budget) for vote, budget in zip(self.votes, budgets, strict=True))
-        answers = zip(*(vote_errors(vote, seed) for vote in votes), strict=True)
-        return {name: self._result(row, average) for name, row in zip(TIE_RULES.values(), answers, strict=True)}
+    def _of_part(self, name: str, part: int) -> Result:
+        crowd, (votes, index) = self.crowds[part], self._split[part]
+        if crowd.all_vote or name in HOLD_WITH_ABSENCES:
+            formula, combine = FORMULAS[name]
+            return _over_classes([formula(vote) for vote in votes], index, self.prior, combine)
+        if name == "delta_min":  # that of a vote cast
+            return quantity(crowd.panel, name)
+        return reasons(crowd.classes, NEEDS_ALL_VOTES)[name]
 
-    def _result(self, answers: Sequence[Answer], combine: Combine) -> Result:
-        occurring = np.flatnonzero(self.weights).tolist()
-        overall = combine([answers[index] for index in occurring], self.weights[occurring])
-        by_class = ([answers[index] for index in column] for column in self.vote_of_class.T)
-        return Result(overall, tuple(combine(column, self.shares) for column in by_class))
+    def errors(self, seed: int = SEED) -> dict[str, Result]:
+        """By tie rule. Among many parts each gets less work, though never too little for an estimate."""
+        portion = min(1, PARTS_IN_FULL / len(self.crowds))
+        each: dict[str, list[Result]] = {name: [] for name in TIE_RULES.values()}
+        for votes, index in self._split:
+            budgets = (min(vote.budget, max(portion * vote.budget, FEWEST_DRAWS * draw_cost(vote))) for vote in votes)
+            errors = [vote_errors(replace(vote, budget=b), seed) for vote, b in zip(votes, budgets, strict=True)]
+            for name, answers in zip(each, zip(*errors, strict=True), strict=True):
+                each[name].append(_over_classes(answers, index, self.prior, average))
+        return {name: _over_parts(name, found, self.shares) for name, found in each.items()}
 
 
 def evaluate(panel: Crowd) -> Evaluation:
@@ -190,9 +197,9 @@ def quantity(panel: Crowd, name: str) -> Result:
 
 def results(parts: Parts, names: Sequence[str]) -> dict[str, Result]:
     """Those quantities of `evaluate_mixture`."""
-    shares, crowds = checked_parts(parts)
-    each = [_results_of(crowd, names, len(crowds)) for crowd in crowds]
-    return {name: _mixed(name, [found[name] for found in each], shares) for name in names}
+    analysis = Analysis(parts)
+    errors = analysis.errors() if set(names) & set(TIE_RULES.values()) else {}
+    return {name: errors[name] if name in errors else analysis.quantity(name) for name in names}
 
 
 def reasons(classes: int, reason: str) -> dict[str, Result]:
@@ -218,19 +225,15 @@ def checked_parts(parts: Parts) -> tuple[np.ndarray, list[Crowd]]:
     return shares[shares > 0], [crowd for share, crowd in parts if share > 0]
 
 
-def _results_of(crowd: Crowd, names: Sequence[str], among: int) -> dict[str, Result]:
-    analysis = Analysis([(1.0, crowd)])
-    found = reasons(crowd.classes, NEEDS_ALL_VOTES)
-    if set(names) & set(TIE_RULES.values()):
-        found |= analysis.errors(among=among)
-    holding = FORMULAS if crowd.all_vote else HOLD_WITH_ABSENCES
-    found |= {name: analysis.quantity(name) for name in names if name in holding}
-    if "delta_min" in names and not crowd.all_vote:
-        found["delta_min"] = quantity(crowd.panel, "delta_min")
-    return found
+def _over_classes(answers: Sequence[Answer], index: np.ndarray, prior: np.ndarray, combine: Combine) -> Result:
+    """Of one crowd, from the answers of its distinct votes, and each class's `index` among them."""
+    weights = np.bincount(index, prior)
+    occurring = np.flatnonzero(weights).tolist()
+    overall = combine([answers[vote] for vote in occurring], weights[occurring])
+    return Result(overall, tuple(answers[vote] for vote in index.tolist()))
 
 
-def _mixed(name: str, each: list[Result], shares: np.ndarray) -> Result:
+def _over_parts(name: str, each: list[Result], shares: np.ndarray) -> Result:
     if len(each) == 1:
         return each[0]
     combine: Combine = FORMULAS[name][1] if name in (*FROM_WORST_PART, "lower_bound") else _linear

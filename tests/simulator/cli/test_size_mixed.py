@@ -44,6 +44,15 @@ def test_hard_tasks_are_averaged_within_a_class_before_the_worst_is_taken():
     assert found["worst class", "exact"] == first_lasting(lambda size: max(by_class(size)), 0.005)
 
 
+def test_a_bound_with_hard_tasks_is_sized_as_check_gives_it():
+    group = {"accuracy": 0.9, "hard_accuracy": 0.7}
+    count = needs(scenario(classes=2, hard_tasks=0.1, voters={"honest": group | {"count": 5}}), 0.01)
+    sweep = {"voters.honest.count": [int(count["overall", "theorem6"]) + step for step in (-1, 0)]}
+    rows = simulator.check(scenario(classes=2, hard_tasks=0.1, voters={"honest": group}, sweep=sweep))
+    before, at = rows.query("quantity == 'theorem6'")["value"]
+    assert before > 0.01 >= at
+
+
 def test_a_floor_is_put_down_to_the_hard_tasks(cli, tmp_path):
     group = "count = 5\naccuracy = 0.8\nhard_matrix = [[0.4, 0.6], [0.2, 0.8]]"
     (tmp_path / "a.toml").write_text(f'classes = ["cat", "dog"]\nhard_tasks = 0.2\n[voters.honest]\n{group}')

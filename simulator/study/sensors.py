@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy
@@ -14,7 +14,6 @@ from analysis.theory.answer import log_sum
 from analysis.theory.quantities import TIE_RULES
 from analysis.wording import from_log
 from simulator.scenario import Cell
-from simulator.study.rule_theory import Row
 from simulator.voters.sensor import Sensor
 from simulator.voters.sensor.affine import distinct
 from simulator.voters.sensor.counting import Robust
@@ -22,11 +21,13 @@ from simulator.voters.sensor.decisions import mean_utilities
 from simulator.voters.sensor.law import Law, Scores
 from simulator.voters.sensor.transition import ALPHA, Transition
 
+Row = dict[str, Any]  # of theory.csv
+
 SURE = f"{1 - ALPHA:.1%} sure"
 
 
 class Bound(NamedTuple):
-    """`fault` words why an exponent is 0, for a {truth} and a {rival}."""
+    """A union bound with so many `terms` a rival. `fault` says why an exponent is 0, for a {truth} and a {rival}."""
 
     exponents: np.ndarray
     method: str
@@ -35,6 +36,7 @@ class Bound(NamedTuple):
 
 
 def sensor_rows(cell: Cell) -> Iterator[Row]:
+    """One sensor's error, bound and exponent, for each group of sensors."""
     prior = np.array(cell.prior)
     for name, group in cell.population.present.items():
         if isinstance(group, Sensor):
@@ -44,6 +46,7 @@ def sensor_rows(cell: Cell) -> Iterator[Row]:
 
 
 def _error(transition: Transition, prior: np.ndarray) -> Answer:
+    """Its error under the prior, with the interval of an estimate."""
     occurring = prior > 0
     log, low, high = (
         min(log_sum(logs[occurring], prior[occurring]), 0.0)
@@ -121,6 +124,7 @@ def _utility_bound(sensor: Sensor, law: Law) -> Bound:
 
 
 def _gaps(law: Law, scores: Scores) -> repeats.Gaps:
+    """The laws of the differences between those scores, for clean observations and for outliers."""
     weights = np.array([1 - law.contamination, law.contamination])
     # Not `scores(...)`, whose product may round equal scores differently.
     means = np.einsum("pkd,ld->pkl", [law.real, law.outliers], scores.coefficients) + scores.intercepts
@@ -131,10 +135,9 @@ def _gaps(law: Law, scores: Scores) -> repeats.Gaps:
 
 
 def uncertain(cell: Cell) -> dict[str, Sensor]:
-    groups = cell.groups.items()
-    return {
-        name: g for name, g in groups if cell.shares[name] and isinstance(g, Sensor) and not g.transition.is_certain
-    }
+    """The groups whose matrix is estimated, or has underflowed."""
+    sensors = {name: group for name, group in cell.groups.items() if cell.shares[name] and isinstance(group, Sensor)}
+    return {name: sensor for name, sensor in sensors.items() if not sensor.transition.is_certain}
 
 
 def at_limit(cell: Cell, worse: bool) -> Cell:
@@ -169,6 +172,7 @@ def noted(row: Row, cell: Cell) -> Row:
 
 
 def _widened(usual: Row, best: Row, worst: Row, source: str) -> Row:
+    """A bound comes from the limit that keeps it a bound. Any other value gets an interval over all three."""
     if _agree(usual, best) and _agree(usual, worst):
         return usual
     if usual["quantity"] in theory.UPPER_BOUNDS:

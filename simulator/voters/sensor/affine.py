@@ -14,6 +14,7 @@ from simulator.voters.sensor.law import Law, Scores
 from simulator.voters.sensor.transition import (
     CLOSED_FORM,
     QUADRATURE,
+    ROUNDING,
     SEED,
     Row,
     exact_row,
@@ -25,13 +26,12 @@ from simulator.voters.sensor.transition import (
     wins_of,
 )
 
-NEGLIGIBLE = 45  # e-folds below the error
-QUADRATURE_WORK = 2 * 10**8
+UNLIKELY = 45  # e-folds below the error, past which a share of outliers is left out
+QUADRATURE_WORK = 2 * 10**8  # numbers handled, past which a matrix is sampled instead
 LOG_TAU = np.log(2 * np.pi)
 NODES, WEIGHTS = special.roots_sh_legendre(48)
-OFFSETS = np.arange(-90, 91) / 10
-PARALLEL = 1e-12
-NUDGE = 1e-13
+OFFSETS = np.arange(-90, 91) / 10  # from the peak of an integrand, in standard deviations
+PARALLEL = 1e-12  # the sine of an angle that is only rounding
 
 
 class Mixture(NamedTuple):
@@ -60,14 +60,15 @@ class Race:
         self.shares, self.log_weights = law.outlier_shares(repeats)
         centred = scores.coefficients - scores.coefficients.mean(axis=0)
         _, strengths, directions = np.linalg.svd(centred - centred[0], full_matrices=False)
-        basis = directions[strengths > 1e-13 * strengths[0]]
+        basis = directions[strengths > ROUNDING * strengths[0]]
         # Only these few directions matter. `loads` turn unit noise in them into scores: clean, and of an outlier.
         self.rank, self.outlier_root = len(basis), _root((basis @ law.outlier_root).T)
         self.loads = centred @ basis.T, centred @ basis.T @ self.outlier_root
         self.gap_variances = [scipy.spatial.distance.cdist(load, load, "sqeuclidean") for load in self.loads]
 
     def row(self, truth: int, right: int) -> Row:
-        mixture = self._mixture(truth, right)
+        """For a truth whose answer is `right`: integrated on a line, a plane or a simplex, and else sampled."""
+        mixture = self._likely_mixture(truth, right)
         work = len(mixture.shares) * self.law.classes * self.size**2
         if self.rank == 1 or (self.rank == 2 and work * self.size <= QUADRATURE_WORK):
             rivals = ~np.eye(self.size, dtype=bool)
@@ -81,6 +82,7 @@ class Race:
         return self._sampled(mixture, truth, right)
 
     def mixture(self, truth: int) -> Mixture:
+        """With `log_beats` still to be filled in."""
         clean, outlying = self.scores(self.law.real[truth]), self.scores(self.law.outliers[truth])
         means = np.outer(1 - self.shares, clean) + np.outer(self.shares, outlying)
         return Mixture(self.shares, self.log_weights, means, np.zeros_like(means))
@@ -98,7 +100,7 @@ class Race:
         """A variance of the mean observation, from those of single ones."""
         return ((1 - shares) * clean + shares * outlying) / self.repeats
 
-    def _mixture(self, truth: int, right: int) -> Mixture:
+    def _likely_mixture(self, truth: int, right: int) -> Mixture:
         """Without the shares of outliers that add neither to the error nor to the right answer."""
         shares, log_weights, means, log_beats = self.mixture(truth)
         rivals = np.arange(self.size) != right
@@ -106,14 +108,15 @@ class Race:
         log_beats[:, right] = -np.inf
         log_beats[:, rivals] = special.log_ndtr((means[:, rivals] - means[:, [right]]) / spreads)
         danger = log_weights + log_beats.max(axis=1)
-        kept = (danger >= danger.max() - NEGLIGIBLE) | (log_weights >= -NEGLIGIBLE)
+        kept = (danger >= danger.max() - UNLIKELY) | (log_weights >= -UNLIKELY)
         return Mixture(shares[kept], log_weights[kept], means[kept], log_beats[kept])
 
     @cached_property
     def _is_simplex(self) -> bool:
         """Where all gaps vary equally, the scores may be taken as independent."""
-        gaps = (each[np.triu_indices(self.size, 1)] for each in self.gap_variances[: 1 + (self.law.contamination > 0)])
-        return all(np.ptp(each) <= 1e-13 * each.max() for each in gaps)
+        variances = self.gap_variances if self.law.contamination else self.gap_variances[:1]
+        gaps = (each[np.triu_indices(self.size, 1)] for each in variances)
+        return all(np.ptp(each) <= ROUNDING * each.max() for each in gaps)
 
     def _simplex_logs(self, mixture: Mixture) -> np.ndarray:
         spreads = np.sqrt(self._blend(mixture.shares[:, None], *(each[0, 1] / 2 for each in self.gap_variances)))
@@ -136,6 +139,7 @@ class Race:
         parts, rivals = np.divmod(_choose(rng, log_beats.ravel(), trials), self.size)
         scores, each = self._draw(mixture, parts, rng), np.arange(trials)
         shares = mixture.shares[parts, None]
+        # Draw the rival's lead from its tail above 0, and move every score by its regression on that lead.
         pulls = self._blend(shares, *(((load - load[right]) @ load.T)[rivals] for load in self.loads))
         variances = pulls[each, rivals] - pulls[:, right]
         excess = -special.ndtri_exp(mixture.log_beats[parts, rivals] - rng.standard_exponential(trials))
@@ -145,6 +149,7 @@ class Race:
         return sampled_row(wins_of(scores, 1 / ahead), trials, right, self.law.classes, log_union)
 
     def _draw(self, mixture: Mixture, parts: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """The scores of a trial from each of those parts of the mixture."""
         scores, shares = mixture.means[parts], mixture.shares[parts, None]
         for share, load in zip((1 - shares, shares), self.loads, strict=True):
             if share.any():
@@ -178,13 +183,14 @@ def _stretch(slopes: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.nd
 
 
 def _log_between(start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """The normal mass of an interval, mirrored into the lower tail, where it keeps its digits."""
     start, end = np.where(start > 0, (-end, -start), (start, end))
     return log_minus(special.log_ndtr(end), special.log_ndtr(start))
 
 
 def _log_polygon(units: np.ndarray, distances: np.ndarray) -> np.ndarray:
     """Seen from the origin, a polygon is what lies behind its near edges, less what lies behind its far ones."""
-    distances = np.where(abs(distances) < NUDGE, NUDGE, distances)  # an edge through the origin has no behind
+    distances = np.where(abs(distances) < ROUNDING, ROUNDING, distances)  # an edge through the origin has no behind
     start, end = _edges(units, distances)
     behind, there = np.full(distances.shape, -np.inf), start < end
     behind[there] = _log_behind(abs(distances[there]), start[there], end[there])
@@ -234,9 +240,8 @@ def _log_largest(leads: np.ndarray) -> np.ndarray:
     def slope(x: np.ndarray, row: np.ndarray) -> np.ndarray:
         return (np.sqrt(2 / np.pi) / special.erfcx(-(x[:, None] + leads[row]) / np.sqrt(2))).sum(axis=1) - x
 
-    peak = find_root(
-        slope, (-1, np.maximum(-leads.min(axis=1), 0) * leads.shape[1] + 5), args=(np.arange(len(leads)),)
-    ).x
+    past_peak = np.maximum(-leads.min(axis=1), 0) * leads.shape[1] + 5
+    peak = find_root(slope, (-1, past_peak), args=(np.arange(len(leads)),)).x
     x = peak[:, None] + OFFSETS
     logs = sum(special.log_ndtr(x + lead[:, None]) for lead in leads.T) - (x**2 + LOG_TAU) / 2
     return (log_sum(logs) + np.log(OFFSETS[-1] / (len(OFFSETS) // 2)))[places.ravel()]

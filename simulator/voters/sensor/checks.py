@@ -12,6 +12,7 @@ from simulator.settings import AS_IT_IS, KeyProblem, Matrix
 
 LARGEST = 1e30  # so that no square of a distance, in standard deviations, overflows or underflows
 MOST_UNEVEN = 1e5  # rounding grows with the square of the widest distance between classes over the narrowest
+ASYMMETRY = 1e-6  # between correlations that were typed to be equal
 FLATTEST = 1e-12  # a correlation matrix with a smaller eigenvalue is singular but for rounding
 MAX_CLASSES = 100
 MAX_ROBUST_CLASSES = 30  # one decision compares every class on every pair
@@ -20,7 +21,7 @@ MAX_REPEATS = 10**6
 MAX_COMPARISONS = 10**7  # with contamination, each pair of classes is compared for each number of outliers
 
 FEWEST_TRIALS = 1000  # for each class
-MOST_WORK = 2 * 10**9
+MOST_WORK = 2 * 10**9  # for those fewest trials
 
 
 def _number(value: Any, place: str = "") -> float:
@@ -90,20 +91,22 @@ def covariance_matrix(key: str, value: Any, features: int) -> np.ndarray:
 
 
 def check_resolution(key: str, rows: np.ndarray, scaling: np.ndarray) -> None:
+    """Refuses rows that, after `scaling`, differ by too little beside the others for rounding to tell apart."""
     rows = np.einsum("kd,de->ke", rows - rows[0], scaling)  # not `@`, which may round equal rows differently
     distances = np.array([np.linalg.norm(rows - row, axis=1) for row in rows])
-    if (close := np.argwhere((distances > 0) & (distances < distances.max() / MOST_UNEVEN))).size:
+    close = np.argwhere((distances > 0) & (distances < distances.max() / MOST_UNEVEN))
+    if close.size:
         i, j = close[0] + 1
         fault = f"leaves rows {i} and {j} over {MOST_UNEVEN:,.0f} times closer than two others, too close to compute"
         raise KeyProblem(key, f"{fault}. Make them equal, or space the classes more evenly.")
 
 
 def _check_correlations(key: str, correlations: np.ndarray) -> None:
-    if (uneven := np.argwhere(abs(correlations - correlations.T) > 1e-6)).size:
+    uneven = np.argwhere(abs(correlations - correlations.T) > ASYMMETRY)
+    if uneven.size:
         i, j = uneven[0] + 1
-        raise KeyProblem(
-            key, f"is not symmetric: row {i}, column {j} differs from row {j}, column {i}. Make them equal."
-        )
+        fault = f"row {i}, column {j} differs from row {j}, column {i}"
+        raise KeyProblem(key, f"is not symmetric: {fault}. Make them equal.")
     if np.linalg.eigvalsh(correlations + correlations.T)[0] / 2 < FLATTEST:
         fault = "some combination of the features would have a variance of 0 or less"
         raise KeyProblem(key, f"is not positive definite: {fault}. Raise its diagonal, or shrink the rest.")

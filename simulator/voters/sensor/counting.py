@@ -1,7 +1,7 @@
 """The two decisions that count observations: the majority of single answers, and the robust rule."""
 
 from functools import cached_property
-from itertools import accumulate, pairwise, permutations
+from itertools import pairwise, permutations
 from math import ceil
 
 import numpy as np
@@ -25,10 +25,10 @@ from simulator.voters.sensor.transition import (
 )
 
 SUMMING_WORK = 10**10  # products within convolutions, which are far quicker than other work
-CALL_WORK = 2 * 10**4
+CALL_WORK = 2 * 10**4  # what calling one convolution costs, in such products
 LOG_SUMMABLE = np.log(1e-250)  # the sums over close counts are not in logarithms
 LOG_NEVER = -1e200  # stands for -inf, which cannot be multiplied by a count of 0
-MOST_SUMMED_REPEATS = 100
+MOST_SUMMED_REPEATS, MOST_SUMMED_CLASSES = 100, 10  # for the robust rule, whose sum takes repeats⁴ for each class
 
 
 def majority_row(single: Row, repeats: int, right: int, classes: int) -> Row:
@@ -46,6 +46,7 @@ def majority_row(single: Row, repeats: int, right: int, classes: int) -> Row:
 
 
 def _majority(logs: np.ndarray, repeats: int, right: int, classes: int) -> Row:
+    """From the exact `logs` of one answer: outright wins are binomial tails, and closer ones a sum over tallies."""
     logs, size = np.maximum(logs, LOG_NEVER), len(logs)
     close_counts = range(ceil(repeats / size), repeats // 2 + 1)
     work = classes * len(close_counts) * size**2 * (repeats**2 / 8 + CALL_WORK)
@@ -85,11 +86,13 @@ def _all_but_each(series: np.ndarray, power: int) -> np.ndarray:
     """For each series, one coefficient of the product of all the others."""
 
     def products(factors: np.ndarray) -> np.ndarray:
+        """Those of the first 0, 1, 2, ... factors, up to that power."""
         padded = np.zeros((len(series), power + 1))
-        for row, product in zip(
-            padded, accumulate(factors, lambda a, b: np.convolve(a, b)[: power + 1], initial=np.ones(1)), strict=True
-        ):
-            row[: len(product)] = product[: power + 1]
+        padded[0, 0] = 1
+        product = np.ones(1)
+        for row, factor in enumerate(factors, start=1):
+            product = np.convolve(product, factor)[: power + 1]
+            padded[row, : len(product)] = product
         return padded
 
     return (products(series[:-1]) * products(series[:0:-1])[::-1, ::-1]).sum(axis=1)
@@ -103,6 +106,7 @@ def _tilts(logs: np.ndarray, repeats: int, right: int) -> tuple[np.ndarray, np.n
 
 
 def _tilted(logs: np.ndarray, log_tilts: np.ndarray, right: int) -> np.ndarray:
+    """A row for each rival: the logs of one answer under that rival's tilt, not normalised."""
     tilted = logs + np.diag(log_tilts)
     tilted[:, right] -= log_tilts
     return tilted
@@ -159,10 +163,12 @@ class Robust:
         return Race(self.law, self.nominal, 1)
 
     def _inside(self, observations: np.ndarray) -> np.ndarray:
+        """Whether each observation (row) lies in each of the sets."""
         scores = self.nominal(observations)
         return scores[:, self.pairs[0]] > scores[:, self.pairs[1]]
 
     def _nearness(self, masses: np.ndarray) -> np.ndarray:
+        """Of each law to the observed masses. Less 1, so that `wins_of` sees ties on an absolute scale."""
         return np.column_stack([-1 - abs(masses - expected).max(axis=1) for expected in self.expected])
 
     def _by_rankings(self, truth: int, right: int) -> Row:
@@ -173,7 +179,7 @@ class Robust:
         )
         places = np.argsort(rankings, axis=1)
         inside = (places[:, self.pairs[0]] < places[:, self.pairs[1]]).astype(int)
-        if self.repeats > MOST_SUMMED_REPEATS or self.law.classes > 10:
+        if self.repeats > MOST_SUMMED_REPEATS or self.law.classes > MOST_SUMMED_CLASSES:
             trials = trials_for(100 * self.law.classes)
             counts = np.random.default_rng([SEED, truth]).multinomial(self.repeats, probabilities, trials) @ inside
             return sampled_row(wins_of(self._nearness(counts / self.repeats)), trials, right, self.law.classes)

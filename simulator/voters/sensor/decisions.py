@@ -11,34 +11,34 @@ from simulator.voters.group import VoterGroup
 from simulator.voters.sensor.affine import Race, distinct
 from simulator.voters.sensor.checks import observation_work
 from simulator.voters.sensor.counting import Robust, majority_row
-from simulator.voters.sensor.group import Sensor
+from simulator.voters.sensor.keys import SensorKeys
 from simulator.voters.sensor.law import Law, observed_row
 from simulator.voters.sensor.transition import CLOSED_FORM, SEED, Transition, assemble, exact_row
 
 CACHED_BYTES = 2**27
+PROBES = 200  # observations of each class behind a utility's hash
+BATCH, MOST_BATCHES, MEAN_WORK = 1000, 100, 10**7  # of the observations behind its means
 
 _known: dict[tuple[type, bytes], Transition] = {}
 _known_bytes = 0
-PROBES = 200
-AT_ONCE = 1000
-MEAN_WORK = 10**7
 
 
-def transition_of(sensor: Sensor) -> Transition:
+def transition_of(sensor: SensorKeys, hash_of_utility: str) -> Transition:
     """Groups that differ only in keys that all voters have, such as `count`, share one."""
     global _known_bytes
     settings = sensor.model_dump(exclude=set(VoterGroup.model_fields))
-    key = type(sensor), hashlib.sha256(repr((settings, sensor.utility_mark)).encode()).digest()
-    if (transition := _known.get(key)) is None:
+    key = type(sensor), hashlib.sha256(repr((settings, hash_of_utility)).encode()).digest()
+    transition = _known.get(key)
+    if transition is None:
         transition = _work_out(sensor)
         # A sweep goes through its cells several times in order, so dropping the oldest would drop them all.
         if _known_bytes < CACHED_BYTES:
             _known[key] = transition
-            _known_bytes += 8 * transition.logs.nbytes + 1000
+            _known_bytes += 8 * transition.logs.nbytes + 1000  # with its limits, `single` and Python's own
     return transition
 
 
-def _work_out(sensor: Sensor) -> Transition:
+def _work_out(sensor: SensorKeys) -> Transition:
     law, decision, repeats = Law(sensor), sensor.decision, sensor.repeats
     if decision == "utility" or (decision == "likelihood" and law.contamination):
         measure = partial(_utilities, sensor, law) if decision == "utility" else law.log_densities
@@ -57,7 +57,8 @@ def _work_out(sensor: Sensor) -> Transition:
     return replace(assemble(rows, answers, shares), single=transition)
 
 
-def _utilities(sensor: Sensor, law: Law, observations: np.ndarray) -> np.ndarray:
+def _utilities(sensor: SensorKeys, law: Law, observations: np.ndarray) -> np.ndarray:
+    """What the user's function gives for whitened observations, checked."""
     try:
         values = np.asarray(sensor.utility(law.in_own_units(observations)), float)
     except Exception as error:
@@ -73,20 +74,20 @@ def _utilities(sensor: Sensor, law: Law, observations: np.ndarray) -> np.ndarray
     return values
 
 
-def mark_of(sensor: Sensor) -> str:
+def utility_hash(sensor: SensorKeys) -> str:
     """A hash of what the utility makes of some fixed observations."""
     law, rng = Law(sensor), np.random.default_rng(SEED)
     probes = np.concatenate([law.draw(truth, PROBES, rng) for truth in range(law.classes)])
     return hashlib.sha256(_utilities(sensor, law, probes).tobytes()).hexdigest()[:16]
 
 
-def mean_utilities(sensor: Sensor, law: Law) -> tuple[np.ndarray, int]:
+def mean_utilities(sensor: SensorKeys, law: Law) -> tuple[np.ndarray, int]:
     """Of each class (column) given the truth (row), and the number of observations behind each."""
     rng = np.random.default_rng(SEED)
-    work = AT_ONCE * law.classes * observation_work("utility", law.classes, law.features)
-    batches = max(1, min(int(MEAN_WORK / work), 100))
+    work = BATCH * law.classes * observation_work("utility", law.classes, law.features)
+    batches = max(1, min(int(MEAN_WORK / work), MOST_BATCHES))
     means = [
-        np.mean([_utilities(sensor, law, law.draw(truth, AT_ONCE, rng)).mean(axis=0) for _ in range(batches)], axis=0)
+        np.mean([_utilities(sensor, law, law.draw(truth, BATCH, rng)).mean(axis=0) for _ in range(batches)], axis=0)
         for truth in range(law.classes)
     ]
-    return np.array(means), batches * AT_ONCE
+    return np.array(means), batches * BATCH

@@ -9,10 +9,10 @@ import scipy
 from scipy import special
 
 from simulator.voters.sensor.checks import class_rows, covariance_matrix, points
-from simulator.voters.sensor.group import Sensor
+from simulator.voters.sensor.keys import SensorKeys
 from simulator.voters.sensor.transition import SEED, Row, sampled_row, trials_for, wins_of
 
-WORK_AT_ONCE = 10**6
+WORK_AT_ONCE = 10**6  # numbers handled in one batch of observations, which bounds the memory
 
 Step = Callable[[np.ndarray], np.ndarray]
 
@@ -26,6 +26,7 @@ class Scores:
 
     @classmethod
     def nearest(cls, centres: np.ndarray) -> "Scores":
+        """Those that are largest for the nearest centre."""
         return cls(centres, -(centres**2).sum(axis=1) / 2)
 
     def __call__(self, observations: np.ndarray) -> np.ndarray:
@@ -40,7 +41,7 @@ class Law:
         outlier_root: Turns standard normal noise into that of an outlier.
     """
 
-    def __init__(self, sensor: Sensor) -> None:
+    def __init__(self, sensor: SensorKeys) -> None:
         means = class_rows("means", sensor.means, len(np.atleast_1d(sensor.means)))
         self.classes, self.features = means.shape
         self.contamination = sensor.contamination
@@ -56,7 +57,7 @@ class Law:
             covariance = covariance_matrix("outlier_covariance", sensor.outlier_covariance, self.features)
             self.outlier_root = self._whitening @ np.linalg.cholesky(covariance)
 
-    def scores(self, sensor: Sensor) -> Scores:
+    def scores(self, sensor: SensorKeys) -> Scores:
         """Those that the decision compares. For likelihood, they hold only without contamination."""
         if sensor.decision == "prototype":
             prototypes = sensor.means if sensor.prototypes is None else sensor.prototypes
@@ -105,6 +106,7 @@ class Law:
 
 
 def log_binomial(hits: np.ndarray, trials: int, log_hit: float, log_miss: float) -> np.ndarray:
+    """ln P(so many hits), from the logarithms of the probabilities of a hit and a miss."""
     return (
         -np.log(trials + 1) - special.betaln(hits + 1, trials - hits + 1) + hits * log_hit + (trials - hits) * log_miss
     )

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -13,13 +12,21 @@ from simulator.voters.sensor.checks import FEWEST_TRIALS
 SEED = 20_230_918
 ALPHA = 1e-3  # the probability that any entry of an estimated matrix lies outside its limits
 MOST_TRIALS = 200_000  # for each class. SciPy's beta quantiles go wrong only from a thousand times as many
-USUAL_WORK = 2 * 10**8
-LOG_TINY = np.log(1e-300)
+USUAL_WORK = 2 * 10**8  # numbers handled for one estimated matrix
+LOG_TINY = np.log(1e-300)  # near where a probability underflows
+ROUNDING = 1e-13  # relative: some hundreds of a double's last digit
 CLOSED_FORM, QUADRATURE, SUMMED = "closed form", "quadrature", "exact sum"
 
 
-class Row(NamedTuple):
-    """The probability of each answer to one truth, with its limits, and the 95% interval of the row's error."""
+@dataclass(frozen=True, eq=False)
+class Row:
+    """The probability of each answer to one truth.
+
+    Attributes:
+        low, high: The limits of `logs`, which hold together but for a probability of `ALPHA`.
+        error_limits: The 95% interval of the probability of a wrong answer.
+        trials: Those behind an estimate, and 0 if it is exact.
+    """
 
     logs: np.ndarray
     low: np.ndarray
@@ -30,21 +37,10 @@ class Row(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Transition:
-    """The rows of all truths.
+class Transition(Row):
+    """The rows of all truths, stacked, with the fewest `trials` of any estimated one."""
 
-    Attributes:
-        trials: The fewest behind an estimated row, and 0 if none is estimated.
-        single: For a majority, the matrix of one observation.
-    """
-
-    logs: np.ndarray
-    low: np.ndarray
-    high: np.ndarray
-    error_limits: np.ndarray
-    method: str
-    trials: int
-    single: "Transition | None" = None
+    single: "Transition | None" = None  # for a majority, the matrix of one observation
 
     @cached_property
     def matrix(self) -> np.ndarray:
@@ -119,13 +115,14 @@ def _binomial_limits(hits: np.ndarray, trials: int, alpha: float) -> np.ndarray:
 def wins_of(scores: np.ndarray, weights: np.ndarray | float = 1.0) -> np.ndarray:
     """How much of the trials (rows) each column wins. Those that tie but for rounding share."""
     best = scores.max(axis=1, keepdims=True)
-    top = scores >= best - 1e-13 * abs(best)
+    top = scores >= best - ROUNDING * abs(best)
     return (weights / top.sum(axis=1)) @ top
 
 
 def assemble(rows: Sequence[Row], answers: np.ndarray | None = None, shares: np.ndarray | None = None) -> Transition:
     """Where classes look alike, the rows are over distinct answers, and class k gets `shares[k]` of `answers[k]`."""
-    logs, low, high, errors = (np.array([row[part] for row in rows]) for part in range(4))
+    logs, low, high = np.stack([(row.logs, row.low, row.high) for row in rows], axis=1)
+    errors = np.array([row.error_limits for row in rows])
     if answers is not None and shares is not None:
         logs, low, high = (part[:, answers] + log_of(shares) for part in (logs, low, high))
         errors = np.logaddexp(log_of(1 - shares)[:, None], log_of(shares)[:, None] + errors)

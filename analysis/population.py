@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-SUM_TOLERANCE = 1e-9
-MOST_VOTERS = 2**62
+SUM_TOLERANCE = 1e-9  # by which given probabilities may miss a sum of 1
+SUM_ROUNDING = 1e-15  # by which rounding alone makes them miss it
+MOST_VOTERS = 2**62  # so that counts add up within 64 bits
 NOISE_BITS = 8  # of a double's 52: entries that agree to about 13 digits count as equal
 
 
@@ -107,7 +108,7 @@ def pool(items: np.ndarray, counts: np.ndarray) -> np.ndarray:
 def normalised(rows: np.ndarray) -> np.ndarray:
     """Distributions along the last axis, rescaled where their sum is further from 1 than rounding explains."""
     sums = rows.sum(axis=-1, keepdims=True)
-    return rows / np.where(np.abs(sums - 1) < 1e-15, 1, sums)
+    return rows / np.where(np.abs(sums - 1) < SUM_ROUNDING, 1, sums)
 
 
 def fingerprint(values: np.ndarray) -> np.ndarray:
@@ -120,11 +121,11 @@ def fingerprint(values: np.ndarray) -> np.ndarray:
 
 def merge_equal(items: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct items with a count above 0, in an order fixed by their content, and their counts."""
-    marks = fingerprint(items).reshape(len(items), -1)  # np.unique would make three more copies
-    order = np.argsort(marks.view(f"V{marks.shape[1] * marks.itemsize}").ravel(), kind="stable")
-    marks = marks[order]
-    starts = np.flatnonzero(np.append(True, (marks[1:] != marks[:-1]).any(axis=1)))
-    del marks
+    keys = fingerprint(items).reshape(len(items), -1)  # np.unique would make three more copies
+    order = np.argsort(keys.view(f"V{keys.shape[1] * keys.itemsize}").ravel(), kind="stable")
+    keys = keys[order]
+    starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1)))
+    del keys
     totals = np.add.reduceat(counts[order], starts)
     return items[order[starts][totals > 0]], totals[totals > 0]
 

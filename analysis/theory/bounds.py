@@ -28,6 +28,8 @@ FROM_SIGNS = "Corollaries 1 to 4"
 FROM_TIES = "normal limit of the ties at δ = 0"
 TOO_MANY_TIES = Answer("too costly: δ = 0 against very many unlike rivals, which puts it between 1/2 and 1")
 LIMIT_DRAWS = 100_000
+NORMAL_COST = 30  # steps to draw one normal number
+LOG_SMALL_UNION = -40  # below this, 1 - Π(1 - x) equals Σx to the last digit
 
 
 def _for_identical_voters(formula: Formula) -> Formula:
@@ -84,7 +86,7 @@ def theorem4(vote: ClassVote) -> Answer:
     start = np.ceil(up - down + counts * vote.margins - noise) if vote.groups > 1 else 0 * up
     tails = log_skellam_tail(up, np.broadcast_to(down, up.shape), start)
     union = log_sum(tails, vote.repeats)
-    if union > -40:  # below this, 1 - Π(1 - x) equals Σx to the last digit
+    if union > LOG_SMALL_UNION:
         union = float(log_complement((log_complement(tails) * vote.repeats).sum()))
     return Answer.from_log(math.log(2) + union, "upper bound (26)")
 
@@ -175,7 +177,8 @@ def limit(vote: ClassVote) -> Answer:
     size = int(repeats.sum())
     if size == 1 or np.allclose(rivals, vote.truth[:, None], rtol=1e-12, atol=0):
         return Answer.from_value(size / (size + 1), FROM_TIES)
-    if size**2 * (vote.groups + size + 20) > vote.budget:
+    covariance_cost = size**2 * (vote.groups + size + 20)  # for each entry: its sum, the eigenvectors, and copies
+    if covariance_cost > vote.budget:
         return TOO_MANY_TIES
     return _from_covariance(_lead_covariance(vote, np.repeat(rivals, repeats, axis=1)), vote.budget)
 
@@ -187,13 +190,14 @@ def _lead_covariance(vote: ClassVote, rivals: np.ndarray) -> np.ndarray:
     cross = (weighted * truth).sum(axis=0)
     covariance = vote.counts @ (vote.truth * (1 - vote.truth)) + cross + cross[:, None]
     covariance -= weighted.T @ rivals
-    # The diagonal again, from terms that are exactly 0 for voters who leave nothing to probability.
+    # The diagonal again, from terms that are exactly 0 for voters who leave nothing to chance.
     variance = vote.counts @ (rivals * (1 - rivals) + truth * (1 - truth) + 2 * rivals * truth)
     np.fill_diagonal(covariance, variance)
     return covariance
 
 
 def _from_covariance(covariance: np.ndarray, budget: float) -> Answer:
+    """One less the probability that all these normal leads are negative."""
     varies = np.diag(covariance) > 0
     sharers = 1 + int((~varies).sum())  # a lead that never varies is a tie in every vote
     spread = np.sqrt(np.diag(covariance)[varies])
@@ -204,16 +208,17 @@ def _from_covariance(covariance: np.ndarray, budget: float) -> Answer:
     if size <= 3:  # Sheppard's formula, and its extension to three dimensions
         orthant = (1 + 2 / math.pi * np.arcsin(pairs).sum()) / 2**size
         return Answer.from_value(1 - max(orthant, 0) / sharers, FROM_TIES)
-    draws = min(LIMIT_DRAWS, int(budget / 4 / (size * (30 + size / 10))))
+    draw_cost = size * (NORMAL_COST + size / 10)  # a matrix product does about ten terms a step
+    draws = min(LIMIT_DRAWS, int(budget / 4 / draw_cost))
     return _sampled(correlation, sharers, draws) if draws >= FEWEST_DRAWS else TOO_MANY_TIES
 
 
 def _sampled(correlation: np.ndarray, sharers: int, draws: int) -> Answer:
+    """The same by drawing the leads. `sharers` classes, the truth among them, always tie."""
     values, vectors = np.linalg.eigh(correlation)
     rng = np.random.default_rng([0, *correlation[0].view(np.uint64).tolist()])
     leads = rng.standard_normal((draws, len(values))) @ (vectors * np.sqrt(np.maximum(values, 0))).T
     wins = int((leads.max(axis=1) < 0).sum())
     half = Z_95 * math.sqrt(wins * (1 - wins / draws) + Z_95**2 / 4)  # Wilson's interval
     low, high = (1 - (wins + Z_95**2 / 2 + end) / (draws + Z_95**2) / sharers for end in (half, -half))
-    answer = Answer.from_value(1 - wins / draws / sharers, f"estimated by sampling the {FROM_TIES}")
-    return replace(answer, log_interval=(math.log(low), math.log(min(high, 1))))
+    return Answer.estimated(1 - wins / draws / sharers, low, min(high, 1), f"estimated by sampling the {FROM_TIES}")

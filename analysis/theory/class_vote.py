@@ -13,7 +13,7 @@ import numpy as np
 
 from analysis.population import Crowd, fingerprint, merge_equal, pool
 
-ROUNDING_NOISE = 1e-13
+ROUNDING_NOISE = 1e-13  # relative: some hundreds of a double's last digit
 TIE_TOLERANCE = 1e-9  # between weighted scores, relative to the top one, as in the engine
 # Costs are counted from array sizes, in steps of roughly a nanosecond, so no result depends on a clock.
 PANEL_BUDGET = 3e9
@@ -49,7 +49,7 @@ def lead(truth: np.ndarray | float, rival: np.ndarray) -> np.ndarray:
 def _closest_rival(row: np.ndarray) -> ClassMargin:
     least = float(row.min())
     rival = int(np.argmax(row <= least + ROUNDING_NOISE * abs(least)))
-    return ClassMargin(least, rival, "positive" if least > 0 else "negative" if least < 0 else "zero")
+    return ClassMargin(least, rival, {1: "positive", 0: "zero", -1: "negative"}[np.sign(least)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,6 +125,7 @@ class ClassVote:
     def can_lose(self, weights: np.ndarray | float = 1.0, committee: int | None = None) -> np.ndarray:
         """Whether the truth can lose at all under each tie rule, among all voters or so many of them."""
         weight = np.reshape(weights, (-1, 1))
+        # Each voter does its worst for the truth, and a committee takes the worst voters.
         ways = (self.rivals, weight), (self.bystanders, 0.0), (self.truth[:, None], -weight)
         steps = np.max(np.broadcast_arrays(*(np.where(share > 0, step, -np.inf) for share, step in ways)), axis=0)
         order = np.argsort(-steps, axis=0)
@@ -135,6 +136,7 @@ class ClassVote:
 
     @cached_property
     def possible(self) -> np.ndarray:
+        """(3,) whether an error is possible under plurality."""
         return self.can_lose()
 
     def generator(self, *more: np.ndarray, seed: int = 0) -> np.random.Generator:

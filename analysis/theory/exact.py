@@ -18,6 +18,11 @@ from .pairwise import CANNOT_LOSE, FEWEST_DRAWS, Pairwise, draw_cost, pairwise, 
 
 SEED = 0
 CHEAP_ENUMERATION = 2e7  # steps; past this, first see whether pairwise comparisons settle the matter
+MOST_VOTERS, MOST_KINDS = 10**5, 30  # no budget allows more, and the tallies would take long even to count
+VOTE_COST, KIND_COST, NODE_COST = 6, 50, 20  # steps at each tally: for each voter, kind of rival and node of the ties
+CALL_COST = 3000  # steps for NumPy's calls, to add one voter's votes of one kind
+COLUMN_COST = 40_000  # the same, for one column of a `_losing_table`
+JOINING_COST, JOINING_CALL_COST = 8, 5000  # of a committee: at each tally, and the calls, for one vote of one kind
 ONLY_EMPTY = "exact: the truth loses only when nobody votes"
 TOO_COSTLY = Answer("too costly: too many unlike voters and classes to enumerate or to sample")
 
@@ -46,6 +51,7 @@ def _plus(answer: Answer, log: float) -> Answer:
 
 
 def _errors_of_tallies(vote: ClassVote, seed: int) -> list[Answer]:
+    """By the first method that applies, is affordable and keeps its digits."""
     if not vote.possible.any():
         return [CANNOT_LOSE] * 3
     if vote.groups == 1 and vote.classes > 2 and (logs := identical_log_errors(vote)) is not None:
@@ -55,7 +61,7 @@ def _errors_of_tallies(vote: ClassVote, seed: int) -> list[Answer]:
     if cheap and (logs := enumerated_log_errors(vote)) is not None:
         return exact_answers(logs, "exact: enumerated")
     pairs = pairwise(vote) if pairwise_cost(vote) <= vote.budget else None
-    if pairs and _settled(pairs):
+    if pairs and _only_one_rival_matters(pairs):
         return exact_answers(pairs.log_worst, "exact: only one rival matters")
     if not cheap and cost <= vote.budget / 4 and (logs := enumerated_log_errors(vote)) is not None:
         return exact_answers(logs, "exact: enumerated")
@@ -71,9 +77,11 @@ def committee_errors(vote: ClassVote, size: int) -> list[Answer] | None:
     if vote.groups == 1:
         return vote_errors(drawn)
     kinds = _kinds(vote) + 1
-    if (cost := enumeration_cost(drawn)) > vote.budget:
+    cost = enumeration_cost(drawn)
+    if cost > vote.budget:
         return None
-    if cost + np.minimum(vote.counts, size).sum() * kinds * (8 * math.comb(size + kinds, kinds) + 5000) > vote.budget:
+    additions = np.minimum(vote.counts, size).sum() * kinds
+    if cost + additions * (JOINING_COST * math.comb(size + kinds, kinds) + JOINING_CALL_COST) > vote.budget:
         return None
     totals, probabilities = _committee_tallies(vote, size)
     empty = ~totals[: 1 + len(vote.repeats)].any(axis=0)
@@ -88,7 +96,7 @@ def log_choose(total: int, most: int) -> np.ndarray:
     return np.append(0, np.cumsum(np.log((total - taken) / (taken + 1))))
 
 
-def _settled(pairs: Pairwise) -> bool:
+def _only_one_rival_matters(pairs: Pairwise) -> bool:
     return bool((np.minimum(pairs.log_union, 0) <= pairs.log_worst + EXACTNESS).all())
 
 
@@ -98,13 +106,12 @@ def exact_answers(logs: np.ndarray, method: str) -> list[Answer]:
 
 def enumeration_cost(vote: ClassVote) -> float:
     voters, kinds = vote.voters, _kinds(vote)
-    if voters > 10**5 or min(voters, kinds) > 30:
+    if voters > MOST_VOTERS or min(voters, kinds) > MOST_KINDS:
         return math.inf
-    nodes = _nodes(vote) + 2
-    tallies = math.comb(voters + kinds, kinds) * (6 * voters + 50 * kinds + 20 * nodes)
-    joins = sum(n.bit_length() + n.bit_count() - 2 for n in set(vote.repeats.tolist()))
-    size = _table_size(voters)
-    return tallies + 3000 * voters * (kinds + 1) + joins * size * (size**2 * nodes // 2 + 40_000)
+    nodes, size = _nodes(vote) + 2, _table_size(voters)
+    tallies = math.comb(voters + kinds, kinds) * (VOTE_COST * voters + KIND_COST * kinds + NODE_COST * nodes)
+    tables = sum(n.bit_length() + n.bit_count() - 2 for n in set(vote.repeats.tolist()))  # of `_losing_table`
+    return tallies + CALL_COST * voters * (kinds + 1) + tables * size * (size**2 * nodes // 2 + COLUMN_COST)
 
 
 def enumerated_log_errors(vote: ClassVote) -> np.ndarray | None:
@@ -115,6 +122,7 @@ def enumerated_log_errors(vote: ClassVote) -> np.ndarray | None:
 
 
 def _errors_at(vote: ClassVote, totals: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
+    """(3,) error over these tallies: (kinds, n) `totals`, with the truth getting the remaining votes."""
     truth = vote.voters - totals.sum(axis=0)
     totals = totals[: len(vote.repeats)]
     # The fullest rival of a kind has at least the kind's mean.
@@ -130,6 +138,7 @@ def _kinds(vote: ClassVote) -> int:
 
 
 def _nodes(vote: ClassVote) -> int:
+    """The Gauss-Legendre nodes that make the integral over ties exact."""
     most_tied = vote.voters if vote.absent is None else vote.classes  # all tie in an empty vote
     return min(vote.classes - 1, most_tied) // 2 + 1
 
@@ -157,6 +166,7 @@ def _tallies(voters: int, kinds: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _tally_probabilities(vote: ClassVote, successors: np.ndarray) -> np.ndarray:
+    """Of each of `_tallies`, adding one voter at a time."""
     kinds, shares = len(successors), vote.outcomes(vote.rivals * vote.repeats)[:, 1:]
     probabilities = np.ones(1)
     for voters, group in enumerate(np.repeat(np.arange(vote.groups), vote.counts), start=1):

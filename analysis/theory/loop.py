@@ -11,7 +11,7 @@ from analysis.population import normalised
 from .quantities import Parts
 
 TIE_TOLERANCE = 1e-6  # of the absolute weight that voted; scores are single precision
-FAINT = 1e-15  # a weight that tells only where all who voted have weight 0
+FAINT = 1e-15  # a weight that counts only where all who voted have weight 0
 Weigh = Callable[[np.ndarray], np.ndarray]
 
 # A dictator's rate falls like 1 / tasks. With no floor, its weight would outgrow any crowd, and dictators that no
@@ -109,10 +109,12 @@ class VoteSample:
 
 
 def can_enumerate(loop: "Loop", most_tasks: int) -> bool:
+    """Whether all ways to vote, in all cases, are no more than so many tasks."""
     return len(loop.probabilities) * _options(loop) ** min(loop.voters, 64) <= most_tasks
 
 
 def _options(loop: "Loop") -> int:
+    """What a voter can do: vote for a class, or perhaps be absent."""
     return loop.classes + bool(loop.absences.any())
 
 
@@ -190,7 +192,8 @@ class Loop:
         rates, last = rates.copy(), np.zeros_like(rates)
         pace, moving = np.ones(rates.shape[1]), np.arange(rates.shape[1])
         tolerance = AT_REST_EXACTLY if tasks.exact else AT_REST / np.sqrt(tasks.size)
-        while moving.size and (most_steps := most_steps - moving.size - 1) >= 0:
+        while moving.size and most_steps > moving.size:
+            most_steps -= moving.size + 1
             now = rates[:, moving]
             pull = self.rates(self.weights(now), tasks) - now
             # A run averages its past, so where whole steps swing to and fro it stays in between.

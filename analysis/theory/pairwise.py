@@ -15,7 +15,9 @@ from .answer import Answer, log_of, log_sum
 from .class_vote import ClassVote, losing_probability
 from .tails import WALK_COST, Walks
 
-FEWEST_DRAWS, MOST_DRAWS = 2000, 40_000
+FEWEST_DRAWS, MOST_DRAWS = 2000, 40_000  # the fewest give intervals that still cover, and the most about ±1%
+DRAW_COST = 70  # steps for one group's count of one class
+ENTRIES_AT_ONCE = 2**20
 Z_95 = 1.959963984540054
 UNSEEN_DRAWS = 2.5  # added to the variance, so that no overlap seen in n draws still allows 3/n
 CANNOT_LOSE = Answer.from_value(0, "exact: the truth cannot lose")
@@ -55,12 +57,17 @@ def pairwise(vote: ClassVote) -> Pairwise | None:
 
 
 def draw_cost(vote: ClassVote) -> float:
-    return 70 * (vote.groups + 1) * vote.classes
+    return DRAW_COST * (vote.groups + 1) * vote.classes
+
+
+def usual_draws(affordable: float) -> int:
+    """An eighth of what the budget allows, so that the whole is spent only to reach the fewest."""
+    return int(np.clip(affordable / 8, FEWEST_DRAWS, MOST_DRAWS))
 
 
 def sampled_errors(vote: ClassVote, pairs: Pairwise | None, rng: np.random.Generator) -> list[Answer]:
     """The estimate under each tie rule. Without pairwise comparisons, tallies are drawn untilted."""
-    draws = int(np.clip(vote.budget / 8 / draw_cost(vote), FEWEST_DRAWS, MOST_DRAWS))
+    draws = usual_draws(vote.budget / draw_cost(vote))
     if pairs and pairs.log_union[0] <= 0 and pairs.log_worst[0] < math.log(0.5):
         answers = _rare_errors(vote, pairs, draws, rng)
     else:
@@ -69,6 +76,7 @@ def sampled_errors(vote: ClassVote, pairs: Pairwise | None, rng: np.random.Gener
 
 
 def _rare_errors(vote: ClassVote, pairs: Pairwise, draws: int, rng: np.random.Generator) -> Iterator[Answer]:
+    """The sum over the pairs, which is known, times the estimated share of it that is not counted twice."""
     weights, ratios = _tilted_draws(vote, pairs, draws, rng)
     for rule, (floor, union) in enumerate(zip(pairs.log_worst, pairs.log_union, strict=True)):
         logs = np.clip(union + log_of(weighted_mean(weights[rule], ratios[rule])), floor, min(union, 0))
@@ -91,7 +99,7 @@ def _common_errors(vote: ClassVote, pairs: Pairwise | None, draws: int, rng: np.
 def _draw(vote: ClassVote, rows: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
     """(draws, K - 1) lead of each rival over the truth."""
     rows = rows / rows.sum(axis=1, keepdims=True)
-    chunk = max(1, 2**20 // rows.size)
+    chunk = max(1, ENTRIES_AT_ONCE // rows.size)
     sizes = [(min(chunk, draws - at), vote.groups) for at in range(0, draws, chunk)]
     tallies = np.vstack([rng.multinomial(vote.counts, rows, size).sum(axis=1) for size in sizes])
     return tallies[:, 1 : vote.classes] - tallies[:, :1]

@@ -20,8 +20,8 @@ from .weighted import TOO_COSTLY, weighted_errors
 
 OUTCOMES = (*TIE_RULES.values(), "votes_per_task")
 NOT_INDEPENDENT = "needs independent voters, and a committee is drawn without replacement"
-FAINT = 1e-15  # stands for 0, beside a largest value of 1: it tells only where nobody else votes, or is left
-SPLIT_COST = 1e5  # steps to find the rivals of one class
+FAINT = 1e-15  # stands for 0, beside a largest value of 1: it counts only where nobody else votes, or is left
+SPLIT_COST, ENTRY_COST = 1e5, 100  # steps to find the rivals of one class, and for each of its probabilities
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +70,7 @@ def polls_of(parts: Parts, procedure: Procedure, budget: float = PANEL_BUDGET) -
     for share, crowd in zip(shares, crowds, strict=True):
         blocs = _blocs(crowd, procedure)
         splits = len(crowds) * classes ** (1 + len(procedure.colluding))
-        if splits * (SPLIT_COST + 100 * len(blocs[0]) * classes) > budget:
+        if splits * (SPLIT_COST + ENTRY_COST * len(blocs[0]) * classes) > budget:
             return [], np.zeros((classes, 0))
         for probabilities, matrices in _given_shared_votes(crowd, procedure.colluding):
             for k, (key, case) in enumerate(_cases(crowd, matrices, blocs, procedure)):
@@ -106,6 +106,7 @@ def drawn_crowd(crowd: Crowd, size: int) -> Crowd:
 
 
 def _mean(answers: Sequence[Answer], weights: np.ndarray) -> Answer:
+    """Over the answers whose weight is above 0."""
     return average([answers[index] for index in np.flatnonzero(weights).tolist()], weights[weights > 0])
 
 

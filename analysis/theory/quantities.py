@@ -208,6 +208,7 @@ def reasons(classes: int, reason: str) -> dict[str, Result]:
 
 
 def tabulate(found: dict[str, Result]) -> Evaluation:
+    """The rows of every quantity."""
     classes = range(len(found["exact"].by_class))
     return Evaluation(
         [{"quantity": name, **found[name].overall.row()} for name in QUANTITIES],
@@ -236,13 +237,13 @@ def _over_classes(answers: Sequence[Answer], index: np.ndarray, prior: np.ndarra
 def _over_parts(name: str, each: list[Result], shares: np.ndarray) -> Result:
     if len(each) == 1:
         return each[0]
-    combine: Combine = FORMULAS[name][1] if name in (*FROM_WORST_PART, "lower_bound") else _linear
+    combine: Combine = FORMULAS[name][1] if name in (*FROM_WORST_PART, "lower_bound") else _average_of_dependent
     by_class = zip(*(result.by_class for result in each), strict=True)
     overall = combine([result.overall for result in each], shares)
     return Result(overall, tuple(combine(answers, shares) for answers in by_class))
 
 
-def _linear(answers: Sequence[Answer], shares: np.ndarray) -> Answer:
+def _average_of_dependent(answers: Sequence[Answer], shares: np.ndarray) -> Answer:
     """The mean, and the mean of the intervals' ends: the estimates of two parts may share their draws."""
     mean = average(answers, shares)
     if mean.log_interval is None:

@@ -12,6 +12,8 @@ from scipy import special
 
 from .answer import Answer, average, log_of, log_sum
 
+TINY, TINY_VARIANCE = 1e-300, 1e-150  # stand for 0 under a logarithm or a division
+NO_EXPONENT = 1e-12  # one under this is only the rounding of a sum over the bins
 CUTS = np.linspace(-8, 8, 129)  # in standard deviations
 
 
@@ -32,7 +34,7 @@ def majority_exponents(matrix: np.ndarray, alike: np.ndarray) -> np.ndarray:
     right = np.diag(wrong)[:, None]
     others = np.maximum(np.where(alike, 0, matrix).sum(axis=1, keepdims=True) - wrong, 0)
     # 1 - (√p - √q)², in a form that keeps its digits where p rounds to 1
-    level = others + 2 * np.sqrt(right * np.maximum(wrong, 1e-300))
+    level = others + 2 * np.sqrt(right * np.maximum(wrong, TINY))
     return np.where((right > wrong) & ~alike, np.maximum(-log_of(level), 0), 0)
 
 
@@ -41,7 +43,7 @@ def score_exponents(gaps: Gaps) -> np.ndarray:
     from scipy.optimize.elementwise import find_root  # slow to load
 
     ahead = np.einsum("p,pkl->kl", gaps.weights, gaps.means) > 0
-    means, variances = gaps.means[:, ahead], np.maximum(gaps.variances[:, ahead], 1e-150)
+    means, variances = gaps.means[:, ahead], np.maximum(gaps.variances[:, ahead], TINY_VARIANCE)
 
     def terms(tilt: np.ndarray, pair: np.ndarray) -> np.ndarray:
         return np.log(gaps.weights)[:, None] - tilt * means[:, pair] + tilt**2 * variances[:, pair] / 2
@@ -64,13 +66,13 @@ def bhattacharyya_exponents(gaps: Gaps) -> np.ndarray:
     exponents = np.zeros(gaps.means.shape[1:])
     for truth in range(len(exponents)):
         means = np.stack([gaps.means[:, truth], -gaps.means[:, :, truth]])[..., None]  # side, part, rival, cut
-        spreads = np.sqrt(np.maximum(gaps.variances[:, truth], 1e-150))[..., None]
+        spreads = np.sqrt(np.maximum(gaps.variances[:, truth], TINY_VARIANCE))[..., None]
         cuts = np.sort(np.hstack([*np.concatenate(means + spreads * CUTS), means[:, 0].mean(axis=0)]))
         z = (np.pad(cuts, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf)) - means) / spreads
         bins = np.where(z[..., :-1] > 0, -np.diff(special.ndtr(-z)), np.diff(special.ndtr(z)))
-        own, other = np.einsum("p,sprb->srb", gaps.weights, np.maximum(bins, 1e-300))
+        own, other = np.einsum("p,sprb->srb", gaps.weights, np.maximum(bins, TINY))
         exponents[truth] = -np.log((np.sqrt(own) * np.sqrt(other)).sum(axis=1))
-    return np.where(exponents > 1e-12, exponents, 0)
+    return np.where(exponents > NO_EXPONENT, exponents, 0)
 
 
 def hoeffding_exponents(utilities: np.ndarray, span: float, samples: int, alpha: float) -> np.ndarray:

@@ -15,7 +15,7 @@ from .procedure import Procedure, filling_time, polls_of
 from .quantities import Parts
 from .sequential import Poll
 
-TILTS = 64
+TILTS = 64  # on a geometric grid, of which Chernoff's bound takes the best
 TIME_SHIFTS = np.arange(-8, 5) * 0.75  # of the logarithm of the time at which a committee fills, in about its spread
 SURELY, HALVINGS = 200.0, 20  # log-odds that stand for certainty, and the steps of a bisection among them
 MANY_STAKES, STEP = 100, 0.05  # the step is in their logarithm
@@ -23,7 +23,7 @@ MOST_TERMS = 2e6  # in one rough error
 NEXT_COUNTS, GRID_POINTS = 100, 1000
 STRETCHES_PER_DOUBLING = 4
 WORST_IF_EXACT, WORST_IF_SAMPLED = 40, 3  # further counts to work out, besides the worst of each stretch
-ROUNDING_PERIOD = 10
+ROUNDING_PERIOD = 10  # the next counts, among which `hints` looks for the worst rounding
 
 
 class RoughError:
@@ -63,6 +63,7 @@ def _log_moments(poll: Poll) -> np.ndarray:
 
 
 def _log_bound(poll: Poll, moments: np.ndarray, committee: int | None) -> float:
+    """Of one case, among all voters or a committee, at its worst time of filling."""
     counts, logs = poll.vote.counts, []
     if not committee or committee >= poll.vote.voters:
         return min(log_sum((moments @ counts).min(axis=0), poll.vote.repeats), 0.0)
@@ -118,6 +119,7 @@ class Screen:
         return list(range(passed + 1, min(passed + number, self.most) + 1))
 
     def _uncleared(self, counts: list[int]) -> list[int]:
+        """Those whose rough error is over the target."""
         return [count for count in counts if self.rough(count) > self.target]
 
     def _worst(self, counts: list[int], number: int) -> list[int]:

@@ -18,8 +18,9 @@ from .weighted import MERGE_COST, STEP_COST, TOO_COSTLY, losses, merged
 
 Stop = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from the two highest scores, whether to ask no further
 
-NEGLIGIBLE = 1e-13  # the undecided share of the tasks, beside the error, that is left out
+LEFT_UNDECIDED = 1e-13  # the share of the tasks, beside the error, that is not followed to its end
 MOST_DRAWS = 400_000
+ENTRY_COST = 30  # steps in a draw: for a voter's place in the order, or for a class's score at one turn
 ENTRIES_AT_ONCE = 2**21
 FOLLOWED, SAMPLED = "exact: followed vote by vote", "estimated by sampling"
 
@@ -39,6 +40,7 @@ class Poll:
         return self._followed() or self._sampled()
 
     def _ends(self, scores: np.ndarray, asked: int) -> np.ndarray:
+        """Whether no further voter is asked at each of these scores."""
         if asked == self.most or self.stop is None:
             return np.full(len(scores), asked == self.most)
         second, first = np.partition(scores, -2, axis=1)[:, -2:].T
@@ -58,7 +60,8 @@ class Poll:
         moves = np.column_stack([cast, np.eye(vote.groups)[rows], np.minimum(cast.sum(axis=1), 0)])
         states, probabilities, errors, votes = np.zeros((1, width)), np.ones(1), np.zeros(3), 0.0
         for asked in range(1, self.most + 1):
-            if (work := work - STEP_COST - MERGE_COST * states.size * len(moves)) < 0:
+            work -= STEP_COST + MERGE_COST * states.size * len(moves)
+            if work < 0:
                 return None
             votes += probabilities.sum()
             odds = (vote.counts - states[:, classes:-1]) * self.odds
@@ -68,13 +71,13 @@ class Poll:
             # Less the negative weight, scores that cancel do not look like an empty vote.
             errors += losses(states[ends, :classes] - states[ends, -1:]) @ probabilities[ends]
             states, probabilities = states[~ends], probabilities[~ends]
-            if probabilities.sum() <= NEGLIGIBLE * max(errors[0], SMALLEST_SAFE):
+            if probabilities.sum() <= LEFT_UNDECIDED * max(errors[0], SMALLEST_SAFE):
                 break
         return [*exact_answers(log_of(errors), FOLLOWED), Answer.from_value(votes, FOLLOWED)]
 
     def _sampled(self) -> list[Answer]:
         vote = self.vote
-        draws = min(MOST_DRAWS, int(vote.budget / (30 * vote.voters + 30 * self.most * vote.classes)))
+        draws = min(MOST_DRAWS, int(vote.budget / (ENTRY_COST * (vote.voters + self.most * vote.classes))))
         if draws < FEWEST_DRAWS:
             return [TOO_COSTLY] * 4
         rng, at_once = vote.generator(self.weights), max(1, ENTRIES_AT_ONCE // max(vote.voters, vote.classes))

@@ -29,7 +29,7 @@ SCORE_COST = 12  # of a score, in entries
 ROUGH_STEPS, FINE_STEPS = 25, 400  # for each start
 MOST_STARTS = 200
 FEWEST_VOTES = 100  # from which to tell a voter's rate
-SAME_ERROR, SAME_SHARE = 0.01, 0.1
+SAME_ERROR, SAME_SHARE = 0.01, 0.1  # ends that differ by no more in their errors and shares are one state
 EQUAL = "equal weights"
 MOST_DICTATORS = 16  # tried in a group of unlike voters, evenly spaced
 FEWEST_ERRORS = 10  # among the sampled tasks, below which the error is worked out from the weights instead
@@ -122,8 +122,9 @@ def stable_states(
         return StableStates(reason=refusal)
     loop = Loop(parts, labels, weigh, matrix, gold, feedback)
     starts = _starts(loop)
-    found, positive = _found(loop, starts), [(origin, weights) for origin, weights in starts if weights.min() >= 0]
-    return _found(loop, positive) if found.reason and len(positive) < len(starts) else found
+    found = _states_from(loop, starts)
+    positive = [(origin, weights) for origin, weights in starts if weights.min() >= 0]
+    return _states_from(loop, positive) if found.reason and len(positive) < len(starts) else found
 
 
 def too_costly(parts: Parts) -> str | None:
@@ -133,7 +134,7 @@ def too_costly(parts: Parts) -> str | None:
     return "too costly: too many voters and classes" if entries > MOST_ENTRIES else None
 
 
-def _found(loop: Loop, starts: list[Start]) -> StableStates:
+def _states_from(loop: Loop, starts: list[Start]) -> StableStates:
     try:
         ends, tasks = _search(loop, starts)
         states = [_state(loop, end, tasks) for end in ends]
@@ -176,7 +177,7 @@ def _checked_distance(distance: ArrayLike | None, classes: int) -> np.ndarray | 
 def _search(loop: Loop, starts: list[Start]) -> tuple[list[_End], VoteSample]:
     """The distinct ends, and tasks to score them on that played no part in finding them, unless exact."""
     origins, weights = zip(*starts, strict=True)
-    rough, fine, fresh = _tables(loop, len(origins))
+    rough, fine, fresh = _samples(loop, len(origins))
     rates = loop.rates(np.column_stack(weights).astype(float), rough)
     rates, _ = loop.settle(rates, rough, _steps(rough, len(origins), ROUGH_STEPS))
     ends = _distinct(loop, rates, rough, [[origin] for origin in origins])
@@ -187,7 +188,8 @@ def _search(loop: Loop, starts: list[Start]) -> tuple[list[_End], VoteSample]:
     return _distinct(loop, rates, fresh, [end.origins for end in ends]), fresh
 
 
-def _tables(loop: Loop, columns: int) -> tuple[VoteSample, VoteSample, VoteSample]:
+def _samples(loop: Loop, columns: int) -> tuple[VoteSample, VoteSample, VoteSample]:
+    """Tasks to follow so many starts roughly, then finely, and fresh ones to score the ends."""
     size = min(FINE_TASKS, MOST_ENTRIES // (loop.classes * max(loop.voters, 3 * columns)))
     if can_enumerate(loop, size):
         return (VoteSample.enumerated(loop),) * 3
@@ -201,6 +203,7 @@ def _tables(loop: Loop, columns: int) -> tuple[VoteSample, VoteSample, VoteSampl
 
 
 def _steps(tasks: VoteSample, columns: int, each: int) -> int:
+    """So many for `each` start, if a stage can afford them."""
     voters, classes, size = tasks.votes.shape
     return min(each * (columns + 1), int(STAGE_BUDGET / (classes * size * (voters + SCORE_COST))))
 
@@ -226,9 +229,9 @@ def _alike(first: _End, second: _End) -> bool:
 
 def _starts(loop: Loop) -> list[Start]:
     """Those who dominate hold all the weight. So do those who are reversed, and it is negative."""
-    everyone = np.arange(loop.voters)
+    everyone, all_voters = np.arange(loop.voters), np.full(loop.voters, True)
     if not loop.is_closed:
-        return [(EQUAL, everyone >= 0)]
+        return [(EQUAL, all_voters)]
     # The formula shows whom it tells apart, as by stake, and whether it can give a negative weight.
     probes = loop.formula(np.where(everyone[:, None] == [0, loop.voters - 1], 1 - SMOOTHING, 0.25))
     sorts = np.column_stack([loop.rows, fingerprint(np.abs(probes.max(axis=1)))])
@@ -239,13 +242,14 @@ def _starts(loop: Loop) -> list[Start]:
             holders.append((name, np.isin(everyone, members)))
         if len(members) > 1:
             holders += [(f"one of {name}", everyone == voter) for voter in _unlike(members, sorts)]
-    starts = [(EQUAL, everyone >= 0), *((f"{name} dominating", held) for name, held in holders)]
+    starts = [(EQUAL, all_voters), *((f"{name} dominating", held) for name, held in holders)]
     if probes.min() < 0:
-        starts += [(f"{name} reversed", -1 * held) for name, held in [("all", everyone >= 0), *holders]]
+        starts += [(f"{name} reversed", -1 * held) for name, held in [("all", all_voters), *holders]]
     return starts
 
 
 def _unlike(members: np.ndarray, sorts: np.ndarray) -> np.ndarray:
+    """One member of each sort, or an even selection of those."""
     distinct = members[np.unique(sorts[members], axis=0, return_index=True)[1]]
     return distinct[np.linspace(0, len(distinct) - 1, min(len(distinct), MOST_DICTATORS)).round().astype(int)]
 
@@ -255,7 +259,8 @@ def _state_error(loop: Loop, weights: np.ndarray, tasks: VoteSample) -> Answer:
     both = np.hstack([weights, loop.weights(loop.rates(weights, tasks), reverse_nudges=True)])
     if np.abs(np.diff(both / np.abs(both).sum(axis=0))).sum() / 2 > MOST_MOVED:
         raise _Withheld("the voters' rates are so close that chance sets the weights")
-    if (dictator := _dictator(loop, weights[:, 0])) is not None:
+    dictator = _dictator(loop, weights[:, 0])
+    if dictator is not None:
         errors = loop.true_losses(1 - np.eye(loop.classes))
         return Answer.from_value(min(errors[dictator], 1), "exact: one voter outweighs all others")
     error, again = tasks.errors(tasks.decide(both, loop.distance)).tolist()

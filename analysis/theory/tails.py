@@ -17,12 +17,14 @@ WALK_COST = 9000  # steps for one tail, for each group
 CANCELLATION_LIMIT = 1e-6  # a sum this far below its terms still has nine digits
 STEPS = np.array([1, 0, -1])[:, None, None]
 NODES = 64
+STIRLING_FROM = 100  # the count from which three terms of the series reach the last digit
+LARGEST_TILT = 1500.0  # twice the e-folds between 1 and the smallest double
 
 
 def log_poisson(count: np.ndarray, rate: np.ndarray | float) -> np.ndarray:
     """ln P(X = count). Large counts use Stirling's series, since the plain formula cancels there."""
     plain = xlogy(count, rate) - rate - gammaln(count + 1)
-    near = (count > 100) & (np.abs(count - rate) < rate / 2)
+    near = (count > STIRLING_FROM) & (np.abs(count - rate) < rate / 2)
     if not near.any():
         return plain
     n, mean = np.where(near, count, 1.0), np.where(near, rate, 1.0)
@@ -49,6 +51,7 @@ def _small_skellam_tail(up: np.ndarray, down: np.ndarray, start: np.ndarray) -> 
 
 
 def _skellam_integral(up: np.ndarray, down: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """Cauchy's integral, whose saddle point here has a closed form."""
     spread = np.sqrt(np.hypot(start, 2 * np.sqrt(up) * np.sqrt(down)))
     larger = np.log((spread**2 + np.abs(start)) / 2)  # of the two rates, once tilted to a mean of `start`
     tilt = _clear_of_pole(np.where(start >= 0, larger - log_of(up), log_of(down) - larger), spread)
@@ -71,6 +74,7 @@ class Walks:
 
     @property
     def highest(self) -> np.ndarray:
+        """(R,) the furthest that each walk can get."""
         up, stay, _ = self.probabilities
         return self.counts @ np.where(up > 0, 1, np.where(stay > 0, 0, -1))
 
@@ -91,7 +95,7 @@ class Walks:
 
     def saddle(self, start: np.ndarray) -> np.ndarray:
         """(R,) the least tilt >= 0 that brings the mean to about `start` - 1/2, by guarded Newton steps."""
-        tilt, low, high = np.zeros(len(start)), np.zeros(len(start)), np.full(len(start), 1500.0)
+        tilt, low, high = np.zeros(len(start)), np.zeros(len(start)), np.full(len(start), LARGEST_TILT)
         for _ in range(200):
             mean, variance = self._moments(self.tilted(tilt)[0])
             short = start - 0.5 - mean
@@ -104,10 +108,12 @@ class Walks:
         return tilt
 
     def _moments(self, probabilities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and the variance of each walk's end, under those probabilities."""
         up, stay, down = probabilities
         return self.counts @ (up - down), self.counts @ (stay * (up + down) + 4 * up * down)
 
     def _small_tail(self, start: np.ndarray) -> np.ndarray:
+        """For a `start` above the mean, moved up where the walk can only end at every other place."""
         up, stay, down = self.probabilities
         moving = up + down > 0
         fixed_parity = ~(moving & (stay > 0)).any(axis=0)
@@ -119,6 +125,7 @@ class Walks:
         return logs
 
     def _integrate(self, start: np.ndarray) -> np.ndarray:
+        """Cauchy's integral, on the circle through the saddle point."""
         tilt = self.saddle(start)
         tilt = _clear_of_pole(tilt, np.sqrt(self._moments(self.tilted(tilt)[0])[1]))
         probabilities, height = self.tilted(tilt)

@@ -15,9 +15,11 @@ from analysis.population import merge_equal
 from .answer import SMALLEST_SAFE, Answer, log_of, log_sum
 from .class_vote import TIE_TOLERANCE, ClassVote, losing_probability
 from .exact import exact_answers, log_choose
-from .pairwise import CANNOT_LOSE, FEWEST_DRAWS, MOST_DRAWS, draw_cost, estimate, weighted_mean
+from .pairwise import CANNOT_LOSE, FEWEST_DRAWS, draw_cost, estimate, usual_draws, weighted_mean
 
 MERGE_COST, STEP_COST = 80, 2e5  # steps to merge one score, and for any merge at all
+TILT_COST, COMMITTEE_TILT_COST = 2e3, 2e4  # steps to find a tilt, for each row; SciPy's calls cost as 100 rows
+SURELY = 50  # e-folds that stand for certainty, at the ends of a search for a root
 TOO_COSTLY = Answer("too costly: too many unlike voters, weights and classes to enumerate or to sample")
 
 
@@ -59,6 +61,7 @@ def _scored(weight: float, tallies: np.ndarray) -> np.ndarray:
 
 
 def _leads(scores: np.ndarray) -> np.ndarray:
+    """Of each rival over the truth, and exactly 0 for a tie."""
     leads = scores[:, 1:] - scores[:, :1]
     return np.where(np.abs(leads) <= TIE_TOLERANCE * np.abs(scores.max(axis=1, keepdims=True)), 0, leads)
 
@@ -110,9 +113,9 @@ class _Sampler:
     def __init__(self, vote: ClassVote, weights: np.ndarray, committee: int | None) -> None:
         self.vote, self.weights, self.committee = vote, weights, committee
         self.rng = vote.generator(weights)
-        tilts = len(vote.repeats) * (vote.groups + 100) * (2e4 if committee else 2e3)
+        tilts = len(vote.repeats) * (vote.groups + 100) * (COMMITTEE_TILT_COST if committee else TILT_COST)
         affordable = (vote.budget - tilts) / draw_cost(vote)
-        self.draws = int(min(affordable, max(affordable / 8, FEWEST_DRAWS), MOST_DRAWS))
+        self.draws = min(int(affordable), usual_draws(affordable))
 
     def errors(self) -> list[Answer]:
         columns = np.cumsum(self.vote.repeats)
@@ -129,6 +132,7 @@ class _Sampler:
         return [estimate(log_union + log_of(weighted_mean(np.ones(self.draws), row)), method) for row in values]
 
     def _values(self, column: int, tilt: float, draws: int) -> np.ndarray:
+        """(3, draws) what each draw under that tilt counts for."""
         scores = self._scores(column, tilt, draws)
         level = _leads(scores) >= 0
         ratio = np.exp(-tilt * np.where(level[:, column - 1], scores[:, column] - scores[:, 0], 0))
@@ -151,17 +155,15 @@ class _Sampler:
             return float(members * self.weights @ (table[:, column] - table[:, 0]))
 
         sizes = np.abs(self.weights)
-        low, high = math.log(1e-9 / sizes.max()), math.log(50 / max(sizes.min(), 1e-6 * sizes.max()))
+        low, high = math.log(1e-9 / sizes.max()), math.log(SURELY / max(sizes.min(), 1e-6 * sizes.max()))
         if mean_lead(low) >= 0:
             return 0.0
         return math.exp(high if mean_lead(high) <= 0 else scipy.optimize.brentq(mean_lead, low, high, xtol=1e-3))
 
     def _offset(self, logs: np.ndarray) -> float:
         """The log-odds, beside `logs`, at which voters who join independently fill the committee on average."""
-        counts, size = self.vote.counts, self.committee
-        return scipy.optimize.brentq(
-            lambda x: counts @ expit(logs + x) - size, -logs.max() - 50, -logs.min() + 50, xtol=1e-6
-        )
+        counts, ends = self.vote.counts, (-logs.max() - SURELY, -logs.min() + SURELY)
+        return scipy.optimize.brentq(lambda x: counts @ expit(logs + x) - self.committee, *ends, xtol=1e-6)
 
     def _height(self, column: int, tilt: float) -> float:
         """ln E exp(tilt · lead)."""
@@ -200,6 +202,7 @@ class _Sampler:
             yield taken
 
     def _scores(self, column: int, tilt: float, draws: int) -> np.ndarray:
+        """(draws, K) scores drawn under the tilt that favours the rival in `column`."""
         table, logs = self._tilted(column, tilt)
         scores = np.zeros((draws, self.vote.classes))
         for members, weight, row in zip(self._members(logs, draws), self.weights, table, strict=True):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy.stats import binom, hypergeom
 
-from analysis.theory import Crowd, Procedure, outcomes, procedure, sequential, weighted
+from analysis.theory import Crowd, Procedure, outcomes, pairwise, procedure, sequential, weighted
 from analysis.theory.procedure import OUTCOMES
 
 
@@ -98,7 +98,7 @@ def test_every_procedure_agrees_with_enumeration(how, sampling, monkeypatch):
         monkeypatch.setattr(procedure, "committee_errors", lambda *_: None)
         monkeypatch.setattr(sequential.Poll, "_followed", lambda _: None)
         monkeypatch.setattr(sequential, "MOST_DRAWS", 10_000)
-        monkeypatch.setattr(weighted, "MOST_DRAWS", 10_000)
+        monkeypatch.setattr(pairwise, "MOST_DRAWS", 10_000)
     found, truths = outcomes(SMALL, how), by_enumeration(SMALL, how)
     for name, values in zip(OUTCOMES, truths.T, strict=True):
         for answer, value in zip(

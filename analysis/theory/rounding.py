@@ -24,13 +24,14 @@ class Rounding:
     def __init__(self, ideal: Analysis, name: str) -> None:
         self.name, self.shares = name, ideal.shares
         self.panels = [_all_voting(crowd, name) for crowd in ideal.crowds]
+        self.period = max(map(_period, self.panels))
 
     def suspects(self, window: int, most: int, may_rise: bool) -> Suspects:
         """The counts to check after a passing one, largest first: some of the grid, then all of a `window`.
 
         The window holds at least one period of the rounding. Unless the trend itself `may_rise`, the grid thins out.
         """
-        window = max(window, *map(_period, self.panels))
+        window = max(window, self.period)
 
         def later_counts(passed: int, _is_exact: bool) -> list[int]:
             last = passed + window - 1

@@ -54,6 +54,8 @@ class Search:
     Attributes:
         most: the largest count to try.
         suspects: the counts above a passing one that may fail again, in the order in which to try them.
+        period: with which rounding repeats. The bisection moves by whole periods, and then count by count from
+            above, as a pass is usually cheaper to show than a failure.
         seen: the logarithms of the error at each count tried.
     """
 
@@ -61,6 +63,7 @@ class Search:
     target: float
     most: int
     suspects: Suspects = lambda passed, is_exact: []
+    period: int = 1
     seen: dict[int, Interval] = field(default_factory=dict, init=False)
 
     def count(self, first_guess: int) -> int | None:
@@ -108,7 +111,9 @@ class Search:
         """A count that narrows the bracket, or None if that is done."""
         if passed is None:
             return min(2 * failed, self.most) if failed < self.most else None
-        return (failed + passed) // 2 if passed - failed > 1 else None
+        if passed - failed > self.period:
+            return failed + max(1, (passed - failed) // self.period // 2) * self.period
+        return passed - 1 if passed - failed > 1 else None
 
     def _suspects_to_try(self, end: int, passed: int) -> list[int]:
         return [count for count in self.suspects(passed, self._is_exact(passed)) if count not in self.seen]

@@ -193,8 +193,9 @@ class _Sizer:
         errors = self.errors
         errors.start_search()
         suspects = rounding.suspects(window, errors.most, may_rise=self.floor.value != 0)
-        search = Search(partial(errors.at, self.name, self.worst_class), errors.target, errors.most, suspects)
-        voters = search.count(first_guess=1)
+        error_at = partial(errors.at, self.name, self.worst_class)
+        search = Search(error_at, errors.target, errors.most, suspects, rounding.period)
+        voters = search.count(first_guess=rounding.period)
         if voters is None:
             raise Undecided(f"still above the target near {errors.most:,} voters, where the search ends")
         if self.name != "exact":

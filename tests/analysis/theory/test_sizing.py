@@ -1,10 +1,13 @@
 """The voters needed, against a scan of every count."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.stats import binom
 
-from analysis.theory import Panel, quantity, voters_needed
+from analysis.theory import Answer, Panel, quantity, voters_needed
+from analysis.theory.search import CostlySearch, Search
 from tests.analysis.theory.panels import blind_class, circulant, family, shifted, symmetric
 
 
@@ -97,6 +100,19 @@ def test_a_spread_group_is_spread_anew_at_each_size():
     needs = voters_needed(panel_at, 1e-4, proportions=([symmetric(5, 0.6)], [1], None)).overall
     assert needs["exact"].voters == lasting_pass(scan(panel_at, "exact", 1e-4, 50)[0])
     assert needs["theorem1"].voters is None and needs["theorem4"].voters is None
+
+
+@pytest.mark.parametrize("first_guess", [1, 90, 400, 10**6])
+@pytest.mark.parametrize("search", [Search, partial(CostlySearch, in_full=True)])
+def test_the_count_does_not_depend_on_the_first_guess(search, first_guess):
+    def error(voters):
+        return np.exp(-0.05 * voters) * (2 if voters % 7 == 0 else 1)
+
+    def next_counts(passed, _is_exact):
+        return list(range(passed + 7, passed, -1))
+
+    found = search(lambda voters: Answer.from_value(error(voters), ""), 0.01, 5000, next_counts).count(first_guess)
+    assert found == lasting_pass([error(voters) > 0.01 for voters in range(1, 200)]) == 106
 
 
 @pytest.mark.parametrize("error", [0, 1, -0.1, float("nan")])

@@ -1,7 +1,5 @@
 """Printing to the terminal. Users' text is never read as markup."""
 
-from collections.abc import Iterable, Sequence
-
 import rich.box
 import rich.table
 from rich.console import Console
@@ -35,7 +33,3 @@ def show(table: Table) -> None:
     _console().print(grid)
     if table.note:
         say(table.note)
-
-
-def show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    show(Table(headers, list(rows)))

@@ -6,7 +6,7 @@ replications.
 
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,38 +29,14 @@ class VoteGaps(NamedTuple):
     offset: np.ndarray
 
 
-class ClassScores(Protocol):
-    """Walkers are the last axis. Scores that all walkers share have one.
-
-    Attributes:
-        columns: The classes, and after them any other way to lose, such as missing a quorum.
-        is_plain: Whether each vote adds its weight to its own class alone.
-    """
-
-    @property
-    def walkers(self) -> int: ...
-
-    @property
-    def columns(self) -> int: ...
-
-    @property
-    def is_plain(self) -> bool: ...
-
-    def take(self, chosen: np.ndarray) -> Self: ...
-
-    def outcomes(self, truth: np.ndarray, rival: np.ndarray) -> np.ndarray:
-        """The votes that move the rival's score against the truth's, (outcomes, pairs)."""
-
-    def gaps(self, truth: np.ndarray, rival: np.ndarray, walkers: np.ndarray | None = None) -> VoteGaps:
-        """For one pair and all walkers, or a pair for each of those walkers."""
-
-    def totals(self, votes: np.ndarray, walkers: np.ndarray) -> np.ndarray:
-        """The scores (tasks, columns) for votes of (voters, tasks), each task being put to one of the walkers."""
-
-
 @dataclass(frozen=True)
 class WeightedScores:
-    """`support[vote, column]` is the part of a vote's weight that goes to the column; None for a plain vote."""
+    """Those of a weighted vote. Walkers are the last axis, and scores that all walkers share have one.
+
+    Attributes:
+        support: [vote, column], the part of a vote's weight that goes to the column. Columns are the classes, and then
+            any other way to lose, such as missing a quorum. None `is_plain`: a vote counts for its own class alone.
+    """
 
     weights: np.ndarray
     classes: int
@@ -82,14 +58,17 @@ class WeightedScores:
         return replace(self, weights=self.weights.take(chosen, axis=1))
 
     def outcomes(self, truth: np.ndarray, rival: np.ndarray) -> np.ndarray:
+        """The votes that move the rival's score against the truth's, (outcomes, pairs)."""
         return np.array([rival, truth]) if self.support is None else _every_vote(self.classes, truth)
 
     def gaps(self, truth: np.ndarray, rival: np.ndarray, walkers: np.ndarray | None = None) -> VoteGaps:
+        """For one pair and all walkers, or a pair for each of those walkers."""
         parts = np.array([[1.0], [-1.0]]) if self.support is None else self.support[:, rival] - self.support[:, truth]
         weights = self.weights if walkers is None else self.weights.take(walkers, axis=1)
         return VoteGaps(weights[:, None], parts, np.zeros(weights.shape[1]))
 
     def totals(self, votes: np.ndarray, walkers: np.ndarray) -> np.ndarray:
+        """The scores (tasks, columns) for votes of (voters, tasks), each task being put to one of the walkers."""
         sums = kernels.likelihood.summed_weights(votes, self.weights, walkers, self.classes)
         if self.support is None:
             return sums
@@ -98,7 +77,7 @@ class WeightedScores:
 
 @dataclass(frozen=True)
 class PosteriorScores:
-    """`logs` is (voters, vote, class, walkers), and `log_prior` (classes, walkers)."""
+    """As `WeightedScores`, for a posterior. `logs` is (voters, vote, class, walkers); `log_prior` has the last two."""
 
     logs: np.ndarray
     log_prior: np.ndarray
@@ -132,6 +111,7 @@ class PosteriorScores:
         return totals
 
 
+ClassScores = WeightedScores | PosteriorScores
 Mixture = list[tuple[np.ndarray | float, ClassScores]]  # sums, each after the share of the tasks that it decides
 
 

@@ -2,11 +2,12 @@
 
 from functools import partial
 from math import log10
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 
 from analysis import theory
+from analysis.statistics import Interval, Row
 from analysis.theory import Answer, Parts
 from analysis.theory.states import too_costly
 from simulator.registry import PluginFaults, is_built_in, source_of
@@ -19,8 +20,6 @@ from simulator.store.theory import TheoryCache
 from simulator.study import procedures
 
 LONG_RECORD = 1e12  # tasks, beside which any smoothing is lost
-
-Row = dict[str, Any]
 
 
 def rule_rows(cell: Cell, name: str, parts: Parts, cache: TheoryCache) -> list[Row]:
@@ -74,6 +73,6 @@ def _state_row(state: theory.StableState, alone: bool) -> Row:
     row = {"value": state.error, "method": state.method, "low": state.low, "high": state.high}
     row["log10"] = log10(state.error) if state.error else None
     if state.high and not state.error:
-        row = Answer.estimated(0, 0, state.high, state.method).row()
+        row = Answer.estimated(Interval(0, 0, state.high), state.method).row()
     method = f"{row['method']}; reached from {origins}"
     return row | {"method": method, "reached_from": origins, "from_equal": int(state.from_equal)}

@@ -8,13 +8,14 @@ import numpy as np
 
 from analysis import theory
 from analysis.columns import COLUMNS
+from analysis.statistics import Row
 from analysis.theory.quantities import TIE_RULES
 from simulator.scenario import Cell
 from simulator.scenario.assumptions import MARGINS
 from simulator.scenario.population import Phase
 from simulator.store.theory import TheoryCache
 from simulator.study import procedures, schedules, sensors
-from simulator.study.rule_theory import Row, rule_rows
+from simulator.study.rule_theory import rule_rows
 
 MOST_PHASES = 16
 UNKNOWN = "unknown"

@@ -223,6 +223,5 @@ def _sampled(correlation: np.ndarray, sharers: int, draws: int) -> Answer:
     wins = int((leads.max(axis=1) < 0).sum())
     half = Z_95 * math.sqrt(wins * (1 - wins / draws) + Z_95**2 / 4)  # Wilson's interval
     low, high = (1 - (wins + Z_95**2 / 2 + end) / (draws + Z_95**2) / sharers for end in (half, -half))
-    return Answer.estimated(
-        Interval(1 - wins / draws / sharers, low, min(high, 1)), f"estimated by sampling the {FROM_TIES}"
-    )
+    error = Interval(1 - wins / draws / sharers, low, min(high, 1))
+    return Answer.estimated(error, f"estimated by sampling the {FROM_TIES}")

@@ -84,8 +84,9 @@ def compose(
                 erring[t] += shares[w, t, c] if errs[w, t, c] else 0.0
                 tilted += 1 if c % 2 and shares[w, t, c] > 0 else 0
             for c in range(candidates):
-                is_tilted = c % 2 and shares[w, t, c] > 0
-                lifts[t, c] = 1 / (tilted * shares[w, t, c]) if is_tilted else float(tilted == 0)
+                lifts[t, c] = 0.0 if tilted else 1.0
+                if c % 2 and shares[w, t, c] > 0:
+                    lifts[t, c] = 1 / (tilted * shares[w, t, c])
         error = max(erring.sum() / tasks, 1 / LARGEST_RATIO)
         for step in range(steps):
             boosts[step] = max(odds[step] * (1 - error) / error, 1.0)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from analysis import figures, glossary
+from analysis import figures
 from analysis.figures.catalogue import exhibits
 from analysis.figures.style import FIXED_COLOURS, RULE_COLOURS, pens_by_kind
 from simulator import RULE_KINDS, Rule
@@ -98,7 +98,7 @@ def test_withheld_theory_gives_its_reason_and_loses_its_figures(tmp_path_factory
 
 def test_each_built_in_kind_has_a_colour_and_an_explanation():
     in_rounds = {name for name, kind in RULE_KINDS.kinds.items() if kind.decide is not Rule.decide}
-    assert in_rounds <= FIXED_COLOURS.keys() and in_rounds <= glossary.RULES.keys()
+    assert in_rounds <= FIXED_COLOURS.keys() and all(RULE_KINDS.kinds[name].plain_words for name in in_rounds)
     assert len({*FIXED_COLOURS.values(), *RULE_COLOURS}) == len(FIXED_COLOURS) + len(RULE_COLOURS)
     pens = pens_by_kind({"capped": "catd", "catd": "catd", "mine": "iwmv", "more": "iwmv", "plugged": "own"})
     first, second, third = RULE_COLOURS[:3]

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import simulator
-from analysis import glossary
+from analysis.cells import rules_explained
 from analysis.figures import save_figure
 from analysis.figures.chart import Chart
 from analysis.figures.view import View
@@ -161,9 +161,19 @@ def test_the_number_of_classes_can_be_swept(tmp_path_factory):
 
 def test_the_page_says_what_the_rules_are_and_its_contents_lead_somewhere(odd):
     page = odd[2]
-    assert all(glossary.RULES[kind] in text_of(page) for kind in ("plurality", "truth-discovery"))
+    assert "every voter counts the same" in text_of(page) and "It never sees the truth" in text_of(page)
     links = re.findall(r'href="#([^"]*)"', page)
     assert len(links) > 15 and all(page.count(f'id="{link}"') == 1 for link in links)
+
+
+def test_a_rule_is_described_by_its_settings_in_all_its_cells(tmp_path_factory):
+    taught = {"kind": "truth-discovery", "gold": 0.2, "feedback": "none"}
+    rules = {"truth-discovery": {}, "taught": taught, "swept": {"kind": "iwmv"}}
+    results = run(tmp_path_factory, rounds=2, rules=rules, sweep={"rules.swept.feedback": ["own", "none"]})
+    meanings = rules_explained(results)
+    assert "never sees the truth" in meanings["truth discovery"] and "taught" not in meanings["truth discovery"]
+    assert "learns only from gold" in meanings["taught"] and "never sees" not in meanings["taught"]
+    assert "learns nothing" not in " ".join(meanings.values())
 
 
 def test_a_long_class_name_has_one_label_in_the_finding_the_figures_and_the_key(tmp_path_factory):

@@ -5,8 +5,8 @@ import pytest
 
 import simulator
 from analysis.findings import findings
-from benchmarks.stable_states import RULES, settling
 from tests.builders import first_cell, play, scenario, standard_errors
+from tests.simulator.study.settling import RULES, settling
 
 
 def test_the_margin_under_the_weights(run):

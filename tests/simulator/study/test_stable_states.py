@@ -8,10 +8,10 @@ import simulator
 from analysis import figures
 from analysis.findings import findings
 from analysis.report.predictions import states_table
-from benchmarks.stable_states import RULES, near_none
 from simulator import InputError, Reweighting, register_rule
 from tests.analysis.figures.drawn import texts
 from tests.builders import CASES, scenario, standard_errors
+from tests.simulator.study.settling import RULES, near_none
 
 
 def states(**changes):

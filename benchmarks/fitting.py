@@ -14,13 +14,13 @@ import numpy as np
 import pandas as pd
 
 from analysis.theory import mixed_error
-from benchmarks.crowds import crowd
 from simulator import load_scenario
 from simulator.real_votes.fit.evidence import gather
 from simulator.real_votes.fit.result import Fit, fit_table
 from simulator.real_votes.reading import read_votes
 from simulator.real_votes.table import VoteTable
 from simulator.study.voters_needed import participation, parts_at
+from tests.crowds import crowd
 
 HALVINGS = 3
 

@@ -25,17 +25,18 @@ import pandas as pd
 import simulator
 from analysis.fusion.scores import class_shares
 from analysis.statistics import binomial
-from benchmarks.crowds import CROWDS, any_crowd, crowd
 from benchmarks.workload import median_seconds, peak_megabytes, report
 from simulator.real_votes.fusing import choose_rules, fit_rules
 from simulator.real_votes.gold_question import learn_or_ask
 from simulator.real_votes.reading import read_votes
 from simulator.real_votes.review import RANDOM, Review
 from simulator.real_votes.table import VoteTable
-from simulator.rules import RULE_KINDS, recommended
-from simulator.rules.candidates import Candidates
-from simulator.rules.copies import find_copies, without_repeats
+from simulator.rules import RULE_KINDS
+from simulator.rules.tables import recommended
+from simulator.rules.tables.candidates import Candidates
+from simulator.rules.tables.copies import find_copies, without_repeats
 from simulator.votes import NONE, Decisions, Votes
+from tests.crowds import CROWDS, any_crowd, crowd
 
 PASSES = 20
 GOLD_TASKS, DRAWS, BINS = 50, 20, 5

@@ -1,6 +1,6 @@
 """Passes over a table of real votes. Task i has the votes from `first[i]` up to `first[i + 1]`.
 
-Slots, cells and links are those of `simulator.rules.candidates.Candidates`.
+Slots, cells and links are those of `simulator.rules.tables.candidates.Candidates`.
 """
 
 from typing import Any

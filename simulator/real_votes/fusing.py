@@ -7,7 +7,7 @@ from simulator.errors import InputError, suggest
 from simulator.memory import SPLIT, check_memory
 from simulator.registry import PluginFaults
 from simulator.rules import BASELINE, RULE_KINDS, FixedSettings
-from simulator.rules.recommended import RECOMMENDED
+from simulator.rules.tables.recommended import RECOMMENDED
 from simulator.settings import problem, validate
 from simulator.votes import Decisions, Votes
 

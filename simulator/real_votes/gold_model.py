@@ -15,9 +15,9 @@ from scipy.sparse import csr_array, hstack
 from scipy.special import expit, softmax
 
 from simulator.real_votes.table import VoteTable
-from simulator.rules.candidates import MOST_CANDIDATES
-from simulator.rules.copies import without_repeats
-from simulator.rules.recommended import Posteriors, Recommendation
+from simulator.rules.tables.candidates import MOST_CANDIDATES
+from simulator.rules.tables.copies import without_repeats
+from simulator.rules.tables.recommended import Posteriors, Recommendation
 from simulator.votes import NONE, Votes, starts
 
 WIDTHS = (0.05, 0.12, 0.25, 0.5, 1, 2)  # the prior's standard deviation of a bias or a weight

@@ -14,7 +14,7 @@ from simulator.real_votes.gold_model import with_gold
 from simulator.real_votes.reading import AmbiguousTable, quoted
 from simulator.real_votes.review import CHOSEN, GIVEN, RANDOM, Review
 from simulator.real_votes.table import VoteTable
-from simulator.rules.recommended import Recommendation
+from simulator.rules.tables.recommended import Recommendation
 from simulator.votes import NONE, Votes
 
 LITTLE = 0.03  # of the other labels, or in a score or a share

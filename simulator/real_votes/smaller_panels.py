@@ -10,7 +10,7 @@ from analysis.fusion import panels
 from simulator.real_votes.gold_model import FOLDS, with_gold
 from simulator.real_votes.review import Review
 from simulator.real_votes.table import VoteTable
-from simulator.rules.recommended import Recommendation, recommend
+from simulator.rules.tables.recommended import Recommendation, recommend
 from simulator.votes import NONE, Votes
 
 MOST_VOTES = 50_000  # of a quick run

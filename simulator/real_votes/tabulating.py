@@ -15,7 +15,7 @@ from simulator.real_votes.review import Review
 from simulator.real_votes.smaller_panels import PanelSearch
 from simulator.real_votes.table import VoteTable
 from simulator.rules import BASELINE, FixedSettings
-from simulator.rules.recommended import RECOMMENDED, Recommendation, by_count
+from simulator.rules.tables.recommended import RECOMMENDED, Recommendation, by_count
 from simulator.store.folder import versions
 from simulator.study.progress import progress_bar
 from simulator.votes import NONE, Decisions, Votes

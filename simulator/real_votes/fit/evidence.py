@@ -9,10 +9,10 @@ from scipy import sparse
 from simulator.real_votes.gold_question import learn_or_ask
 from simulator.real_votes.review import Review
 from simulator.real_votes.table import VoteTable
-from simulator.rules.candidates import Candidates
-from simulator.rules.confusion_em import Hierarchical, expectation_maximisation
-from simulator.rules.copies import find_copies
-from simulator.rules.recommended import recommend
+from simulator.rules.tables.candidates import Candidates
+from simulator.rules.tables.confusion_em import Hierarchical, expectation_maximisation
+from simulator.rules.tables.copies import find_copies
+from simulator.rules.tables.recommended import recommend
 from simulator.votes import Votes
 
 FEWEST_GOLD = 30  # tasks; fewer say less about the voters than a consensus on the rest does

@@ -5,10 +5,10 @@ import pytest
 from scipy.optimize import minimize
 from scipy.special import digamma, log_expit, logsumexp, softmax
 
-from benchmarks.crowds import as_table, crowd
 from simulator import RULE_KINDS, Votes
 from simulator.kernels.trimming import trimmed_means
-from simulator.rules import m_msr
+from simulator.rules.tables import m_msr
+from tests.crowds import as_table, crowd
 
 RULES = ["bwa", "mace", "glad", "m-msr"]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from simulator.rules import ebcc
+from simulator.rules.tables import ebcc
 
 
 @pytest.fixture(autouse=True)

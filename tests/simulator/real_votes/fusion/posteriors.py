@@ -3,7 +3,7 @@ import numpy as np
 from simulator import Votes
 from simulator.real_votes.gold_question import learn_or_ask
 from simulator.real_votes.review import Review
-from simulator.rules.recommended import Recommended
+from simulator.rules.tables.recommended import Recommended
 
 
 def recommend(table):

@@ -8,7 +8,7 @@ import simulator
 from analysis.fusion.findings import findings
 from simulator import Votes
 from simulator.real_votes.reading import read_votes
-from simulator.rules.recommended import Recommended
+from simulator.rules.tables.recommended import Recommended
 
 TASKS = 400
 

@@ -12,10 +12,10 @@ import pytest
 import simulator
 from analysis.fusion.findings import findings, rules_table
 from analysis.fusion.tables import Fusion
-from benchmarks.crowds import crowd
 from simulator import RULE_KINDS, InputError, Rule, memory
 from simulator.real_votes.fuse import fuse
 from tests.builders import ROOT
+from tests.crowds import crowd
 
 BRIEFLY = ("--rule", "iwmv", "--no-report")
 AWKWARD = ["NA", "007", "<b>", "$x_", "=1+1"]

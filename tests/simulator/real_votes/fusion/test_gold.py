@@ -11,10 +11,10 @@ from scipy.special import expit
 from scipy.stats import norm
 
 from analysis.fusion.findings import findings
-from benchmarks.crowds import as_table, crowd
 from simulator import InputError, fuse
 from simulator.real_votes import gold_model
 from simulator.real_votes.review import random_order
+from tests.crowds import as_table, crowd
 from tests.simulator.real_votes.fusion.posteriors import recommend
 
 BRIEFLY = ("--rule", "plurality", "--no-report")

@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from benchmarks.crowds import CROWDS, as_table, crowd
 from simulator import Votes
 from simulator.real_votes.fusing import choose_rules, fit_rules
-from simulator.rules.candidates import Candidates
-from simulator.rules.confusion_em import Hierarchical, OneCoin, expectation_maximisation
-from simulator.rules.copies import find_copies
-from simulator.rules.recommended import Recommended, error_correlation
+from simulator.rules.tables.candidates import Candidates
+from simulator.rules.tables.confusion_em import Hierarchical, OneCoin, expectation_maximisation
+from simulator.rules.tables.copies import find_copies
+from simulator.rules.tables.recommended import Recommended, error_correlation
+from tests.crowds import CROWDS, as_table, crowd
 from tests.simulator.real_votes.fusion.posteriors import recommend
 
 MISSES = {

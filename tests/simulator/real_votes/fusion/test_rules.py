@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy.special import digamma, gammaln, softmax
 
-from benchmarks.crowds import as_table, crowd
 from simulator import RULE_KINDS, Ballots, Shape, Votes
 from simulator.kernels import sparse_confusion
 from simulator.kernels.elementary import exponential
 from simulator.real_votes.fusing import choose_rules
-from simulator.rules.candidates import Candidates
-from simulator.rules.ebcc import Subtypes
+from simulator.rules.tables.candidates import Candidates
+from simulator.rules.tables.ebcc import Subtypes
+from tests.crowds import as_table, crowd
 
 
 def run(table, kind, **settings):

@@ -6,8 +6,8 @@ and less often with the other. Swap the camps, and the truth with them, and the 
 
 import numpy as np
 
-from simulator.rules.copies import FEWEST_SHARED_TASKS, TINY, answers, blocs, others
-from simulator.rules.fingerprints import fingerprints
+from simulator.rules.tables.copies import FEWEST_SHARED_TASKS, TINY, answers, blocs, others
+from simulator.rules.tables.fingerprints import fingerprints
 from simulator.votes import NONE, Votes
 
 ROUNDS = 10

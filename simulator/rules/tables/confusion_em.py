@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from simulator import kernels
-from simulator.rules.candidates import SETTLED, Candidates, Estimate
-from simulator.rules.fingerprints import fingerprints
+from simulator.rules.tables.candidates import SETTLED, Candidates, Estimate
+from simulator.rules.tables.fingerprints import fingerprints
 from simulator.votes import Decisions, Votes
 
 FLOOR = 1e-10  # under an unsmoothed count, so that no vote is impossible

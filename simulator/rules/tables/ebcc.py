@@ -8,9 +8,9 @@ from pydantic import Field
 
 from simulator import kernels
 from simulator.randomness import Stream
-from simulator.rules.candidates import SETTLED, Candidates, Estimate
-from simulator.rules.fingerprints import fingerprints
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule
+from simulator.rules.tables.candidates import SETTLED, Candidates, Estimate
+from simulator.rules.tables.fingerprints import fingerprints
 from simulator.settings import Whole
 from simulator.votes import Decisions, Votes
 

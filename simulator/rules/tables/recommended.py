@@ -16,10 +16,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from simulator import kernels
-from simulator.rules.candidates import Candidates, Estimate
-from simulator.rules.confusion_em import MOST_PASSES, Hierarchical, OneCoin, expectation_maximisation
-from simulator.rules.ebcc import FEWEST_PASSES, SUBTYPES, Ebcc, ebcc
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Rule
+from simulator.rules.tables.candidates import Candidates, Estimate
+from simulator.rules.tables.confusion_em import MOST_PASSES, Hierarchical, OneCoin, expectation_maximisation
+from simulator.rules.tables.ebcc import FEWEST_PASSES, SUBTYPES, Ebcc, ebcc
 from simulator.votes import NONE, Decisions, Votes, starts
 
 RECOMMENDED = "recommended"
@@ -108,8 +108,8 @@ class Recommended(Rule):
 
 def recommend(votes: Votes, ebcc_starts: int | None = None) -> Recommendation:
     """With fewer `ebcc_starts` than usual, it is a quick approximation."""
-    from simulator.rules.camps import find_camps  # these load SciPy
-    from simulator.rules.copies import find_copies, without_repeats
+    from simulator.rules.tables.camps import find_camps  # these load SciPy
+    from simulator.rules.tables.copies import find_copies, without_repeats
 
     if votes.classes == 1:
         return by_count(votes)

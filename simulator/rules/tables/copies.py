@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from simulator.rules.candidates import MOST_CANDIDATES
-from simulator.rules.fingerprints import fingerprints
+from simulator.rules.tables.candidates import MOST_CANDIDATES
+from simulator.rules.tables.fingerprints import fingerprints
 from simulator.votes import NONE, Votes
 
 MOST_VOTERS = 200

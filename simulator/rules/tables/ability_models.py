@@ -4,8 +4,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from simulator.rules.candidates import Candidates
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule
+from simulator.rules.tables.candidates import Candidates
 from simulator.votes import Decisions, Votes
 
 SETTLED = 1e-4  # the largest change of a task's estimate in one pass

@@ -6,8 +6,8 @@ import numpy as np
 from pydantic import Field
 
 from simulator import kernels
-from simulator.rules.fingerprints import fingerprints, rehash
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule
+from simulator.rules.tables.fingerprints import fingerprints, rehash
 from simulator.settings import Whole
 from simulator.votes import Decisions, Votes
 

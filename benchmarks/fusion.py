@@ -33,7 +33,7 @@ from simulator.real_votes.review import RANDOM, Review
 from simulator.real_votes.table import VoteTable
 from simulator.rules import RULE_KINDS
 from simulator.rules.tables import recommended
-from simulator.rules.tables.candidates import Candidates
+from simulator.rules.tables.confusions import Confusions
 from simulator.rules.tables.copies import find_copies, without_repeats
 from simulator.votes import NONE, Decisions, Votes
 from tests.crowds import CROWDS, any_crowd, crowd
@@ -93,15 +93,15 @@ def gold_draws(table: VoteTable, size: int) -> Iterator[dict[str, float]]:
         seen = replace(table, gold=some)
         consensus = rules["recommended"]
         answer = learn_or_ask(Review(seen, RANDOM), votes, consensus)
-        posteriors, kept = answer.posteriors, table.has_gold[answer.posteriors.task]
+        candidates, kept = answer.candidates, table.has_gold[answer.candidates.task]
         row = {
             "plurality": accuracy(rules["plurality"], table, scored),
             "no gold": accuracy(rules["recommended"], table, scored),
             "recommended": accuracy(answer, table, scored),
-            "calibration": calibration_error(posteriors.of(answer.labels)[scored], (answer.labels == truth)[scored]),
+            "calibration": calibration_error(answer.confidence[scored], (answer.labels == truth)[scored]),
         }
         if not table.open_answers:
-            entries = number[posteriors.task[kept]], posteriors.label[kept], posteriors.probability[kept]
+            entries = number[candidates.task[kept]], candidates.label[kept], answer.posteriors[kept]
             _, low, high = class_shares(*entries, some[known], classes)
             alone = binomial(np.bincount(truth[given], minlength=classes), size)
             row["coverage"] = np.mean((low <= true_shares) & (true_shares <= high))
@@ -127,15 +127,15 @@ def gold(crowds: str, panels: str, size: str = str(GOLD_TASKS)) -> None:
 def under_each_constant(table: VoteTable) -> pd.DataFrame:
     votes, rules = fitted(table, ["plurality"])
     votes = without_repeats(votes)[0]
-    candidates, models = votes.derived(Candidates), recommended.fit_models(votes, find_copies(votes).powers)
+    confusions, models = votes.derived(Confusions), recommended.fit_models(votes, find_copies(votes)[0])
     rows = {}
     for constants in CONSTANTS:
-        posteriors = recommended.combine(candidates, models, *constants)
-        answer = posteriors.decide(votes, candidates.tally().ravel() > 0)
+        posteriors = recommended.combine(confusions, models, *constants)
+        answer = confusions.candidates.decide(votes, np.where(confusions.tally() > 0, posteriors, -1))
         rows[constants] = {
             "plurality": accuracy(rules["plurality"], table, table.has_gold),
             "recommended": accuracy(answer, table, table.has_gold),
-            "confidence": posteriors.of(answer.labels)[table.has_gold].mean(),
+            "confidence": confusions.candidates.value_of(answer.labels, posteriors)[table.has_gold].mean(),
         }
     return pd.DataFrame(rows)
 
@@ -165,7 +165,7 @@ def no_gold(crowds: str, panels: str) -> None:
 def scored(table: VoteTable) -> dict[str, float]:
     rules = fitted(table, ["dawid-skene"])[1]
     scores = {rule: accuracy(each, table, table.has_gold) for rule, each in rules.items()}
-    return scores | {"confidence": rules["recommended"].posteriors.of(rules["recommended"].labels).mean()}
+    return scores | {"confidence": rules["recommended"].confidence.mean()}
 
 
 def crowds() -> None:

@@ -272,4 +272,11 @@ class Votes:
 
 
 def starts(sizes: np.ndarray) -> np.ndarray:
+    """Where each of consecutive runs of those sizes starts, and where the last one ends."""
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
+
+
+def ranges(first: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    """The indices from `first[i]` up to `first[i + 1]`, for each chosen i in turn."""
+    sizes = np.diff(first)[chosen]
+    return np.arange(sizes.sum()) + np.repeat(first[chosen] - starts(sizes)[:-1], sizes)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from analysis import entries
-from analysis.fusion.scores import NEGLIGIBLE
+from analysis.fusion.scores import NEGLIGIBLE_DIFFERENCE
 from analysis.fusion.tables import RECOMMENDED, Fusion
 from analysis.fusion.verdicts import CONTRARY, GUESSING, SURE_OF_A_CAMP, UNCLEAR, WEAK, worst_first
 from analysis.migration import old_texts
@@ -306,7 +306,7 @@ def _next_step(fusion: Fusion) -> str:
     if wanted:
         return (
             f"Up to about {counted(wanted, 'more random label')} would measure what weighting gains or loses to within "
-            f"{100 * NEGLIGIBLE:.0f} points, and a large difference shows sooner: {HOW_TO_REVIEW}."
+            f"{100 * NEGLIGIBLE_DIFFERENCE:.0f} points, and a large difference shows sooner: {HOW_TO_REVIEW}."
         )
     return f"No more gold is needed to compare weighting with the majority. To improve the labels, {HOW_TO_REVIEW}."
 

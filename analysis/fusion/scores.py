@@ -1,7 +1,7 @@
 """Answers and votes against gold. The task is the unit of every interval."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,42 +13,32 @@ from analysis.fusion.tables import RECOMMENDED
 from analysis.results import BASELINE
 
 CONFIDENCE_EDGES = (0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.99, 1)
-NEGLIGIBLE = 0.02  # a difference in error too small to be worth more gold
+NEGLIGIBLE_DIFFERENCE = 0.02  # in error: too small to be worth more gold
 ALLOWANCE = 1.5  # the more gold the recommended answer learns from, the further it may move from plurality
 
 
-class Outcomes(NamedTuple):
-    """A rule's, on each gold task. `expected` is its probability of being wrong, however a tie falls."""
-
-    wrong: np.ndarray
-    expected: np.ndarray
-    tied: np.ndarray
-
-
-def with_interval(name: str, interval: statistics.Interval) -> dict[str, np.ndarray]:
+def with_interval(name: str, interval: statistics.Interval | np.ndarray) -> dict[str, Any]:
     return dict(zip(with_intervals(name), interval, strict=True))
 
 
-def summary(outcomes: Mapping[str, Outcomes]) -> pd.DataFrame:
-    """summary.csv: each rule's error, as written and as expected, and its differences from the two references."""
-    rows, base, recommended = [], outcomes[BASELINE], outcomes[RECOMMENDED]
-    unknown = statistics.Interval(*np.full((3, 1), np.nan))
-    for rule, own in outcomes.items():
-        row: dict[str, Any] = {"rule": rule}
-        for prefix, errors, others in (("", own.wrong * 1, base.wrong), ("expected_", own.expected, base.expected)):
-            row |= with_interval(f"{prefix}error", statistics.binomial([errors.sum()], len(errors)))
-            row |= with_interval(f"{prefix}difference", unknown if own is base else paired(errors - others))
-        row |= {"fixed": (base.wrong & ~own.wrong).sum(), "broken": (own.wrong & ~base.wrong).sum()}
-        row |= {"ties": own.tied.sum(), "tasks": len(own.wrong)}
-        behind = unknown if own is recommended else paired(own.expected - recommended.expected)
-        rows.append(pd.DataFrame(row | with_interval("recommended_difference", behind)))
-    return pd.concat(rows, ignore_index=True)
+def summary(rules: list[str], wrong: np.ndarray, expected: np.ndarray, tied: np.ndarray) -> pd.DataFrame:
+    """summary.csv, from arrays of (rules, gold tasks). `expected` is the probability of an error, however ties fall."""
+    columns, tasks, base = {"rule": rules}, wrong.shape[1], wrong[rules.index(BASELINE)]
+
+    def less(rule: str, errors: np.ndarray) -> np.ndarray:
+        return np.where(np.equal(rules, rule), np.nan, paired(errors - errors[rules.index(rule)]))
+
+    for prefix, errors in (("", wrong * 1), ("expected_", expected)):
+        columns |= with_interval(f"{prefix}error", statistics.binomial(errors.sum(axis=1), tasks))
+        columns |= with_interval(f"{prefix}difference", less(BASELINE, errors))
+    counts = {"fixed": (base & ~wrong).sum(axis=1), "broken": (wrong & ~base).sum(axis=1), "ties": tied.sum(axis=1)}
+    behind = with_interval("recommended_difference", less(RECOMMENDED, expected))
+    return pd.DataFrame({**columns, **counts, "tasks": tasks, **behind})
 
 
 def paired(differences: np.ndarray) -> statistics.Interval:
-    """The mean of each row's differences in error, task by task."""
-    rows = np.atleast_2d(differences)
-    return paired_from_sums(rows.sum(axis=1), (rows**2).sum(axis=1), rows.shape[1])
+    """The mean difference in error, with the tasks along the last axis."""
+    return paired_from_sums(differences.sum(axis=-1), (differences**2).sum(axis=-1), differences.shape[-1])
 
 
 def paired_from_sums(
@@ -72,7 +62,7 @@ def voters_against(voter: np.ndarray, differences: np.ndarray, voters: int) -> s
 
 
 def labels_to_settle(unlike: float, labelled: int, tasks: int) -> int:
-    """How many more random labels would measure the difference of two rules to within `NEGLIGIBLE`, whatever it is.
+    """How many more random labels would measure any difference of two rules to within `NEGLIGIBLE_DIFFERENCE`.
 
     The difference seen so far is too rough to plan on: one that was large by luck would promise too few labels.
 
@@ -81,7 +71,7 @@ def labels_to_settle(unlike: float, labelled: int, tasks: int) -> int:
     """
     sizes = np.arange(max(labelled, 1), tasks + 1)
     reach = ndtri(1 - statistics.TAIL) * np.sqrt(ALLOWANCE * unlike * sizes + 2) / (sizes + 2)
-    return int(sizes[reach <= NEGLIGIBLE].min(initial=tasks) - labelled)
+    return int(sizes[reach <= NEGLIGIBLE_DIFFERENCE].min(initial=tasks) - labelled)
 
 
 def class_shares(

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csr_array
 
 from analysis import statistics
 from analysis.fusion.scores import with_interval
@@ -101,12 +102,7 @@ def _best_possible(
 
     A voter with one label could have kept it for the tasks of that class, and so have been always right.
     """
-    classes = np.int64(max(label.max(initial=0), reference.max(initial=0)) + 1)
-    labels, given = np.unique(voter * classes + label, return_counts=True)
-    references, due = np.unique(voter * classes + reference, return_counts=True)
-    both, in_given, in_due = np.intersect1d(labels, references, assume_unique=True, return_indices=True)
-    best = np.bincount(both // classes, np.minimum(given[in_given], due[in_due]), len(votes))
-    commonest = np.zeros_like(votes)
-    np.maximum.at(commonest, references // classes, due)
-    has_one_label = np.bincount(labels // classes, minlength=len(votes)) == 1
-    return np.where(has_one_label, votes, best), votes - commonest >= FEWEST_VOTES
+    shape = len(votes), max(label.max(initial=0), reference.max(initial=0)) + 1
+    given, due = (csr_array((np.ones(len(voter)), (voter, classes)), shape) for classes in (label, reference))
+    best = np.where(given.count_nonzero(axis=1) == 1, votes, given.minimum(due).sum(axis=1))
+    return best, votes - due.max(axis=1).toarray() >= FEWEST_VOTES

@@ -1,12 +1,12 @@
 """Passes over a table of real votes. Task i has the votes from `first[i]` up to `first[i + 1]`.
 
-Slots, cells and links are those of `simulator.rules.tables.candidates.Candidates`.
+Slots, entries and links are those of `simulator.rules.tables.confusions`.
 """
 
 from typing import Any
 
 import numpy as np
-from numba import float64, int32, int64, uint64
+from numba import float64, int32, int64
 
 from simulator.kernels.compiling import add_row, kernel, reads, writes
 from simulator.kernels.tally import TIE_TOLERANCE
@@ -61,28 +61,30 @@ def weighted_pass(
     return winners, np.array(ties).reshape(-1, 2), losses
 
 
-@kernel(Starts, Starts, Indices, reads(float64, 2), writes(float64, 2))
-def add_posteriors(
-    first: np.ndarray, first_slot: np.ndarray, links: np.ndarray, posteriors: np.ndarray, counts: np.ndarray
-) -> None:
-    """Adds each slot's posteriors to the cells that its task's votes link it to."""
+@kernel(Starts, Starts, Indices, reads(float64, 2), int64)
+def soft_counts(
+    first: np.ndarray, first_slot: np.ndarray, links: np.ndarray, posteriors: np.ndarray, entries: int
+) -> np.ndarray:
+    """For each entry, the sum of the posteriors of the slots that are linked to it."""
     link, width = 0, posteriors.shape[1]
+    counts = np.zeros((entries, width))
     for i in range(first.size - 1):
         for _ in range(first[i], first[i + 1]):
             for slot in range(first_slot[i], first_slot[i + 1]):
                 add_row(counts, links[link] * width, posteriors, slot * width, width)
                 link += 1
+    return counts
 
 
 @kernel(Starts, Starts, Indices, reads(float64, 2))
-def sum_cells(first: np.ndarray, first_slot: np.ndarray, links: np.ndarray, by_cell: np.ndarray) -> np.ndarray:
-    """For each slot, the sum of the cells that its task's votes link it to."""
-    link, width = 0, by_cell.shape[1]
+def sum_entries(first: np.ndarray, first_slot: np.ndarray, links: np.ndarray, by_entry: np.ndarray) -> np.ndarray:
+    """For each slot, the sum of the entries that its task's votes link it to."""
+    link, width = 0, by_entry.shape[1]
     sums = np.zeros((first_slot[-1], width))
     for i in range(first.size - 1):
         for _ in range(first[i], first[i + 1]):
             for slot in range(first_slot[i], first_slot[i + 1]):
-                add_row(sums, slot * width, by_cell, links[link] * width, width)
+                add_row(sums, slot * width, by_entry, links[link] * width, width)
                 link += 1
     return sums
 
@@ -92,14 +94,6 @@ def sum_rows(group: np.ndarray, values: np.ndarray, groups: int) -> np.ndarray:
     sums = np.zeros((groups, values.shape[1]))
     for row in range(group.size):
         add_row(sums, group[row] * values.shape[1], values, row * values.shape[1], values.shape[1])
-    return sums
-
-
-@kernel(Indices, reads(uint64, 1), int64)
-def sum_hashes(group: np.ndarray, hashes: np.ndarray, groups: int) -> np.ndarray:
-    sums = np.zeros(groups, np.uint64)
-    for v in range(group.size):
-        sums[group[v]] += hashes[v]
     return sums
 
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from simulator.errors import InputError, suggest
-from simulator.memory import SPLIT, check_memory
 from simulator.registry import PluginFaults
 from simulator.rules import BASELINE, RULE_KINDS, FixedSettings
+from simulator.rules.tables.confusions import Confusions
 from simulator.rules.tables.recommended import RECOMMENDED
 from simulator.settings import problem, validate
 from simulator.votes import Decisions, Votes
@@ -53,17 +53,15 @@ def checked_gold_sample(gold_sample: str | None) -> str | None:
 
 
 def fit_rules(votes: Votes, rules: Mapping[str, FixedSettings]) -> dict[str, Decisions]:
-    """Runs the rules, once it is clear that each fits in memory."""
-    for name, settings in sorted(rules.items(), key=lambda rule: rule[0] != RECOMMENDED):
-        fix = SPLIT if name == RECOMMENDED else "Leave it out, by naming the others with --rule."
-        check_memory(RULE_KINDS.kinds[name].table_bytes(votes, settings), f"the rule {name}", fix)
+    if RECOMMENDED in rules:
+        votes.derived(Confusions)  # it needs them anyway, and too large a table is refused before any rule runs
     return {name: _fit(votes, settings) for name, settings in rules.items()}
 
 
 def _fit(votes: Votes, settings: FixedSettings) -> Decisions:
     kind = RULE_KINDS.kinds[settings.kind]
-    with PluginFaults(f"rules.{settings.kind}", kind) as blame:
+    with PluginFaults(f"rules.{settings.kind}", kind) as faults:
         decisions = kind.fit(votes, settings)
-        if blame.plugins and not isinstance(decisions, Decisions):
+        if faults.plugins and not isinstance(decisions, Decisions):
             raise ValueError("`fit` must give what `votes.winners(scores)` gives")
     return decisions

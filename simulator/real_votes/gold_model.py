@@ -6,6 +6,7 @@ known, so several widths are averaged by their evidence, in Laplace's approximat
 little, unless it clearly contradicts the consensus.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -15,10 +16,10 @@ from scipy.sparse import csr_array, hstack
 from scipy.special import expit, softmax
 
 from simulator.real_votes.table import VoteTable
-from simulator.rules.tables.candidates import MOST_CANDIDATES
+from simulator.rules.tables.candidates import MOST_CANDIDATES, Candidates
 from simulator.rules.tables.copies import without_repeats
-from simulator.rules.tables.recommended import Posteriors, Recommendation
-from simulator.votes import NONE, Votes, starts
+from simulator.rules.tables.recommended import Recommendation
+from simulator.votes import NONE, Votes, ranges
 
 WIDTHS = (0.05, 0.12, 0.25, 0.5, 1, 2)  # the prior's standard deviation of a bias or a weight
 SLOPE, FLOOR = 0.8, 0.01  # consensus is overconfident, and is never certain
@@ -26,26 +27,6 @@ MOST_VOTERS = 100  # with a weight of their own
 MOST_ROWS = 12_000  # candidates of the tasks that it learns from; more gold only scores it
 FOLDS = 10
 MOST_STEPS, CONVERGED = 50, 1e-5  # Newton's, and the gain in log-probability that they would still bring
-
-
-class Design(NamedTuple):
-    """A row for each candidate of some tasks. `features` is a matrix, sparse or dense."""
-
-    features: np.ndarray
-    task: np.ndarray
-    first: np.ndarray
-
-    def of_tasks(self, tasks: np.ndarray) -> tuple["Design", np.ndarray]:
-        """With the rows that it took."""
-        sizes = np.diff(self.first)[tasks]
-        first, task = starts(sizes), np.arange(len(tasks)).repeat(sizes)
-        rows = np.arange(first[-1]) + (self.first[tasks] - first[:-1])[task]
-        return Design(self.features[rows], task, first), rows
-
-    def log_probabilities(self, coefficients: np.ndarray) -> np.ndarray:
-        scores = self.features @ coefficients
-        scores -= np.maximum.reduceat(scores, self.first[:-1])[self.task]
-        return scores - np.log(np.bincount(self.task, np.exp(scores)))[self.task]
 
 
 class Mode(NamedTuple):
@@ -62,78 +43,69 @@ def with_gold(consensus: Recommendation, table: VoteTable, votes: Votes, order: 
     if consensus.by_camp:
         consensus = _with_camps_weighed(consensus, table.gold, order)
     distinct = votes if table.anonymous else votes.derived(without_repeats)[0]
-    posteriors = _posteriors(distinct, consensus.posteriors, table.gold, len(table.classes), order)
-    chosen = posteriors.decide(votes)
-    return replace(consensus, labels=chosen.labels, ties=chosen.ties, posteriors=posteriors)
+    classes = len(table.classes)
+    outcomes = consensus.candidates.completed(classes)
+    posteriors = _posteriors(distinct, consensus, outcomes, table.gold, order)
+    candidates = outcomes if classes <= MOST_CANDIDATES else consensus.candidates
+    posteriors = posteriors[outcomes.label < classes]
+    chosen = candidates.decide(votes, posteriors)
+    return replace(consensus, labels=chosen.labels, ties=chosen.ties, candidates=candidates, posteriors=posteriors)
 
 
 def _with_camps_weighed(consensus: Recommendation, gold: np.ndarray, learnt_from: np.ndarray) -> Recommendation:
     """By how well each foretells the gold, of other tasks only. Camp 0 stays the one that is followed."""
-    first, second = consensus.by_camp
+    candidates, (first, second) = consensus.candidates, consensus.by_camp
+    ratios = (candidates.value_of(gold, first) + FLOOR) / (candidates.value_of(gold, second) + FLOOR)
     evidence = np.zeros(len(gold))
-    evidence[learnt_from] = np.log((first.of(gold) + FLOOR) / (second.of(gold) + FLOOR))[learnt_from]
-    posteriors = first.mixed_with(second, expit(evidence.sum() - evidence)[first.task])
+    evidence[learnt_from] = np.log(ratios)[learnt_from]
+    weight = candidates.spread(expit(evidence.sum() - evidence))
+    posteriors = weight * first + (1 - weight) * second
     weighed = replace(consensus, posteriors=posteriors, camp_probability=float(expit(abs(evidence.sum()))))
     if evidence.sum() >= 0:
         return weighed
     return replace(weighed, camp=np.where(consensus.camp == NONE, NONE, 1 - consensus.camp), by_camp=(second, first))
 
 
-def _posteriors(votes: Votes, consensus: Posteriors, gold: np.ndarray, classes: int, order: np.ndarray) -> Posteriors:
-    """Each task's posterior from its votes and the gold of other tasks: a gold task's is out of fold.
+def _posteriors(
+    votes: Votes, consensus: Recommendation, outcomes: Candidates, gold: np.ndarray, order: np.ndarray
+) -> np.ndarray:
+    """Of the `outcomes`, from each task's votes and the gold of other tasks: a gold task's are out of fold."""
+    learnt_from = order[: max(np.count_nonzero(np.cumsum(outcomes.sizes[order]) <= MOST_ROWS), 1)]
+    features = _features(votes, consensus, outcomes, learnt_from)
+    is_truth = outcomes.label == outcomes.spread(gold)
+    is_truth[outcomes.first[1:] - 1] |= ~outcomes.maxima(is_truth)  # a task's last stands for every other class
 
-    Args:
-        gold: For each task, its class or -1.
-        order: The gold tasks, at random.
-    """
-    candidates = _with_every_outcome(consensus, classes)
-    first = starts(np.bincount(candidates.task))
-    learnt_from = order[: max(np.count_nonzero(np.cumsum(np.diff(first)[order]) <= MOST_ROWS), 1)]
-    design = Design(_features(votes, candidates, learnt_from), candidates.task, first)
-    training, rows = design.of_tasks(learnt_from)
-    training = training._replace(features=csr_array(training.features).toarray())
-    is_truth = candidates.label[rows] == gold[learnt_from][training.task]
-    is_truth[training.first[1:] - 1] |= np.bincount(training.task, is_truth) == 0  # the last row is "another class"
+    def of_tasks(tasks: np.ndarray) -> tuple[Candidates, np.ndarray, np.ndarray]:
+        rows = ranges(outcomes.first, tasks)
+        return Candidates(outcomes.sizes[tasks], outcomes.label[rows], outcomes.classes), features[rows].toarray(), rows
 
-    modes = [_mode(training, is_truth, width, None) for width in WIDTHS]
-    probability = _predict(design, modes)
+    def learn(tasks: np.ndarray, starts: Sequence[Mode | None]) -> list[Mode]:
+        part, known, rows = of_tasks(tasks)
+        return [_mode(part, known, is_truth[rows], width, near) for width, near in zip(WIDTHS, starts, strict=True)]
+
+    modes = learn(learnt_from, [None] * len(WIDTHS))
+    posteriors = _predict(outcomes, features, modes)
     fold = np.arange(len(learnt_from)) % FOLDS
     for held_out in np.unique(fold):
-        rest, kept = training.of_tasks(np.flatnonzero(fold != held_out))
-        without = [_mode(rest, is_truth[kept], width, near) for width, near in zip(WIDTHS, modes, strict=True)]
-        scored, places = training.of_tasks(np.flatnonzero(fold == held_out))
-        probability[rows[places]] = _predict(scored, without)
-    named = candidates.label != NONE
-    return Posteriors(candidates.task[named], candidates.label[named], probability[named])
+        part, known, rows = of_tasks(learnt_from[fold == held_out])
+        posteriors[rows] = _predict(part, known, learn(learnt_from[fold != held_out], modes))
+    return posteriors
 
 
-def _with_every_outcome(consensus: Posteriors, classes: int) -> Posteriors:
-    """Each task gains a last candidate, -1, for all other classes. Of a few, those that only gold names are listed."""
-    listed = consensus.label.max() + 1
-    if classes == listed <= MOST_CANDIDATES:
-        return consensus
-    tasks, rest = np.arange(len(consensus.first)), consensus.rest
-    added = np.arange(listed, classes) if classes <= MOST_CANDIDATES else np.array([NONE])
-    at = np.append(consensus.first[1:], len(consensus.task)).repeat(len(added))
-    return Posteriors(
-        np.insert(consensus.task, at, tasks.repeat(len(added))),
-        np.insert(consensus.label, at, np.tile(added, len(tasks))),
-        np.insert(consensus.probability, at, rest.repeat(len(added))),
-    )
-
-
-def _features(votes: Votes, candidates: Posteriors, learnt_from: np.ndarray) -> csr_array:
-    """The columns of a and b, then those of the biases, then those of the voters' weights."""
-    size, stride = len(candidates.task), np.int64(max(candidates.label.max(), votes.classes) + 2)
-    keys, cast = candidates.task * stride + candidates.label % stride, votes.task * stride + votes.label
-    row = np.minimum(np.searchsorted(keys, cast), size - 1)
-    listed = keys[row] == cast
-    row, task, voter = row[listed], votes.task[listed], votes.voter[listed]
-    shares = np.bincount(row, 1 / votes.per_task[task], size)
-    kind = candidates.label + 1
+def _features(votes: Votes, consensus: Recommendation, outcomes: Candidates, learnt_from: np.ndarray) -> csr_array:
+    """A row for each outcome: the columns of a and b, then those of the biases, then those of the voters' weights."""
+    listed, size = consensus.candidates, len(outcomes.label)
+    before = outcomes.spread(np.maximum(1 - np.bincount(listed.task, consensus.posteriors), 0))
+    before[outcomes.places(listed.task, listed.label)] = consensus.posteriors
+    row = outcomes.places(votes.task, votes.label)
+    shares = outcomes.tally(row, 1 / votes.per_task[votes.task])
+    row, task, voter = (column[row < size] for column in (row, votes.task, votes.voter))
+    bias = outcomes.label + 1
+    if outcomes.classes > MOST_CANDIDATES:
+        bias[outcomes.first[1:] - 1] = 0  # "every other class" is the first to get one
     columns = [
-        csr_array(np.c_[np.log(candidates.probability + FLOOR), shares]),
-        _indicators(np.arange(size), kind, np.isin(candidates.task, learnt_from), MOST_CANDIDATES + 1, size),
+        csr_array(np.c_[np.log(before + FLOOR), shares]),
+        _indicators(np.arange(size), bias, np.isin(outcomes.task, learnt_from), MOST_CANDIDATES + 1, size),
         _indicators(row, voter, np.isin(task, learnt_from), MOST_VOTERS, size),
     ]
     return hstack(columns, format="csr")
@@ -149,22 +121,21 @@ def _indicators(row: np.ndarray, value: np.ndarray, on_gold: np.ndarray, most: i
     return csr_array((np.ones(kept.sum()), (row[kept], column[value[kept]])), shape=(rows, len(chosen)))
 
 
-def _mode(training: Design, is_truth: np.ndarray, width: float, near: Mode | None) -> Mode:
+def _mode(outcomes: Candidates, features: np.ndarray, is_truth: np.ndarray, width: float, near: Mode | None) -> Mode:
     """By Newton's method, with steps halved until they gain."""
-    features = training.features
     mean, precision = np.zeros(features.shape[1]), np.full(features.shape[1], width**-2)
     mean[0], precision[:2] = SLOPE, np.array([0.25 + width / 2, 0.5 + width]) ** -2
     if len(is_truth) == 0:
         return Mode(mean, 0.0)
 
     def log_joint(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
-        logs = training.log_probabilities(coefficients)
+        logs = _log_softmax(outcomes, features @ coefficients)
         return logs @ is_truth - precision @ (coefficients - mean) ** 2 / 2, np.exp(logs)
 
     coefficients = mean if near is None else near.coefficients
     height, probability = log_joint(coefficients)
     for _ in range(MOST_STEPS):
-        expected = csr_array((probability, np.arange(len(probability)), training.first)) @ features
+        expected = csr_array((probability, np.arange(len(probability)), outcomes.first)) @ features
         weighted = features * np.sqrt(probability)[:, None]
         gradient = (is_truth - probability) @ features - precision * (coefficients - mean)
         curvature = cho_factor(weighted.T @ weighted - expected.T @ expected + np.diag(precision))
@@ -177,8 +148,14 @@ def _mode(training: Design, is_truth: np.ndarray, width: float, near: Mode | Non
     return Mode(coefficients, height + np.log(precision).sum() / 2 - np.log(curvature[0].diagonal()).sum())
 
 
-def _predict(design: Design, modes: list[Mode]) -> np.ndarray:
-    probability = np.zeros(len(design.task))
+def _predict(outcomes: Candidates, features: np.ndarray | csr_array, modes: list[Mode]) -> np.ndarray:
+    """The mean of the modes' probabilities, weighted by their evidence."""
+    probability = np.zeros(len(outcomes.label))
     for weight, mode in zip(softmax([mode.evidence for mode in modes]), modes, strict=True):
-        probability += weight * np.exp(design.log_probabilities(mode.coefficients))
+        probability += weight * np.exp(_log_softmax(outcomes, features @ mode.coefficients))
     return probability
+
+
+def _log_softmax(outcomes: Candidates, scores: np.ndarray) -> np.ndarray:
+    scores = scores - outcomes.maxima(scores)[outcomes.task]
+    return scores - np.log(np.bincount(outcomes.task, np.exp(scores)))[outcomes.task]

@@ -61,7 +61,8 @@ def _check_little_differs(review: Review, votes: Votes, consensus: Recommendatio
 def _check_not_our_own(table: VoteTable, given: np.ndarray, consensus: Recommendation) -> None:
     """The labels of an earlier run, perhaps with a few corrected, and without the columns that give them away."""
     posteriors = consensus.by_camp[0] if consensus.by_camp else consensus.posteriors
-    expected, found = (1 - posteriors.of(consensus.labels))[given].sum(), (consensus.labels != table.gold)[given].sum()
+    expected = (1 - consensus.candidates.value_of(consensus.labels, posteriors))[given].sum()
+    found = (consensus.labels != table.gold)[given].sum()
     if expected >= TOO_FEW_ERRORS * max(found, 1):
         raise GoldQuestion(
             f"the gold differs from the recommended answer on {found:,} of its {given.sum():,} tasks, where the votes "
@@ -76,7 +77,7 @@ def _in_labels(table: VoteTable, answer: Recommendation, without: Recommendation
 
 
 def _in_error(table: VoteTable, assumed: np.ndarray, answer: Recommendation, without: Recommendation) -> str:
-    doubt, size = 1 - without.posteriors.of(without.labels), assumed.sum()
+    doubt, size = 1 - without.confidence, assumed.sum()
     error = statistics.binomial([(answer.labels != table.gold)[assumed].sum()], size)
     if _differs(error, doubt.mean()).any():
         return f"put the error at {percent(error.value[0])} where the votes suggest {percent(doubt.mean())}"
@@ -92,9 +93,9 @@ def _in_error(table: VoteTable, assumed: np.ndarray, answer: Recommendation, wit
 def _in_shares(table: VoteTable, assumed: np.ndarray, answer: Recommendation, without: Recommendation) -> str:
     if table.open_answers or table.gold is None:
         return ""
-    learnt, unlearnt, classes = answer.posteriors, without.posteriors, len(table.classes)
-    shares = class_shares(learnt.task, learnt.label, learnt.probability, np.where(assumed, table.gold, NONE), classes)
-    expected = np.bincount(unlearnt.label, unlearnt.probability, classes) / len(table.tasks)
+    candidates, classes, gold = answer.candidates, len(table.classes), np.where(assumed, table.gold, NONE)
+    shares = class_shares(candidates.task, candidates.label, answer.posteriors, gold, classes)
+    expected = np.bincount(without.candidates.label, without.posteriors, classes) / len(table.tasks)
     differs = _differs(shares, expected)
     if not differs.any():
         return ""

@@ -6,13 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from analysis.fusion import panels
-from simulator.real_votes.gold_model import FOLDS, with_gold
+from analysis import statistics
+from analysis.fusion.scores import paired, with_interval
+from simulator.real_votes.gold_model import with_gold
+from simulator.real_votes.naive_bayes import NaiveBayes
 from simulator.real_votes.review import Review
 from simulator.real_votes.table import VoteTable
 from simulator.rules.tables.recommended import Recommendation, recommend
 from simulator.votes import NONE, Votes
 
+LITTLE_LOST, MOST_LOST = 0.01, 0.03  # in error, by a panel that is advised: as expected, and at the top of the interval
+MOST_OF_A_CLASS = 0.2  # that such a panel labels otherwise
 MOST_VOTES = 50_000  # of a quick run
 SMALL_CLASS = 20  # tasks; under so many, the share of them that changes says little
 SMALL_SIZES = 3  # are all tried
@@ -38,13 +42,10 @@ class PanelSearch:
         """The columns `dropping` and `rank` of voters.csv, and panels.csv."""
         table, tasks = self.table, self._tasks()
         assert table.gold is not None
-        sizes = len(table.voters), len(table.classes)
-        scored = tasks[self.review.in_sample[tasks]]
-        dropping = panels.dropping(self._votes_on(scored, table.gold), *sizes)
+        dropping = NaiveBayes(table, tasks[self.review.in_sample[tasks]], table.gold).dropping()
         # Ranked on the gold, a panel would be those who were lucky there, and would then be scored on the same luck.
-        every_vote = self._votes_on(self.review.order, self.answer.labels)
-        rank = panels.rank_voters(every_vote, self.is_bad, len(table.classes))
-        return {**dropping, "rank": rank}, self._panels(rank, tasks)
+        rank = NaiveBayes(table, self.review.order, self.answer.labels).ranks(is_last=self.is_bad)
+        return {**with_interval("dropping", dropping), "rank": rank}, self._panels(rank, tasks)
 
     def _tasks(self) -> np.ndarray:
         """As many as `MOST_VOTES` allow: those that teach, and then others at random."""
@@ -52,13 +53,6 @@ class PanelSearch:
         kinds = review.in_sample, review.teaches & ~review.in_sample, ~review.teaches
         tasks = np.concatenate([review.among(kind) for kind in kinds])
         return tasks[: np.searchsorted(np.cumsum(np.bincount(self.table.task)[tasks]), MOST_VOTES) + 1]
-
-    def _votes_on(self, tasks: np.ndarray, truths: np.ndarray) -> panels.KnownVotes:
-        table, number = self.table, np.full(len(truths), NONE)
-        number[tasks] = np.arange(len(tasks))
-        kept = number[table.task] != NONE
-        cast = number[table.task[kept]], table.voter[kept], table.label[kept]
-        return panels.KnownVotes(*cast, truths[tasks], number[tasks] % FOLDS)
 
     def _panels(self, rank: np.ndarray, tasks: np.ndarray) -> pd.DataFrame:
         """A row for each size that is tried. The smallest that loses little is advised, if a full run confirms it."""
@@ -70,7 +64,7 @@ class PanelSearch:
             if not (is_quick and size in rows):
                 kept, scope = (is_sampled, tasks) if is_quick else (True, self.review.order)
                 rows[size] = self._scores(self._fused(kept & (rank_of_vote <= size), is_quick), scope)
-            return size <= sound and panels.loses_little(rows[size])
+            return size <= sound and _is_little_loss(rows[size])
 
         for size in range(1, min(SMALL_SIZES + 1, everyone)):
             loses_little(size)
@@ -84,13 +78,14 @@ class PanelSearch:
         )
 
     def _scores(self, labels: np.ndarray, tasks: np.ndarray) -> dict[str, float]:
-        before, posteriors = self.answer.labels, self.answer.posteriors
+        """A panel's labels against those from all voters, on those tasks."""
+        answer, before = self.answer, self.answer.labels
         scored, differs = tasks[self.review.in_sample[tasks]], labels != before
         wrong, wrong_before = ((each != self.table.gold)[scored] for each in (labels, before))
-        scores = panels.panel_scores(wrong, wrong_before, differs[scored], differs[tasks].mean())
+        scores = panel_scores(wrong, wrong_before, differs[scored], differs[tasks].mean())
         sizes, changes = np.bincount(before[tasks]), np.bincount(before[tasks], differs[tasks])
         scores["class_changed"] = (changes / np.maximum(sizes, SMALL_CLASS)).max()
-        return scores | {"expected_loss": (posteriors.of(before) - posteriors.of(labels))[tasks].mean()}
+        return scores | {"expected_loss": (answer.confidence - answer.confidence_in(labels))[tasks].mean()}
 
     def _fused(self, kept: np.ndarray, is_quick: bool) -> np.ndarray:
         """The recommended answer from those votes, and -1 for a task that has none of them."""
@@ -105,3 +100,21 @@ class PanelSearch:
         labels = np.full(len(table.tasks), NONE)
         labels[tasks] = pd.Index(table.classes).get_indexer(part.classes)[answer.labels]
         return labels
+
+
+def panel_scores(wrong: np.ndarray, wrong_before: np.ndarray, differs: np.ndarray, changed: float) -> dict[str, float]:
+    """From the errors of a panel and of all voters on the gold tasks, and where they differ.
+
+    `changed` is the share of all tasks on which they differ. That takes no gold, and only there can anything be lost,
+    so `most_lost` is far sharper than the gold alone would allow.
+    """
+    losses = wrong * 1.0 - wrong_before
+    error = with_interval("error", statistics.binomial([wrong.sum()], len(wrong)).at(0))
+    most_lost = changed * paired(losses[differs]).high if differs.any() else changed
+    return error | with_interval("difference", paired(losses)) | {"changed": changed, "most_lost": most_lost}
+
+
+def _is_little_loss(scores: dict[str, float]) -> bool:
+    """Or none. To lose much of a rare class costs little in error, but that class may be the one that matters."""
+    is_little = min(scores["expected_loss"], scores["most_lost"]) <= LITTLE_LOST and scores["most_lost"] <= MOST_LOST
+    return bool(scores["most_lost"] <= 0 or (is_little and scores["class_changed"] <= MOST_OF_A_CLASS))

@@ -8,6 +8,7 @@ import pandas as pd
 
 from analysis.fusion import dependence, scores, verdicts
 from analysis.fusion.tables import Fusion
+from analysis.statistics import NOT_CLEAR, Interval, verdict
 from analysis.wording import counted
 from simulator.real_votes.fusing import fit_rules
 from simulator.real_votes.gold_question import learn_or_ask
@@ -48,7 +49,7 @@ def fuse_table(table: VoteTable, rules: Mapping[str, FixedSettings], name: str, 
             is_bad = np.isin(records["verdict"], verdicts.BAD)
             scored = _score(review, label, decisions, consensus, is_bad)
 
-    confidence = answer.posteriors.of(answer.labels)
+    confidence = answer.confidence
     wanted = min(_labels_to_settle(decisions, scored.tables.get("summary")), int((~known).sum()))
     rows = review.rows(answer.labels, confidence, wanted if scored.tables else 0)
     run = {"name": name, **_describe(table, votes, rules, decisions), "panel": None, **scored.run}
@@ -102,19 +103,17 @@ def _score(
     table, known, answer = review.table, review.in_sample, cast(Recommendation, decisions[RECOMMENDED])
     gold = np.where(known, labels, NONE)
     errors = {rule: 1 - each.probability_of(gold) for rule, each in decisions.items()}
-    outcomes = {
-        rule: scores.Outcomes((each.labels != gold)[known], errors[rule][known], each.tied[known])
-        for rule, each in decisions.items()
-    }
+    is_wrong = np.array([(each.labels != gold)[known] for each in decisions.values()])
+    expected = np.array([each[known] for each in errors.values()])
+    is_tied = np.array([each.tied[known] for each in decisions.values()])
     task, voter, label = (column[known[table.task]] for column in (table.task, table.voter, table.label))
-    confidence = answer.posteriors.of(answer.labels)[known]
     tables = {
-        "summary": scores.summary(outcomes),
-        "calibration": scores.calibration(confidence, 1 - outcomes[RECOMMENDED].expected),
+        "summary": scores.summary(list(decisions), is_wrong, expected, is_tied),
+        "calibration": scores.calibration(answer.confidence[known], 1 - errors[RECOMMENDED][known]),
     }
     if not table.open_answers:  # else a class means nothing outside its task
-        classes, posteriors = len(table.classes), answer.posteriors
-        share = scores.class_shares(posteriors.task, posteriors.label, posteriors.probability, gold, classes)
+        classes, candidates = len(table.classes), answer.candidates
+        share = scores.class_shares(candidates.task, candidates.label, answer.posteriors, gold, classes)
         given = {"label_share": labels, "plurality_share": decisions[BASELINE].labels}
         shares = {column: np.bincount(each, minlength=classes) / len(each) for column, each in given.items()}
         tables["classes"] = pd.DataFrame({"class": table.classes, **scores.with_interval("share", share), **shares})
@@ -133,11 +132,12 @@ def _score(
 
 
 def _labels_to_settle(decisions: Mapping[str, Decisions], summary: pd.DataFrame | None) -> int:
-    """Whether the recommended answer is better than plurality."""
+    """How much more gold would show whether the recommended answer is better than plurality."""
     labels, labelled = decisions[RECOMMENDED].labels, 0
     if summary is not None:
-        labelled, low, high = summary[["tasks", "expected_difference_low", "expected_difference_high"]].iloc[-1]
-        if low * high > 0 or high - low <= 2 * scores.NEGLIGIBLE:
+        row = summary.iloc[-1]
+        labelled, (_, low, high) = row["tasks"], Interval.of(row, "expected_difference")
+        if verdict(row, "expected_difference") != NOT_CLEAR or high - low <= 2 * scores.NEGLIGIBLE_DIFFERENCE:
             return 0
     unlike = 1 - decisions[BASELINE].probability_of(labels).mean()
     return scores.labels_to_settle(unlike, int(labelled), len(labels))
@@ -152,18 +152,20 @@ def _describe(
         for rule, each in decisions.items()
     }
     moving = [f"{rule} after {counted(each.passes, 'pass')}" for rule, each in decisions.items() if not each.settled]
-    notes = [*table.notes, *([f"Stopped before settling: {', '.join(moving)}."] if moving else [])]
-    voters = 0 if table.anonymous else votes.voters
-    is_shared = votes.per_task[votes.task] > 1
-    if is_shared.sum() >= UNANIMOUS_VOTES and (votes.label == votes.label[votes.first[votes.task]]).all():
-        notes = [
-            *notes,
-            "No two votes on a task differ. If the voters are copies of one, the confidence means nothing.",
-        ]
+    notes = list(table.notes)
+    if moving:
+        notes.append(f"Stopped before settling: {', '.join(moving)}.")
+    is_shared = votes.per_task > 1
+    if votes.per_task @ is_shared >= UNANIMOUS_VOTES and (votes.label == votes.label[votes.first[votes.task]]).all():
+        notes.append("No two votes on a task differ. If the voters are copies of one, the confidence means nothing.")
     return {
         "command": "fuse",
-        **{"votes": len(votes.task), "tasks": votes.tasks, "voters": voters, "classes": len(table.classes)},
-        **{"shared_tasks": int((votes.per_task > 1).sum()), "gold_tasks": int(table.has_gold.sum())},
+        "votes": len(votes.task),
+        "tasks": votes.tasks,
+        "voters": 0 if table.anonymous else votes.voters,
+        "classes": len(table.classes),
+        "shared_tasks": int(is_shared.sum()),
+        "gold_tasks": int(table.has_gold.sum()),
         "rules": ran,
         "notes": notes,
         "versions": versions(*LIBRARIES),

@@ -10,7 +10,7 @@ from simulator import kernels
 from simulator.rules.reweighting import LogOdds
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Shape, limit_ratio
 from simulator.rules.scores import Mixture, PosteriorScores
-from simulator.rules.tables.confusion_em import dawid_skene, dawid_skene_bytes
+from simulator.rules.tables.confusion_em import dawid_skene
 from simulator.settings import Real
 from simulator.votes import NONE, Ballots, Decisions, Votes, checked
 
@@ -59,10 +59,6 @@ class DawidSkene(LogOdds):
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
         return dawid_skene(votes, settings)
-
-    @classmethod
-    def table_bytes(cls, votes: Votes, settings: Any) -> int:
-        return dawid_skene_bytes(votes, settings)
 
     def decide(self, ballots: Ballots) -> np.ndarray:
         weights = checked("weights", self.weights, self.unlimited_weights.shape), self.unlimited_weights

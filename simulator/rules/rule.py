@@ -167,11 +167,6 @@ class Rule:
         raise NotImplementedError
 
     @classmethod
-    def table_bytes(cls, votes: Votes, settings: Any) -> int:
-        """About how much memory `fit` needs, so that too large a table is refused before any rule runs."""
-        return 0
-
-    @classmethod
     def start(cls, settings: Any, shape: Shape, true_voters: TrueVoters) -> Self:
         return cls(settings, shape)
 

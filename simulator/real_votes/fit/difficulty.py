@@ -29,7 +29,7 @@ COMMON_RIVALS = 3
 GOLDEN_RATIO = 0.6180339887  # its multiples fill the unit interval evenly
 TOTAL_WEIGHT = 10.0  # of the shares' sum, among the summaries
 CLOSE_ENOUGH = 2e-3  # the distance between the summaries' means
-NEGLIGIBLE = 1e-4  # of the highest density
+NEGLIGIBLE_DENSITY = 1e-4  # of the highest
 
 
 @dataclass(frozen=True)
@@ -240,7 +240,7 @@ def _quadrature(summaries: np.ndarray, density: np.ndarray, most: int) -> tuple[
     for _ in range(10 * most):
         new_lengths = lengths - ((points @ np.linalg.qr(points[chosen].T)[0]) ** 2).sum(axis=1)
         gains = points @ residual / np.sqrt(np.where(new_lengths > 1e-9, new_lengths, np.inf))
-        tried = np.union1d(chosen, np.argmax(gains * (density > NEGLIGIBLE * density.max())))
+        tried = np.union1d(chosen, np.argmax(gains * (density > NEGLIGIBLE_DENSITY * density.max())))
         weights = nnls(points[tried].T, target)[0]
         if np.count_nonzero(weights) > most or np.linalg.norm(residual) < CLOSE_ENOUGH:
             break

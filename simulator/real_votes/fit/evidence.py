@@ -9,11 +9,11 @@ from scipy import sparse
 from simulator.real_votes.gold_question import learn_or_ask
 from simulator.real_votes.review import Review
 from simulator.real_votes.table import VoteTable
-from simulator.rules.tables.candidates import Candidates
 from simulator.rules.tables.confusion_em import Hierarchical, expectation_maximisation
+from simulator.rules.tables.confusions import Confusions
 from simulator.rules.tables.copies import find_copies
 from simulator.rules.tables.recommended import recommend
-from simulator.votes import Votes
+from simulator.votes import Votes, ranges, starts
 
 FEWEST_GOLD = 30  # tasks; fewer say less about the voters than a consensus on the rest does
 LEAST_POSTERIOR = 0.01  # of a task's largest; smaller ones would multiply the work and change little
@@ -49,10 +49,8 @@ class Evidence:
 
     def votes_of(self, cases: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each vote of those cases: its case's position among them, its voter, and its cell, truth × K + label."""
-        sizes = self.sizes[self.task[cases]]
-        first = (np.cumsum(self.sizes) - self.sizes)[self.task[cases]]
-        case = np.repeat(np.arange(len(cases)), sizes)
-        vote = np.arange(len(case)) + (first - np.cumsum(sizes) + sizes)[case]
+        case = np.repeat(np.arange(len(cases)), self.sizes[self.task[cases]])
+        vote = ranges(starts(self.sizes), self.task[cases])
         return case, self.table.voter[vote], self.truth[cases][case] * self.classes + self.table.label[vote]
 
     def confusions(self) -> sparse.csr_array:
@@ -87,10 +85,11 @@ def _consensus(votes: Votes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     So the fit is right for independent voters, and too hopeful for others. The posteriors that `fuse` recommends are
     softened for dependence, and would make voters look worse than they are.
     """
-    candidates = votes.derived(Candidates)
-    posteriors = expectation_maximisation(candidates, Hierarchical(candidates), powers=find_copies(votes)[0]).posteriors
-    slot, column = np.nonzero(posteriors >= LEAST_POSTERIOR * candidates.over_task(np.maximum, posteriors))
-    return candidates.slot_task[slot], candidates.slot_block[slot] + column, posteriors[slot, column]
+    confusions = votes.derived(Confusions)
+    candidates, (powers, _) = confusions.candidates, find_copies(votes)
+    posteriors = expectation_maximisation(confusions, Hierarchical(confusions), powers).values
+    likely = posteriors >= LEAST_POSTERIOR * candidates.spread(candidates.maxima(posteriors))
+    return candidates.task[likely], candidates.label[likely], posteriors[likely]
 
 
 def _only(table: VoteTable, chosen: np.ndarray) -> VoteTable:

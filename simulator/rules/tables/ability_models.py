@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule
-from simulator.rules.tables.candidates import Candidates
+from simulator.rules.tables.confusion_em import iterate
+from simulator.rules.tables.confusions import Confusions
 from simulator.votes import Decisions, Votes
 
 SETTLED = 1e-4  # the largest change of a task's estimate in one pass
@@ -17,11 +18,6 @@ class AbilityModel(Rule):
     class Settings(FixedSettings):
         iterations: Passes = 500
 
-    @classmethod
-    def table_bytes(cls, votes: Votes, settings: Any) -> int:
-        candidates = votes.derived(Candidates)
-        return 100 * len(votes.task) + 400 * votes.tasks + 48 * (candidates.slots + candidates.cells) * candidates.width
-
 
 @RULE_KINDS.register("bwa")
 class Bwa(AbilityModel):
@@ -32,26 +28,28 @@ class Bwa(AbilityModel):
     tasks. Li, Rubinstein and Cohn, "Truth Inference at Scale", whose a and λ these are.
     """
 
+    plain_words = "A weighted average of the votes for each class, which trusts voters who stay near it."
     PRIOR_VOTES, PRIOR_PRECISION = 15, 1
 
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
-        candidates = votes.derived(Candidates)
-        tally = candidates.tally()
-        estimates = tally / votes.per_task[candidates.slot_task, None]
-        variance = candidates.block_sums(tally * (1 - estimates)) / len(votes.task)
-        prior_loss = np.maximum(cls.PRIOR_VOTES * 4 * (1 - 1 / votes.classes) * variance, 1e-12)[candidates.cell_block]
-        weight = cls.PRIOR_VOTES + votes.per_voter[candidates.cell_voter, None]
-        hits = candidates.diagonal * candidates.counts(np.ones_like(estimates))
-        passes, change = 0, np.inf
-        while passes < settings.iterations and change > SETTLED:
-            losses = candidates.counts(estimates**2) - 2 * candidates.diagonal * candidates.counts(estimates) + hits
-            precisions = weight / (prior_loss + candidates.row_sums(losses).clip(0)[candidates.cell_row])
-            mean = candidates.block_sums(estimates)[candidates.slot_block] / votes.tasks
-            renewed = cls.PRIOR_PRECISION * mean + candidates.slot_sums(precisions * candidates.diagonal)
-            renewed /= cls.PRIOR_PRECISION + candidates.slot_sums(precisions)
-            passes, change, estimates = passes + 1, np.abs(renewed - estimates).max(), renewed
-        return candidates.decide(estimates, passes, change <= SETTLED)
+        confusions = votes.derived(Confusions)
+        candidates, tally = confusions.candidates, confusions.tally()
+        shares = tally / candidates.spread(votes.per_task)
+        variance = confusions.class_sums(tally * (1 - shares)) / len(votes.task)
+        prior_loss = np.maximum(cls.PRIOR_VOTES * 4 * (1 - 1 / votes.classes) * variance, 1e-12)[confusions.entry_block]
+        weight = cls.PRIOR_VOTES + votes.per_voter[confusions.entry_voter, None]
+        hits = confusions.diagonal * confusions.counts(np.ones_like(shares))
+
+        def one_pass(estimates: np.ndarray) -> tuple[np.ndarray, float]:
+            losses = confusions.counts(estimates**2) - 2 * confusions.diagonal * confusions.counts(estimates) + hits
+            precisions = weight / (prior_loss + confusions.row_sums(losses).clip(0)[confusions.entry_row])
+            mean = confusions.class_sums(estimates).ravel()[candidates.label] / votes.tasks
+            renewed = cls.PRIOR_PRECISION * mean + confusions.candidate_sums(precisions * confusions.diagonal)
+            renewed /= cls.PRIOR_PRECISION + confusions.candidate_sums(precisions)
+            return renewed, np.abs(renewed - estimates).max()
+
+        return candidates.decide(votes, *iterate(one_pass, shares, settings.iterations, SETTLED))
 
 
 @RULE_KINDS.register("mace")
@@ -62,27 +60,29 @@ class Mace(AbilityModel):
     priors θ ~ Beta(1/2, 1/2) and ξ ~ Dirichlet(10). Hovy et al., "Learning Whom to Trust with MACE".
     """
 
+    plain_words = "It learns how often each voter knows the answer, and what it says when it guesses."
     COMPETENCE_PRIOR, SPAM_PRIOR = 0.5, 10
 
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
         from scipy.special import digamma
 
-        candidates = votes.derived(Candidates)
+        confusions = votes.derived(Confusions)
         pairs, pair = np.unique(votes.voter.astype(np.int64) * votes.classes + votes.label, return_inverse=True)
         voter, cast = pairs // votes.classes, np.bincount(pair)
         odds = np.full(len(pairs), float(votes.classes))  # θ / ((1 − θ) ξ) for each voter and a label that it gave
-        posteriors = _posteriors(candidates, np.log1p(odds)[pair])[0]
-        passes, change = 0, np.inf
-        while passes < settings.iterations and change > SETTLED:
-            spam = cast - np.bincount(pair, candidates.of_votes(posteriors)) * odds / (1 + odds)
+
+        def one_pass(posteriors: np.ndarray) -> tuple[np.ndarray, float]:
+            spam = cast - np.bincount(pair, confusions.of_votes(posteriors)) * odds / (1 + odds)
             all_spam = np.bincount(voter, spam, votes.voters)
             knowing = digamma(votes.per_voter - all_spam + cls.COMPETENCE_PRIOR)
             knowing += digamma(all_spam + cls.SPAM_PRIOR * votes.classes) - digamma(all_spam + cls.COMPETENCE_PRIOR)
-            odds = np.exp(knowing[voter] - digamma(spam + cls.SPAM_PRIOR))
-            renewed = _posteriors(candidates, np.log1p(odds)[pair])[0]
-            passes, change, posteriors = passes + 1, np.abs(renewed - posteriors).max(), renewed
-        return candidates.decide(posteriors, passes, change <= SETTLED)
+            odds[:] = np.exp(knowing[voter] - digamma(spam + cls.SPAM_PRIOR))
+            renewed = _posteriors(confusions, np.log1p(odds)[pair])[0]
+            return renewed, np.abs(renewed - posteriors).max()
+
+        start = _posteriors(confusions, np.log1p(odds)[pair])[0]
+        return confusions.candidates.decide(votes, *iterate(one_pass, start, settings.iterations, SETTLED))
 
 
 @RULE_KINDS.register("glad")
@@ -94,12 +94,14 @@ class Glad(AbilityModel):
     which is a fixed point of the EM in Whitehill et al., "Whose Vote Should Count More".
     """
 
+    plain_words = "It learns each voter's ability and each task's difficulty."
+
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
         from scipy.optimize import minimize
         from scipy.special import expit
 
-        candidates, log_rivals = votes.derived(Candidates), np.log(max(votes.classes - 1, 1))
+        confusions, log_rivals = votes.derived(Confusions), np.log(max(votes.classes - 1, 1))
         scale = (1 + np.r_[votes.per_voter, votes.per_task / 4]) ** -0.5  # about the parameters' standard errors
 
         def logits_and_ease(steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -109,27 +111,27 @@ class Glad(AbilityModel):
 
         def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
             (logits, ease), offsets = logits_and_ease(steps), scale * steps
-            posteriors, evidence = _posteriors(candidates, logits + log_rivals)
-            residuals = candidates.of_votes(posteriors) - expit(logits)
+            posteriors, evidence = _posteriors(confusions, logits + log_rivals)
+            residuals = confusions.of_votes(posteriors) - expit(logits)
             by_voter = np.bincount(votes.voter, residuals * ease, votes.voters)
             gradient = offsets - np.r_[by_voter, np.bincount(votes.task, residuals * logits)]
             return offsets @ offsets / 2 + np.logaddexp(0, logits).sum() - evidence, scale * gradient
 
         options = {"maxiter": settings.iterations, "gtol": 1e-3, "ftol": 1e-10}
         found = minimize(loss, np.zeros(len(scale)), jac=True, method="L-BFGS-B", options=options)
-        posteriors = _posteriors(candidates, logits_and_ease(found.x)[0] + log_rivals)[0]
-        return candidates.decide(posteriors, max(found.nit, 1), found.nit < settings.iterations)
+        posteriors = _posteriors(confusions, logits_and_ease(found.x)[0] + log_rivals)[0]
+        return confusions.candidates.decide(votes, posteriors, max(found.nit, 1), found.nit < settings.iterations)
 
 
-def _posteriors(candidates: Candidates, log_odds: np.ndarray) -> tuple[np.ndarray, float]:
+def _posteriors(confusions: Confusions, log_odds: np.ndarray) -> tuple[np.ndarray, float]:
     """The softmax of the sums of the votes' log-odds, and the sum over tasks of its normaliser's logarithm.
 
     A class that is no candidate for a task has the sum 0 there.
     """
-    scores, first = candidates.tally(log_odds), candidates.first_slot[:-1]
-    others = (candidates.votes.classes - np.diff(candidates.first_slot) * candidates.width)[candidates.slot_task, None]
+    candidates, scores = confusions.candidates, confusions.tally(log_odds)
+    others = candidates.classes - candidates.sizes
     of_others = np.where(others > 0, np.log(others.clip(1)), -np.inf)
-    top = np.maximum(candidates.over_task(np.maximum, scores), of_others)
-    odds = np.exp(scores - top)
-    total = candidates.over_task(np.add, odds) + np.exp(of_others - top)
-    return odds / total, float((top + np.log(total))[first].sum())
+    top = np.maximum(candidates.maxima(scores), of_others)
+    odds = np.exp(scores - candidates.spread(top))
+    total = candidates.sums(odds) + np.exp(of_others - top)
+    return odds / candidates.spread(total), float((top + np.log(total)).sum())

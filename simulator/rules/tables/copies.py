@@ -11,7 +11,6 @@ A copy b merely repeats a if they are nearly the same and b tells nothing more o
 """
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -33,17 +32,6 @@ BLOCS, ROUNDS = 2, 6
 START_PAIRS = 4  # made-up ones at the usual agreement, in each voter's record
 LEVELS = 256
 TINY = 1e-9
-
-
-class Copies(NamedTuple):
-    """
-    Attributes:
-        powers: For each vote, 1 over the number of its copies on the task, itself included.
-        twin: For each voter, its closest copy or the busiest other voter of its bloc, or -1.
-    """
-
-    powers: np.ndarray
-    twin: np.ndarray
 
 
 def without_repeats(votes: Votes) -> tuple[Votes, np.ndarray]:
@@ -76,7 +64,11 @@ def _sources(votes: Votes) -> np.ndarray:
     return source
 
 
-def find_copies(votes: Votes) -> Copies:
+def find_copies(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
+    """Each vote's power, which is 1 over the number of its copies on the task, itself included, and each voter's twin.
+
+    That is its closest copy, or the busiest other voter of its bloc, or -1.
+    """
     by_votes = _by_votes(votes)
     powers, twin = np.ones(len(votes.task)), np.full(votes.voters, NONE)
 
@@ -95,7 +87,7 @@ def find_copies(votes: Votes) -> Copies:
         partners = _incidence(votes.task[kept], unit[kept], len(busiest)) @ csr_array(overlap)
         powers[kept] = np.minimum(powers[kept], 1 / (1 + partners[votes.task[kept], unit[kept]]))
         twin[busiest[found]] = busiest[overlap.argmax(axis=1)[found]]
-    return Copies(powers, twin)
+    return powers, twin
 
 
 def _by_votes(votes: Votes) -> np.ndarray:

@@ -9,7 +9,8 @@ from pydantic import Field
 from simulator import kernels
 from simulator.randomness import Stream
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule
-from simulator.rules.tables.candidates import SETTLED, Candidates, Estimate
+from simulator.rules.tables.confusion_em import Estimate, iterate
+from simulator.rules.tables.confusions import Confusions
 from simulator.rules.tables.fingerprints import fingerprints
 from simulator.settings import Whole
 from simulator.votes import Decisions, Votes
@@ -19,12 +20,14 @@ SUBTYPE_START = 0.1  # shared among the subtypes of a class
 FEWEST_PASSES, MOST_PASSES, MOST_STARTS = 20, 500, 40
 USUAL_PASSES = 200
 WORK = 4 * 10**9  # additions, roughly, to which the default starts, then passes, then subtypes are cut
-WORK_OF_A_FUNCTION = 5
+WORK_OF_A_FUNCTION = 5  # an exponential or a digamma, in additions
 
 
 @RULE_KINDS.register("ebcc")
 class Ebcc(Rule):
     """Dawid-Skene with hidden subtypes of each class, which capture errors that voters share."""
+
+    plain_words = "Like dawid-skene, with hidden subtypes of each class, which allow for errors that voters share."
 
     class Settings(FixedSettings):
         subtypes: Annotated[Whole, Field(ge=1, le=100)] | None = None
@@ -35,14 +38,7 @@ class Ebcc(Rule):
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
         chosen = settings.model_dump(exclude={"kind"}, exclude_defaults=True)
         estimate = ebcc(votes, **chosen) if chosen else votes.derived(ebcc)  # which the recommended answer uses too
-        return votes.derived(Candidates).decide(*estimate)
-
-    @classmethod
-    def table_bytes(cls, votes: Votes, settings: Any) -> int:
-        candidates = votes.derived(Candidates)
-        return (
-            16 * (candidates.cells + candidates.rows) * ((settings.subtypes or SUBTYPES) + 1) + 64 * candidates.slots
-        ) * candidates.width
+        return votes.derived(Confusions).candidates.decide(votes, *estimate)
 
 
 def ebcc(
@@ -53,47 +49,47 @@ def ebcc(
     powers: np.ndarray | None = None,
 ) -> Estimate:
     """Keeps the start that ends with the best evidence bound."""
-    candidates = votes.derived(Candidates)
-    entries = len(candidates.links) + WORK_OF_A_FUNCTION * (candidates.slots + candidates.cells + candidates.rows)
-    affordable = WORK // (entries * (candidates.width * (subtypes or SUBTYPES) + 10))
+    confusions = votes.derived(Confusions)
+    work = len(confusions.links) + WORK_OF_A_FUNCTION * (confusions.slots + confusions.entries + confusions.rows)
+    affordable = WORK // (work * (confusions.width * (subtypes or SUBTYPES) + 10))
     subtypes = subtypes or (SUBTYPES if affordable >= FEWEST_PASSES else FEWEST_SUBTYPES)
     starts = starts or min(max(affordable // USUAL_PASSES, 1), MOST_STARTS)
     iterations = iterations or min(max(affordable, FEWEST_PASSES), MOST_PASSES)
-    model = Subtypes(candidates, subtypes, powers)
+    model = Subtypes(confusions, subtypes, powers)
     return max((model.fit(start, iterations) for start in range(starts)), key=lambda fit: fit[0])[1]
 
 
 class Subtypes:
     """Counts have a column for each class of a block and each of its subtypes."""
 
-    def __init__(self, candidates: Candidates, subtypes: int, powers: np.ndarray | None = None) -> None:
-        self.candidates, self.subtypes, self.powers = candidates, subtypes, powers
-        self.shares = candidates.shares(candidates.tally())
-        self.class_start = np.maximum(candidates.block_sums(self.shares).reshape(-1, 1), SUBTYPE_START)
-        self.cell_start = np.where(candidates.diagonal, kernels.confusion.DIAGONAL, 1.0)
-        self.row_start = np.full(
-            (candidates.rows, candidates.width), kernels.confusion.DIAGONAL + candidates.votes.classes - 1
-        )
+    def __init__(self, confusions: Confusions, subtypes: int, powers: np.ndarray | None = None) -> None:
+        self.confusions, self.subtypes, self.powers = confusions, subtypes, powers
+        self.shares = confusions.candidates.shares(confusions.tally())
+        self.class_start = np.maximum(confusions.class_sums(self.shares).reshape(-1, 1), SUBTYPE_START)
+        self.entry_start = np.where(confusions.diagonal, kernels.confusion.DIAGONAL, 1.0)
+        self.row_start = kernels.confusion.DIAGONAL + confusions.votes.classes - 1
 
     def fit(self, start: int, iterations: int) -> tuple[float, Estimate]:
         """The evidence bound, and the posteriors that have it."""
-        posteriors, (counts, sizes) = self.shares.copy(), self._first_counts(start)
-        logs = np.empty_like(counts)
-        passes, change = 0, np.inf
-        while passes < iterations and change > SETTLED:
+        counts, sizes = self._first_counts(start)
+        logs, log_prior, evidence = np.empty_like(counts), np.empty_like(sizes), 0.0
+
+        def one_pass(posteriors: np.ndarray) -> tuple[np.ndarray, float]:
+            nonlocal log_prior, evidence
             log_prior = self._expect(counts, sizes, logs)
-            sizes, evidence, change = self.candidates.em_pass(logs, log_prior, self.powers, posteriors, counts)
-            passes += 1
+            evidence, change = self.confusions.em_pass(logs, log_prior, self.powers, posteriors, counts, sizes)
+            return posteriors, change
+
+        estimate = iterate(one_pass, self.shares.copy(), iterations)
         if self.powers is not None:  # starts are ranked by the bound of the model that counts each vote once
-            sizes, evidence, _ = self.candidates.em_pass(logs, log_prior, None, posteriors.copy(), counts)
+            evidence, _ = self.confusions.em_pass(logs, log_prior, None, estimate.values.copy(), counts, sizes)
         entropy = evidence - np.vdot(counts, logs) - np.vdot(sizes, log_prior)
-        return entropy + self._log_marginal(counts, sizes, logs), Estimate(posteriors, passes, change <= SETTLED)
+        return entropy + self._log_marginal(counts, sizes, logs), estimate
 
     def first_posteriors(self, start: int) -> Iterator[np.ndarray]:
         """The vote shares times a flat Dirichlet draw, a subtype at a time to spare memory."""
-        candidates, keys = self.candidates, self.candidates.votes.derived(fingerprints)
-        of_classes = keys.classes.reshape(candidates.blocks, -1)[candidates.slot_block]
-        addresses = keys.tasks[candidates.slot_task, None] + of_classes
+        candidates, keys = self.confusions.candidates, self.confusions.votes.derived(fingerprints)
+        addresses = candidates.spread(keys.tasks) + keys.classes[candidates.label]
 
         def draw(subtype: int) -> np.ndarray:
             return 1e-300 - np.log1p(-Stream("subtype", start, subtype).uniform(addresses))
@@ -102,28 +98,29 @@ class Subtypes:
         return (self.shares * (draw(subtype) / total) for subtype in range(self.subtypes))
 
     def _first_counts(self, start: int) -> tuple[np.ndarray, np.ndarray]:
-        candidates = self.candidates
-        counts = np.empty((candidates.cells, candidates.width * self.subtypes))
-        sizes = np.empty((candidates.blocks, counts.shape[1]))
+        confusions = self.confusions
+        counts = np.empty((confusions.entries, confusions.width * self.subtypes))
+        sizes = np.empty((confusions.blocks, counts.shape[1]))
         for subtype, posteriors in enumerate(self.first_posteriors(start)):
             columns = slice(subtype, None, self.subtypes)
-            counts[:, columns], sizes[:, columns] = candidates.counts(posteriors), candidates.block_sums(posteriors)
+            counts[:, columns], sizes[:, columns] = confusions.counts(posteriors), confusions.class_sums(posteriors)
         return counts, sizes
 
     def _expect(self, counts: np.ndarray, sizes: np.ndarray, logs: np.ndarray) -> np.ndarray:
         """Fills in the expected logarithms of the votes' probabilities, and gives those of the subtypes'."""
         from scipy.special import digamma
 
-        totals = self.candidates.row_sums(counts)
+        totals = self.confusions.row_sums(counts)
         of_totals = np.empty_like(totals)
-        kernels.sparse_confusion.digammas(totals, self.row_start, of_totals)
-        kernels.sparse_confusion.digammas(counts, self.cell_start, logs)
-        kernels.sparse_votes.subtract_rows(self.candidates.cell_row, of_totals, logs)
+        kernels.sparse_confusion.digammas(totals, np.full((len(totals), 1), self.row_start), of_totals)
+        kernels.sparse_confusion.digammas(counts, self.entry_start, logs)
+        kernels.sparse_votes.subtract_rows(self.confusions.entry_row, of_totals, logs)
         subtypes, classes = self._dirichlets(sizes)
         within = digamma(subtypes) - digamma(subtypes.sum(axis=1, keepdims=True))
         return (within + digamma(classes) - digamma(classes.sum())).reshape(sizes.shape)
 
     def _dirichlets(self, sizes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The parameters of the posteriors of each class's shares of subtypes, and of the classes' shares."""
         by_class = sizes.reshape(-1, self.subtypes)
         return by_class + SUBTYPE_START / self.subtypes, by_class.sum(axis=1, keepdims=True) + self.class_start
 
@@ -131,9 +128,9 @@ class Subtypes:
         """ln P(counts) with the probabilities integrated out, but for terms that are the same in every start."""
         from scipy.special import gammaln
 
-        by_subtype = (-1, self.candidates.width, self.subtypes)
-        np.add(counts.reshape(by_subtype), self.cell_start[:, :, None], out=scratch.reshape(by_subtype))
-        totals = self.candidates.row_sums(counts) + self.row_start[0, 0]
+        by_subtype = (-1, self.confusions.width, self.subtypes)
+        np.add(counts.reshape(by_subtype), self.entry_start[:, :, None], out=scratch.reshape(by_subtype))
+        totals = self.confusions.row_sums(counts) + self.row_start
         subtypes, classes = self._dirichlets(sizes)
         of_votes = gammaln(scratch, out=scratch).sum() - gammaln(totals, out=totals).sum()
         return of_votes + gammaln(subtypes).sum() - gammaln(subtypes.sum(axis=1)).sum() + gammaln(classes).sum()

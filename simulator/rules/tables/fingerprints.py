@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simulator import kernels
 from simulator.randomness import Stream
 from simulator.votes import Votes
 
@@ -19,12 +18,13 @@ class Fingerprints(NamedTuple):
 
 def fingerprints(votes: Votes) -> Fingerprints:
     """Colour refinement: each key becomes the sum of hashes of its votes, and those hash their three keys."""
-    sides = ((votes.task, votes.tasks), (votes.voter, votes.voters), (votes.label, votes.classes))
+    sides = (votes.task, votes.voter, votes.label)
     hashes = np.ones(len(votes.task), np.uint64)
     for _ in range(ROUNDS):
-        keys = [
-            rehash(kernels.sparse_votes.sum_hashes(of, hashes, size), side) for side, (of, size) in enumerate(sides)
-        ]
+        keys = [np.zeros(size, np.uint64) for size in (votes.tasks, votes.voters, votes.classes)]
+        for side, owner in enumerate(sides):
+            np.add.at(keys[side], owner, hashes)
+            keys[side] = rehash(keys[side], side)
         hashes = rehash(keys[0][votes.task] + keys[1][votes.voter] + keys[2][votes.label], "vote")
     return Fingerprints(*keys)
 

@@ -7,6 +7,7 @@ from pydantic import Field
 
 from simulator import kernels
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule
+from simulator.rules.tables.confusion_em import iterate
 from simulator.rules.tables.fingerprints import fingerprints, rehash
 from simulator.settings import Whole
 from simulator.votes import Decisions, Votes
@@ -29,6 +30,7 @@ class MMsr(Rule):
     ln((K − 1) p / (1 − p)), with s kept 1 / √tasks from its limits.
     """
 
+    plain_words = "It weights voters by how often pairs of them agree, and leaves out pairs that do not fit."
     on_request: ClassVar[bool] = True
 
     class Settings(FixedSettings):
@@ -42,20 +44,17 @@ class MMsr(Rule):
         products.data = ((rivals + 1) * products.data - 1) / rivals
         first, sizes = products.indptr.astype(np.int64), np.abs(products.data)
         trim = max(np.diff(first).min() // 2 - 1, 0) if settings.trim is None else settings.trim
-        skills, passes, change = np.full(votes.voters, 0.5), 0, np.inf
-        while passes < settings.iterations and change > SETTLED:
+
+        def one_pass(skills: np.ndarray) -> tuple[np.ndarray, float]:
             means = kernels.trimming.trimmed_means(first, sizes / skills[products.indices], skills, trim)
             # The paper alternates between two factors. The geometric mean has their fixed point, and no drift in scale.
             renewed = np.maximum(np.sqrt(skills * means), margin / 10)
-            passes, change, skills = passes + 1, np.abs(renewed - skills).max(), renewed
+            return renewed, np.abs(renewed - skills).max()
+
+        skills, passes, settled = iterate(one_pass, np.full(votes.voters, 0.5), settings.iterations, SETTLED)
         skills = np.clip(skills * _signs(products), min(margin - 1 / rivals, 0), 1 - margin)
         weights = np.log((1 + rivals * skills) / (1 - skills))
-        return Decisions(*votes.weighted_vote(weights)[:2], passes, change <= SETTLED, weights)
-
-    @classmethod
-    def table_bytes(cls, votes: Votes, settings: Any) -> int:
-        pairs = int(votes.per_task @ np.minimum(votes.per_task, MOST_PAIRED))
-        return 120 * len(votes.task) + 80 * min(pairs, votes.voters**2)
+        return Decisions(*votes.weighted_vote(weights)[:2], passes, settled, weights)
 
 
 def agreement(votes: Votes) -> "csr_array":

@@ -9,18 +9,17 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from simulator import kernels
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Rule
-from simulator.rules.tables.candidates import Candidates, Estimate
+from simulator.rules.tables.candidates import Candidates, likely_classes
 from simulator.rules.tables.confusion_em import MOST_PASSES, Hierarchical, OneCoin, expectation_maximisation
-from simulator.rules.tables.ebcc import FEWEST_PASSES, SUBTYPES, Ebcc, ebcc
-from simulator.votes import NONE, Decisions, Votes, starts
+from simulator.rules.tables.confusions import Confusions
+from simulator.rules.tables.ebcc import FEWEST_PASSES, SUBTYPES, ebcc
+from simulator.votes import NONE, Decisions, Votes
 
 RECOMMENDED = "recommended"
 EBCC_SHARE = 0.5
@@ -28,82 +27,57 @@ USUAL_CORRELATION = 0.05
 START_VOTES = 2  # made-up ones at a voter's overall error rate, in its record on each class
 WORK = 10**8  # entries, to which the passes of the two simpler models are cut
 CAMP_PASSES = 10
-BYTES_PER_ENTRY = 72
-
-
-@dataclass(frozen=True)
-class Posteriors:
-    """The probability of each task's candidate classes, task by task. The other classes share what they lack of 1."""
-
-    task: np.ndarray
-    label: np.ndarray
-    probability: np.ndarray
-
-    @cached_property
-    def first(self) -> np.ndarray:
-        return starts(np.bincount(self.task))[:-1]
-
-    @property
-    def rest(self) -> np.ndarray:
-        return np.maximum(1 - np.bincount(self.task, self.probability), 0)
-
-    def of(self, labels: np.ndarray) -> np.ndarray:
-        """For each task, the probability of that label."""
-        return np.minimum(np.bincount(self.task, self.probability * (self.label == labels[self.task])), 1)
-
-    def mixed_with(self, other: "Posteriors", weight: np.ndarray | float) -> "Posteriors":
-        """`weight` is that of these. Both have the same candidates."""
-        return replace(self, probability=weight * self.probability + (1 - weight) * other.probability)
-
-    def decide(self, votes: Votes, allowed: np.ndarray | bool = True) -> Decisions:
-        scores = np.where(allowed, self.probability, -1)
-        leads = scores >= np.maximum.reduceat(scores, self.first)[self.task] * (1 - kernels.tally.TIE_TOLERANCE)
-        return votes.among(self.task[leads], self.label[leads])
+LARGEST_SCORE, TINY = 100, 1e-9  # against overflow, and division by 0
 
 
 @dataclass(frozen=True, kw_only=True)
 class Recommendation(Decisions):
     """
     Attributes:
+        posteriors: Of the `candidates`. The other classes share what those of a task lack of 1.
         counts_as: For each voter, the mean power of its votes: under 1 if it has copies.
         twin: For each voter, its closest copy, or -1.
         camp: For each voter, 0 in the camp that the labels follow, 1 in the other, or -1. All -1 without two camps.
-        by_camp: With two camps, the posteriors if camp 0 is right and if camp 1 is.
+        by_camp: With two camps, the posteriors without gold if camp 0 is right and if camp 1 is.
         camp_probability: That camp 0 is the right one. Only gold moves it.
     """
 
-    posteriors: Posteriors
+    candidates: Candidates
+    posteriors: np.ndarray
     counts_as: np.ndarray
     twin: np.ndarray
     camp: np.ndarray
-    by_camp: Sequence[Posteriors] = ()
+    by_camp: Sequence[np.ndarray] = ()
     camp_probability: float = 0.5
+
+    def confidence_in(self, labels: np.ndarray) -> np.ndarray:
+        """For each task, the posterior of that label."""
+        return np.minimum(self.candidates.value_of(labels, self.posteriors), 1)
+
+    @property
+    def confidence(self) -> np.ndarray:
+        return self.confidence_in(self.labels)
 
 
 class Models(NamedTuple):
-    """The three fitted models. `within` is, by slot, the probability that the truth is among the task's candidates."""
+    """The posteriors of ebcc, the mean of the two simpler models', and what `_truth_is_candidate` gives."""
 
-    subtypes: Estimate
-    confusions: Estimate
-    accuracies: Estimate
+    subtypes: np.ndarray
+    independent: np.ndarray
     within: np.ndarray | float
+    passes: int
 
 
 @RULE_KINDS.register(RECOMMENDED)
 class Recommended(Rule):
     """The label that `fuse` recommends, with a confidence. It has no settings."""
 
+    plain_words = "An average of three models of the voters, in which copies count once."
     Settings: ClassVar[type[FixedSettings]] = FixedSettings
 
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Recommendation:
         return recommend(votes)
-
-    @classmethod
-    def table_bytes(cls, votes: Votes, settings: Any) -> int:
-        candidates = votes.derived(Candidates)
-        own = BYTES_PER_ENTRY * ((candidates.cells + candidates.slots) * candidates.width + 2 * len(votes.task))
-        return max(own, Ebcc.table_bytes(votes, Ebcc.Settings(kind="ebcc")))
 
 
 def recommend(votes: Votes, ebcc_starts: int | None = None) -> Recommendation:
@@ -114,12 +88,13 @@ def recommend(votes: Votes, ebcc_starts: int | None = None) -> Recommendation:
     if votes.classes == 1:
         return by_count(votes)
     distinct, original = votes.derived(without_repeats)
-    candidates, (powers, twin) = distinct.derived(Candidates), find_copies(distinct)
+    confusions = distinct.derived(Confusions)
+    candidates = confusions.candidates
+    powers, twin = find_copies(distinct)
     models = fit_models(distinct, powers, ebcc_starts)
-    posteriors = combine(candidates, models)
+    posteriors = combine(confusions, models)
     # Without gold, a class that nobody voted for would rest on the class prior alone.
-    chosen = posteriors.decide(votes, candidates.tally().ravel() > 0)
-    passes = max(models.confusions.passes, models.accuracies.passes)
+    chosen = candidates.decide(votes, np.where(confusions.tally() > 0, posteriors, -1))
 
     mean_power = np.bincount(distinct.voter, powers, votes.voters) / np.maximum(distinct.per_voter, 1)
     counts_as = mean_power[original] / np.bincount(original)[original]
@@ -129,89 +104,90 @@ def recommend(votes: Votes, ebcc_starts: int | None = None) -> Recommendation:
 
     camp, by_camp = find_camps(votes, chosen.labels, counts_as, is_original), []
     if (camp != NONE).any():
-        by_camp = [_following(candidates, powers, camp[distinct.voter], right) for right in (0, 1)]
-        chosen, posteriors = by_camp[0].decide(votes), by_camp[0].mixed_with(by_camp[1], 0.5)
-    of_voters = {"counts_as": counts_as, "twin": twin, "camp": camp}
-    return Recommendation(chosen.labels, chosen.ties, passes, posteriors=posteriors, by_camp=by_camp, **of_voters)
+        by_camp = [_following(confusions, powers, camp[distinct.voter], right) for right in (0, 1)]
+        chosen, posteriors = candidates.decide(votes, by_camp[0]), (by_camp[0] + by_camp[1]) / 2
+    found = {"candidates": candidates, "posteriors": posteriors, "counts_as": counts_as, "twin": twin, "camp": camp}
+    return Recommendation(chosen.labels, chosen.ties, models.passes, by_camp=by_camp, **found)
 
 
 def by_count(votes: Votes) -> Recommendation:
     """Where there is nothing to weigh: plurality, with the shares of the votes and of one more, spread evenly."""
-    candidates, nobody, once = votes.derived(Candidates), np.full(votes.voters, NONE), np.ones(votes.voters)
-    posteriors = _tempered(candidates, candidates.tally() + 1 / votes.classes, 0, 1.0)
-    chosen = posteriors.decide(votes)
-    return Recommendation(chosen.labels, chosen.ties, posteriors=posteriors, counts_as=once, twin=nobody, camp=nobody)
+    candidates, nobody = likely_classes(votes), np.full(votes.voters, NONE)
+    posteriors = candidates.shares(candidates.tally(candidates.places(votes.task, votes.label)) + 1 / votes.classes)
+    chosen = candidates.decide(votes, posteriors)
+    of_voters: dict[str, Any] = {"counts_as": np.ones(votes.voters), "twin": nobody, "camp": nobody}
+    return Recommendation(chosen.labels, chosen.ties, candidates=candidates, posteriors=posteriors, **of_voters)
 
 
 def fit_models(votes: Votes, powers: np.ndarray, ebcc_starts: int | None = None) -> Models:
-    candidates, is_usual = votes.derived(Candidates), ebcc_starts is None and (powers == 1).all()
+    confusions, is_usual = votes.derived(Confusions), ebcc_starts is None and (powers == 1).all()
     subtypes = votes.derived(ebcc) if is_usual else ebcc(votes, starts=ebcc_starts, powers=powers)
-    one_coin = OneCoin(candidates)
     # Of very many tasks a few are always still moving.
-    most = min(max(WORK // ((len(candidates.links) + candidates.cells) * candidates.width), FEWEST_PASSES), MOST_PASSES)
-    confusions = expectation_maximisation(candidates, Hierarchical(candidates), None, powers, most)
-    accuracies = expectation_maximisation(candidates, one_coin, None, powers, most)
-    return Models(subtypes, confusions, accuracies, _within(candidates, one_coin.accuracy, powers))
+    affordable = WORK // ((len(confusions.links) + confusions.entries) * confusions.width)
+    most, one_coin = min(max(affordable, FEWEST_PASSES), MOST_PASSES), OneCoin(confusions)
+    first = expectation_maximisation(confusions, Hierarchical(confusions), powers, most)
+    second = expectation_maximisation(confusions, one_coin, powers, most)
+    within = _truth_is_candidate(one_coin, powers)
+    return Models(subtypes.values, (first.values + second.values) / 2, within, max(first.passes, second.passes))
 
 
-def _following(candidates: Candidates, powers: np.ndarray, camp: np.ndarray, right: int) -> Posteriors:
-    """If that camp is right, by the hierarchical model. `camp` is each vote's."""
-    task, is_own, is_rival = candidates.votes.task, camp == right, camp == 1 - right
-    is_lone = candidates.votes.per_task[task] == 1  # the first M step takes those out again
-    posteriors, m_step = candidates.shares(candidates.tally(is_own | is_lone) + 1e-9), Hierarchical(candidates)
-    counts, sizes = candidates.counts(posteriors), candidates.block_sums(posteriors)
+def _following(confusions: Confusions, powers: np.ndarray, camp: np.ndarray, right: int) -> np.ndarray:
+    """The posteriors if that camp is right, by the hierarchical model. `camp` is each vote's."""
+    task, is_own, is_rival = confusions.votes.task, camp == right, camp == 1 - right
+    is_lone = confusions.votes.per_task[task] == 1  # the first M step takes those out again
+    posteriors = confusions.candidates.shares(confusions.tally(is_own | is_lone) + TINY)
     # While EM learns what the rivals' votes mean, the camp's count in full, or it might drift to the rivals.
-    learning = np.where(is_own, 1, powers)
+    learning, model = np.where(is_own, 1, powers), Hierarchical(confusions)
+    posteriors = expectation_maximisation(confusions, model, learning, CAMP_PASSES, CAMP_PASSES, posteriors).values
     # Then a task's rivals count as one voter at most, as they may collude.
     deciding = powers / np.maximum(np.bincount(task, powers * is_rival)[task] * is_rival, 1)
-    for each in [learning] * CAMP_PASSES + [deciding]:
-        sizes = candidates.em_pass(*m_step(counts.copy(), sizes), each, posteriors, counts).sizes
-    return _tempered(candidates, posteriors, USUAL_CORRELATION, _within(candidates, m_step.accuracy, powers))
+    posteriors = expectation_maximisation(confusions, model, deciding, most=1, start=posteriors).values
+    return _tempered(confusions, posteriors, USUAL_CORRELATION) * _truth_is_candidate(model, powers)
 
 
 def combine(
-    candidates: Candidates, models: Models, ebcc_share: float = EBCC_SHARE, usual: float = USUAL_CORRELATION
-) -> Posteriors:
-    votes = candidates.votes
+    confusions: Confusions, models: Models, ebcc_share: float = EBCC_SHARE, usual: float = USUAL_CORRELATION
+) -> np.ndarray:
+    """The posteriors after steps 2 and 3."""
+    votes = confusions.votes
     ebcc_share *= min(votes.tasks / (votes.classes * SUBTYPES), 1)  # subtypes need tasks, which open answers lack
-    independent = (models.confusions.posteriors + models.accuracies.posteriors) / 2
-    average = ebcc_share * models.subtypes.posteriors + (1 - ebcc_share) * independent
-    correlation = max(error_correlation(candidates, average), 0)
-    others = votes.per_task[candidates.slot_task, None] - 1
-    trust = 1 / (1 + others * max(correlation - usual, 0))
-    mixed = trust * average + (1 - trust) * candidates.shares(candidates.tally())
-    return _tempered(candidates, mixed, min(correlation, usual), models.within)
+    average = ebcc_share * models.subtypes + (1 - ebcc_share) * models.independent
+    correlation = max(error_correlation(confusions, average), 0)
+    trust = _worth_of_a_vote(confusions, max(correlation - usual, 0))
+    mixed = trust * average + (1 - trust) * confusions.candidates.shares(confusions.tally())
+    return _tempered(confusions, mixed, min(correlation, usual)) * models.within
 
 
-def _tempered(
-    candidates: Candidates, by_slot: np.ndarray, correlation: float, within: np.ndarray | float
-) -> Posteriors:
-    others = candidates.votes.per_task[candidates.slot_task, None] - 1
-    tempered = candidates.shares(by_slot ** (1 / (1 + others * correlation))) * within
-    label = candidates.slot_block[:, None] + np.arange(candidates.width, dtype=np.int32)
-    return Posteriors(candidates.slot_task.repeat(candidates.width), label.ravel(), tempered.ravel())
+def _worth_of_a_vote(confusions: Confusions, correlation: float) -> np.ndarray:
+    """For each candidate, 1 / (1 + (n - 1) ρ) of its task."""
+    return confusions.candidates.spread(1 / (1 + (confusions.votes.per_task - 1) * correlation))
 
 
-def error_correlation(candidates: Candidates, posteriors: np.ndarray) -> float:
+def _tempered(confusions: Confusions, posteriors: np.ndarray, correlation: float) -> np.ndarray:
+    return confusions.candidates.shares(posteriors ** _worth_of_a_vote(confusions, correlation))
+
+
+def error_correlation(confusions: Confusions, posteriors: np.ndarray) -> float:
     """Of two votes on one task, beyond each voter's error rate on that class, as expected under the posteriors.
 
     An error that most voters share looks like the truth, so this is lower than gold would show.
     """
-    voter, is_wrong, counts = candidates.cell_voter, ~candidates.diagonal, candidates.counts(posteriors)
+    voter, is_wrong, counts = confusions.entry_voter, ~confusions.diagonal, confusions.counts(posteriors)
     errors = counts * is_wrong
-    overall = (np.bincount(voter, errors.sum(axis=1)) / (np.bincount(voter, counts.sum(axis=1)) + 1e-9))[voter, None]
-    errors, counts = (candidates.row_sums(each)[candidates.cell_row] for each in (errors, counts))
+    overall = (np.bincount(voter, errors.sum(axis=1)) / (np.bincount(voter, counts.sum(axis=1)) + TINY))[voter, None]
+    errors, counts = (confusions.row_sums(each)[confusions.entry_row] for each in (errors, counts))
     residuals = is_wrong - (errors + START_VOTES * overall) / (counts + START_VOTES)
-    sums, squares = candidates.slot_sums(residuals), candidates.slot_sums(residuals**2)
-    others = candidates.votes.per_task[candidates.slot_task, None] - 1
-    return float(np.vdot(sums**2 - squares, posteriors) / (np.vdot(squares * others, posteriors) + 1e-9))
+    sums, squares = confusions.candidate_sums(residuals), confusions.candidate_sums(residuals**2)
+    variance = np.vdot(squares * confusions.candidates.spread(confusions.votes.per_task - 1), posteriors)
+    return float(np.vdot(sums**2 - squares, posteriors) / (variance + TINY))
 
 
-def _within(candidates: Candidates, accuracy: np.ndarray, powers: np.ndarray) -> np.ndarray | float:
-    """By the one-coin model, in which a class without votes has the score 0."""
-    if candidates.blocks == 1:
+def _truth_is_candidate(model: OneCoin, powers: np.ndarray) -> np.ndarray | float:
+    """For each candidate, that probability for its task, from the voters' accuracies. Any other class scores 0."""
+    confusions, accuracy = model.confusions, model.accuracy
+    if confusions.blocks == 1:
         return 1.0
-    votes = candidates.votes
-    scores = candidates.tally(powers * np.log((votes.classes - 1) * accuracy / (1 - accuracy))[votes.voter])
-    odds = candidates.over_task(np.add, np.exp(np.clip(scores, -100, 100)))
-    return odds / (odds + votes.classes - np.diff(candidates.first_slot)[candidates.slot_task, None])
+    votes, candidates = confusions.votes, confusions.candidates
+    scores = confusions.tally(powers * np.log((votes.classes - 1) * accuracy / (1 - accuracy))[votes.voter])
+    odds = candidates.sums(np.exp(np.clip(scores, -LARGEST_SCORE, LARGEST_SCORE)))
+    return candidates.spread(odds / (odds + votes.classes - candidates.sizes))

@@ -4,7 +4,7 @@ import pytest
 from scipy.special import expit
 from scipy.stats import multinomial
 
-from analysis.fusion import dependence, panels, scores, verdicts
+from analysis.fusion import dependence, scores, verdicts
 from analysis.statistics import binomial
 
 
@@ -24,7 +24,7 @@ def test_the_paired_interval_covers(fixing, breaking):
     outcomes = [(fixed, broken, 40 - fixed - broken) for fixed in range(25) for broken in range(16)]
     probabilities = multinomial.pmf(outcomes, 40, [fixing, breaking, 1 - fixing - breaking])
     intervals = (scores.paired(np.repeat([-1, 1, 0], counts)) for counts in outcomes)
-    assert probabilities @ [each.low[0] <= breaking - fixing <= each.high[0] for each in intervals] > 0.94
+    assert probabilities @ [each.low <= breaking - fixing <= each.high for each in intervals] > 0.94
 
 
 def test_the_paired_interval_of_many_tasks_is_the_normal_one():
@@ -112,36 +112,6 @@ def test_the_labels_asked_for_measure_the_difference_whatever_it_is(lead):
     _, low, high = scores.paired(differences)
     assert ((high - low) / 2).min() > 0.015 and ((high - low) / 2).max() <= 0.02
     assert scores.labels_to_settle(0.2, 50, 300) == 250
-
-
-def test_what_a_panel_can_lose_is_bounded_by_the_tasks_that_it_changes():
-    """It changes a tenth of the tasks: 7 in 10 for the worse and the rest for the better, so it loses 0.04."""
-    rng, covered = np.random.default_rng(8), []
-    for _ in range(1000):
-        differs, is_worse = rng.random(200) < 0.1, rng.random(200) < 0.7
-        row = panels.panel_scores(differs & is_worse, differs & ~is_worse, differs, 0.1)
-        covered.append(0.04 <= row["most_lost"] <= 0.1)
-    assert np.mean(covered) > 0.975 - 4 * np.sqrt(0.975 * 0.025 / 1000)
-    assert panels.panel_scores(*np.zeros((3, 50), bool), 0.2)["most_lost"] == 0.2
-
-
-@pytest.mark.parametrize("classes", [3, 20])
-def test_the_cost_of_dropping_a_voter_is_that_of_voting_again_without_it(classes):
-    rng = np.random.default_rng(6)
-    gold = rng.integers(classes, size=200)
-    sheet = np.where(rng.random((200, 4)) < [0.5, 0.6, 0.7, 0.9], gold[:, None], rng.integers(classes, size=(200, 4)))
-    votes = panels.KnownVotes(*long(sheet), gold, np.arange(200) % 5)
-    vote = panels.WeightedVote(votes, 4, classes)
-    base, weights = vote.learn(np.ones(200, bool))
-    with_all, *without = (base + np.bincount(vote.place, weights * (votes.voter != m), len(base)) for m in range(-1, 4))
-
-    def wrong(scores):
-        return vote.label[pd.Series(scores).groupby(vote.task).idxmax()] != gold
-
-    changes = np.column_stack([wrong(each) * 1 - wrong(with_all) for each in without])
-    assert vote.change_without_each(base, weights).tolist() == changes.ravel().tolist() and changes.any()
-    assert panels.rank_voters(votes, np.zeros(4, bool), classes)[3] == 1
-    assert panels.rank_voters(votes, np.arange(4) == 3, classes)[3] == 4
 
 
 def judged(truth, **labels):

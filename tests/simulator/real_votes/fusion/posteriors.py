@@ -10,6 +10,6 @@ def recommend(table):
     """The recommended posteriors as (tasks, classes), with 0 for a class that is no candidate."""
     votes, dense = Votes.of(table), np.zeros((len(table.tasks), len(table.classes)))
     consensus = Recommended.fit(votes, None)
-    posteriors = learn_or_ask(Review(table, "random"), votes, consensus).posteriors
-    dense[posteriors.task, posteriors.label] = posteriors.probability
+    answer = learn_or_ask(Review(table, "random"), votes, consensus)
+    dense[answer.candidates.task, answer.candidates.label] = answer.posteriors
     return dense

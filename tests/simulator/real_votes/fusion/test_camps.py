@@ -43,7 +43,7 @@ def fit(sheet):
 
 
 def confidence(answer):
-    return answer.posteriors.of(answer.labels)
+    return answer.confidence
 
 
 TWO_CAMPS = {
@@ -66,7 +66,7 @@ def test_two_camps_leave_a_confidence_near_a_half(name):
     honest, colluders, _ = np.split(answer.camp, np.cumsum([settings["honest"], settings["colluders"]]))
     assert (colluders == 1).all() and np.mean(honest == 0) > 0.7
     assert np.mean(answer.labels == truth) > 0.9
-    differ = answer.by_camp[1].of(answer.labels) < 0.5
+    differ = answer.candidates.value_of(answer.labels, answer.by_camp[1]) < 0.5
     assert differ.mean() > 0.8 and confidence(answer)[differ].mean() == pytest.approx(0.5, abs=0.06)
 
 

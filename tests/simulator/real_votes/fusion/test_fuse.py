@@ -197,10 +197,17 @@ def test_bad_options_write_nothing(cli, votes, words, message):
     assert refused.status == 2 and message in refused.err and not Path("out").exists()
 
 
-def test_a_rule_that_cannot_fit_is_refused_by_name(monkeypatch, tmp_path):
+@pytest.mark.parametrize(
+    ("shape", "overrides"),
+    [({"tasks": 2000}, {}), ({"tasks": 200, "classes": 400}, {"dawid-skene.smoothing": 0})],
+)
+def test_a_table_that_cannot_fit_is_refused(monkeypatch, tmp_path, shape, overrides):
+    small, large = (crowd(1, voters=5, **each) for each in (shape | {"tasks": 200}, shape))
+    small, large = (pd.DataFrame({"task": t.task, "voter": t.voter, "label": t.label}) for t in (small, large))
     monkeypatch.setattr(memory, "machine_memory", lambda: memory.PROCESS_BYTES + 400_000)
-    with pytest.raises(InputError, match=r"ebcc needs about .* --rule"):
-        fuse(frames(classes=9)[0].iloc[:300], overrides={"ebcc.subtypes": 100}, out=tmp_path / "out")
+    assert len(fuse(small).labels) == 200
+    with pytest.raises(InputError, match=r"fusing these votes needs about .* Split"):
+        fuse(large, overrides=overrides, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 

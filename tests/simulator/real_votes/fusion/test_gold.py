@@ -14,6 +14,7 @@ from analysis.fusion.findings import findings
 from simulator import InputError, fuse
 from simulator.real_votes import gold_model
 from simulator.real_votes.review import random_order
+from simulator.rules.tables.candidates import every_class
 from tests.crowds import as_table, crowd
 from tests.simulator.real_votes.fusion.posteriors import recommend
 
@@ -89,8 +90,7 @@ def test_the_evidence_is_near_the_integral_that_it_approximates():
     features = rng.normal(size=(80, 2))
     is_first = rng.random(80) < expit(features @ [1, -0.5])
     rows = np.stack([features, 0 * features], axis=1).reshape(160, 2)
-    design = gold_model.Design(rows, np.arange(80).repeat(2), np.arange(0, 161, 2))
-    mode = gold_model._mode(design, np.c_[is_first, ~is_first].ravel(), width, None)
+    mode = gold_model._mode(every_class(80, 2), rows, np.c_[is_first, ~is_first].ravel(), width, None)
 
     def joint(b, a):
         likelihood = np.prod(2 * expit(np.where(is_first, 1, -1) * (features @ [a, b])))

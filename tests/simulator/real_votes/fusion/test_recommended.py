@@ -6,8 +6,8 @@ from scipy.special import softmax
 
 from simulator import Votes
 from simulator.real_votes.fusing import choose_rules, fit_rules
-from simulator.rules.tables.candidates import Candidates
 from simulator.rules.tables.confusion_em import Hierarchical, OneCoin, expectation_maximisation
+from simulator.rules.tables.confusions import Confusions
 from simulator.rules.tables.copies import find_copies
 from simulator.rules.tables.recommended import Recommended, error_correlation
 from tests.crowds import CROWDS, as_table, crowd
@@ -69,11 +69,11 @@ def test_copies_do_not_testify_against_experts(name):
 def test_voters_who_agree_only_by_seldom_giving_a_label_are_no_suspects():
     label = np.random.default_rng(1).random((2000, 5)) < [0.05, 0.05, 0.5, 0.5, 0.5]
     votes = Votes.of(as_table(*np.indices(label.shape).reshape(2, -1), label.ravel() * 1, np.zeros(2000, int)))
-    assert (find_copies(votes).powers == 1).all()
+    assert (find_copies(votes)[0] == 1).all()
 
 
 def test_short_records_are_not_taken_for_a_bloc():
-    assert all((find_copies(Votes.of(CROWDS["3 votes a voter"](seed))).powers == 1).all() for seed in range(5))
+    assert all((find_copies(Votes.of(CROWDS["3 votes a voter"](seed)))[0] == 1).all() for seed in range(5))
 
 
 def test_each_family_counts_about_once_where_every_judge_has_one():
@@ -104,9 +104,9 @@ def test_confidence_is_near_the_true_posterior_of_independent_voters():
 @pytest.mark.parametrize("model", [OneCoin, Hierarchical])
 def test_a_pass_follows_its_formulas(model):
     table, even = crowd(5, tasks=40, voters=4, classes=3, accuracy=(0.4, 0.9), bias=0.3), np.eye(3)
-    candidates, power = Candidates(Votes.of(table)), np.array([0.5, 0.5, 1, 1])
-    m_step = model(candidates)
-    posteriors = expectation_maximisation(candidates, m_step, 1, power[table.voter]).posteriors
+    confusions, power = Confusions(Votes.of(table)), np.array([0.5, 0.5, 1, 1])
+    m_step = model(confusions)
+    posteriors = expectation_maximisation(confusions, m_step, power[table.voter], most=1).values.reshape(40, 3)
     cast = even[table.label.reshape(40, 4)]
     shares = np.einsum("iml,m->il", cast, power) / 3
     counts = np.einsum("ik,iml->mkl", shares, cast)
@@ -128,22 +128,23 @@ def test_the_correlation_of_errors_is_right_where_the_truth_is_known(correlation
     truth = rng.integers(2, size=(tasks, 1))
     own, common = (rng.random((tasks, columns)) < 0.1 + 0.2 * truth for columns in (5, 1))  # one class is harder
     label = truth ^ np.where(rng.random((tasks, 5)) < correlation**0.5, common, own)
-    candidates = Candidates(Votes.of(as_table(*np.indices(label.shape).reshape(2, -1), label.ravel(), truth[:, 0])))
-    assert error_correlation(candidates, np.eye(2)[truth[:, 0]]) == pytest.approx(correlation, abs=3 / np.sqrt(tasks))
+    confusions = Confusions(Votes.of(as_table(*np.indices(label.shape).reshape(2, -1), label.ravel(), truth[:, 0])))
+    known = np.eye(2)[truth[:, 0]].ravel()
+    assert error_correlation(confusions, known) == pytest.approx(correlation, abs=3 / np.sqrt(tasks))
 
 
 def test_confidence_falls_where_voters_err_together():
     table = crowd(1, voters=15, hard=0.4, accuracy=(0.85, 0.85))
     answer = lead(table)[1]
     # Were they independent, 15 voters who are right 7 times in 10 would be right together 95 times in 100.
-    assert answer.posteriors.of(answer.labels).mean() < 0.9
+    assert answer.confidence.mean() < 0.9
 
 
 @pytest.mark.parametrize("classes", [3, 40])
 def test_a_lone_vote_stands_and_is_not_certain(classes):
     table = crowd(1, per_task=1, classes=classes, skew=20)
     answer = lead(table)[1]
-    assert answer.labels.tolist() == table.label.tolist() and answer.posteriors.of(answer.labels).max() < 0.95
+    assert answer.labels.tolist() == table.label.tolist() and answer.confidence.max() < 0.95
 
 
 @pytest.mark.parametrize("has_gold", [False, True])
@@ -171,5 +172,5 @@ def test_names_change_nothing_but_ties(shape):
     for one, two in zip(first.values(), second.values(), strict=True):
         assert one.tied.tolist() == two.tied[tasks].tolist()
         assert (classes[one.labels] == two.labels[tasks])[~one.tied].all()
-    one, two = (each.posteriors.of(each.labels) for each in (first["recommended"], second["recommended"]))
+    one, two = (each.confidence for each in (first["recommended"], second["recommended"]))
     assert two[tasks] == pytest.approx(one, abs=1e-9)

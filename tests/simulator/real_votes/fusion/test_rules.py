@@ -8,7 +8,8 @@ from simulator import RULE_KINDS, Ballots, Shape, Votes
 from simulator.kernels import sparse_confusion
 from simulator.kernels.elementary import exponential
 from simulator.real_votes.fusing import choose_rules
-from simulator.rules.tables.candidates import Candidates
+from simulator.rules.tables.candidates import likely_classes
+from simulator.rules.tables.confusions import Confusions
 from simulator.rules.tables.ebcc import Subtypes
 from tests.crowds import as_table, crowd
 
@@ -84,8 +85,8 @@ def log_beta(counts):
 @pytest.mark.parametrize("classes", [3, 14])
 def test_ebcc_follows_its_formulas_and_ranks_starts_by_the_bound(classes):
     table = crowd(3, tasks=150, voters=5, classes=classes, clones=2)
-    cast, candidates = dense(table), Candidates(Votes.of(table))
-    shares, model = cast.mean(axis=1), Subtypes(candidates, 4)
+    cast, confusions = dense(table), Confusions(Votes.of(table))
+    shares, model = cast.mean(axis=1), Subtypes(confusions, 4)
     is_candidate = (shares > 0) | (classes <= 12)
 
     def posteriors(r):
@@ -95,22 +96,22 @@ def test_ebcc_follows_its_formulas_and_ranks_starts_by_the_bound(classes):
     gaps = []
     for start in range(2):
         r = np.zeros((150, classes, 4))
-        r[is_candidate] = np.stack([part.ravel() for part in model.first_posteriors(start)], axis=1)
+        r[is_candidate] = np.stack([*model.first_posteriors(start)], axis=1)
         assert r.sum(axis=2) == pytest.approx(shares)
         bound, fit = model.fit(start, 8)
         for _ in range(fit.passes):
             nu, eta, mu = map(expected_logs, posteriors(r))
             scores = nu[:, None] + eta + np.einsum("iml,mkgl->ikg", cast, mu)
             r = softmax(np.where(is_candidate[:, :, None], scores, -np.inf), axis=(1, 2))
-        assert fit.posteriors.ravel() == pytest.approx(r.sum(axis=2)[is_candidate], abs=1e-6)
+        assert fit.values == pytest.approx(r.sum(axis=2)[is_candidate], abs=1e-6)
         gaps.append(bound - sum(map(log_beta, posteriors(r))) + (r * np.log(r + 1e-300)).sum())
     assert gaps[0] == pytest.approx(gaps[1], abs=1e-4)
 
 
 def test_of_many_classes_only_the_most_voted_are_candidates():
     votes = [label for label in range(11) for _ in range(3)] + [11, 11, 12, 12, 13]
-    candidates = Candidates(Votes.of(table_of(votes, list(range(14)), [5])))
-    kept = [candidates.slot_block[candidates.slot_task == task].tolist() for task in range(3)]
+    candidates = likely_classes(Votes.of(table_of(votes, list(range(14)), [5])))
+    kept = [candidates.label[candidates.task == task].tolist() for task in range(3)]
     assert kept == [list(range(11)), list(range(14)), [5]]
 
 

@@ -7,6 +7,8 @@ import pytest
 from analysis.fusion.findings import findings
 from simulator import fuse
 from simulator.real_votes import smaller_panels
+from simulator.real_votes.naive_bayes import NaiveBayes
+from tests.crowds import as_table
 
 AT_RANDOM = {"rules": [], "gold_sample": "random"}
 
@@ -79,3 +81,32 @@ def test_the_advised_panel_still_finds_a_rare_class():
     second = fuse(sheet[first.voters.nsmallest(size, "rank")["voter"]], gold=truth[:100], **AT_RANDOM)
     found, still = (fusion.labels["label"] == "True" for fusion in (first, second))
     assert (found & still).sum() >= 0.8 * found.sum() > 20
+
+
+def test_what_a_panel_can_lose_is_bounded_by_the_tasks_that_it_changes():
+    """It changes a tenth of the tasks: 7 in 10 for the worse and the rest for the better, so it loses 0.04."""
+    rng, covered = np.random.default_rng(8), []
+    for _ in range(1000):
+        differs, is_worse = rng.random(200) < 0.1, rng.random(200) < 0.7
+        row = smaller_panels.panel_scores(differs & is_worse, differs & ~is_worse, differs, 0.1)
+        covered.append(0.04 <= row["most_lost"] <= 0.1)
+    assert np.mean(covered) > 0.975 - 4 * np.sqrt(0.975 * 0.025 / 1000)
+    assert smaller_panels.panel_scores(*np.zeros((3, 50), bool), 0.2)["most_lost"] == 0.2
+
+
+@pytest.mark.parametrize("classes", [3, 20])
+def test_the_cost_of_dropping_a_voter_is_that_of_voting_again_without_it(classes):
+    rng = np.random.default_rng(6)
+    gold = rng.integers(classes, size=200)
+    sheet = np.where(rng.random((200, 4)) < [0.5, 0.6, 0.7, 0.9], gold[:, None], rng.integers(classes, size=(200, 4)))
+    vote = NaiveBayes(as_table(*np.indices(sheet.shape).reshape(2, -1), sheet.ravel(), gold), np.arange(200), gold)
+    base, weights = vote.learn(np.ones(200, bool))
+    with_all, *without = (base + np.bincount(vote.place, weights * (vote.voter != m), len(base)) for m in range(-1, 4))
+
+    def wrong(scores):
+        return vote.candidates.label[pd.Series(scores).groupby(vote.candidates.task).idxmax()] != gold
+
+    changes = np.column_stack([wrong(each) * 1 - wrong(with_all) for each in without])
+    assert vote.change_without_each(base, weights).tolist() == changes.ravel().tolist() and changes.any()
+    assert vote.ranks(np.zeros(4, bool))[3] == 1
+    assert vote.ranks(np.arange(4) == 3)[3] == 4

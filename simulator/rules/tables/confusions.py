@@ -1,0 +1,98 @@
+"""Where the entries of the voters' confusion matrices lie, of which only those that some vote can meet are kept.
+
+- A *block* is a run of `width` true classes: all of them where all are candidates, or else one alone.
+- A *slot* is a task and a block of its candidates.
+- An *entry* is a voter, a label that it gave and a block of truths; a *row* is a voter and a block.
+- The *links* hold, for each vote and each slot of its task, the entry where they meet.
+
+Soft counts are (entries, width), and the sizes of the classes (blocks, width).
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from simulator import kernels
+from simulator.memory import SPLIT, check_memory
+from simulator.rules.tables.candidates import MOST_CANDIDATES, every_class, likely_classes
+from simulator.votes import Votes, ranges, starts
+
+# The least that fusing was measured to take at its peak. A score is a candidate's, or an entry's under one truth.
+BYTES_PER_VOTE, BYTES_PER_LINK, BYTES_PER_SCORE = 144, 64, 24
+
+
+class Confusions:
+    """Making one refuses a table that is clearly too large for the memory."""
+
+    def __init__(self, votes: Votes, *, all_classes: bool = False) -> None:
+        import pandas as pd
+
+        self.votes = votes
+        self.width = votes.classes if all_classes or votes.classes <= MOST_CANDIDATES else 1
+        self.blocks = votes.classes // self.width
+        slots = np.ones(votes.tasks, int) if self.blocks == 1 else votes.derived(likely_classes).sizes
+        keys = votes.voter.astype(np.int64) * votes.classes + votes.label
+        links, scores = slots @ votes.per_task, (slots.sum() + len(pd.unique(keys))) * self.width
+        needed = max(BYTES_PER_VOTE * len(votes.task), BYTES_PER_LINK * links, BYTES_PER_SCORE * scores)
+        check_memory(needed, "fusing these votes", SPLIT)
+
+        self.candidates = every_class(votes.tasks, votes.classes) if all_classes else votes.derived(likely_classes)
+        self.first_slot, self.slot_block = starts(slots), self.candidates.label[:: self.width].copy()
+        if self.blocks > 1:
+            met = ranges(self.first_slot, votes.task)
+            keys = np.repeat(keys * self.blocks, slots[votes.task]) + self.slot_block[met]
+        link, entries = pd.factorize(keys, size_hint=1024)
+        pairs, self.entry_block = np.divmod(entries, self.blocks)
+        self.entry_voter, self.entry_label = np.divmod(pairs, votes.classes)
+        row, rows = pd.factorize(self.entry_voter * self.blocks + self.entry_block, size_hint=1024)
+        self.links, self.entry_row = link.astype(np.int32), row.astype(np.int32)
+        self.entries, self.rows, self.slots = len(entries), len(rows), len(self.slot_block)
+        self._kernel_arguments = votes.first, self.first_slot, self.links
+
+    @cached_property
+    def diagonal(self) -> np.ndarray:
+        """(entries, width): whether the label is the truth."""
+        return (self.entry_label - self.entry_block)[:, None] == np.arange(self.width)
+
+    @cached_property
+    def vote_places(self) -> np.ndarray:
+        return self.candidates.places(self.votes.task, self.votes.label)
+
+    def of_votes(self, posteriors: np.ndarray) -> np.ndarray:
+        """For each vote, the probability that it is right."""
+        return np.append(posteriors, 0.0)[self.vote_places]
+
+    def tally(self, weights: np.ndarray | None = None) -> np.ndarray:
+        return self.candidates.tally(self.vote_places, weights)
+
+    def counts(self, posteriors: np.ndarray) -> np.ndarray:
+        """The soft confusion counts."""
+        by_slot = posteriors.reshape(-1, self.width)
+        return kernels.sparse_votes.soft_counts(*self._kernel_arguments, by_slot, self.entries)
+
+    def candidate_sums(self, by_entry: np.ndarray) -> np.ndarray:
+        """For each candidate, the sum over its task's votes of their entries under that truth."""
+        return kernels.sparse_votes.sum_entries(*self._kernel_arguments, by_entry).ravel()
+
+    def row_sums(self, counts: np.ndarray) -> np.ndarray:
+        return kernels.sparse_votes.sum_rows(self.entry_row, counts, self.rows)
+
+    def class_sums(self, posteriors: np.ndarray) -> np.ndarray:
+        return kernels.sparse_votes.sum_rows(self.slot_block, posteriors.reshape(-1, self.width), self.blocks)
+
+    def em_pass(
+        self,
+        logs: np.ndarray,
+        log_prior: np.ndarray,
+        powers: np.ndarray | None,
+        posteriors: np.ndarray,
+        counts: np.ndarray,
+        sizes: np.ndarray,
+    ) -> tuple[float, float]:
+        """Renews the last three in place, from the votes' log-probabilities by entry, each times its power.
+
+        Gives the log-evidence, and the largest change of a posterior.
+        """
+        counts[:] = sizes[:] = 0
+        given = (*self._kernel_arguments, self.slot_block, np.empty(0) if powers is None else powers, logs, log_prior)
+        return kernels.sparse_confusion.em_pass(*given, counts, sizes, posteriors.reshape(-1, self.width))

@@ -18,6 +18,7 @@ from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -33,8 +34,6 @@ from simulator.real_votes.review import RANDOM, Review
 from simulator.real_votes.table import VoteTable
 from simulator.rules import RULE_KINDS
 from simulator.rules.tables import recommended
-from simulator.rules.tables.confusions import Confusions
-from simulator.rules.tables.copies import find_copies, without_repeats
 from simulator.votes import NONE, Decisions, Votes
 from tests.crowds import CROWDS, any_crowd, crowd
 
@@ -126,16 +125,14 @@ def gold(crowds: str, panels: str, size: str = str(GOLD_TASKS)) -> None:
 
 def under_each_constant(table: VoteTable) -> pd.DataFrame:
     votes, rules = fitted(table, ["plurality"])
-    votes = without_repeats(votes)[0]
-    confusions, models = votes.derived(Confusions), recommended.fit_models(votes, find_copies(votes)[0])
     rows = {}
     for constants in CONSTANTS:
-        posteriors = recommended.combine(confusions, models, *constants)
-        answer = confusions.candidates.decide(votes, np.where(confusions.tally() > 0, posteriors, -1))
+        with patch.multiple(recommended, EBCC_SHARE=constants[0], USUAL_CORRELATION=constants[1]):
+            answer = recommended.recommend(votes)
         rows[constants] = {
             "plurality": accuracy(rules["plurality"], table, table.has_gold),
             "recommended": accuracy(answer, table, table.has_gold),
-            "confidence": confusions.candidates.value_of(answer.labels, posteriors)[table.has_gold].mean(),
+            "confidence": answer.confidence[table.has_gold].mean(),
         }
     return pd.DataFrame(rows)
 

@@ -44,7 +44,7 @@ def findings(fusion: Fusion) -> list[str]:
 
 
 def _sentences(fusion: Fusion, *steps: Callable[[Fusion], str]) -> list[str]:
-    return [sentence for step in steps if (sentence := step(fusion))]
+    return list(filter(None, (step(fusion) for step in steps)))
 
 
 def extent(fusion: Fusion) -> str:

@@ -12,21 +12,16 @@ from simulator.settings import problem, validate
 from simulator.votes import Decisions, Votes
 
 
-def table_rules() -> dict[str, type[FixedSettings]]:
-    """The kinds that run on tables, each with the model of its settings there."""
-    kinds = RULE_KINDS.kinds.items()
-    return {name: kind.TableSettings or kind.Settings for name, kind in kinds if kind.runs_on_tables()}
-
-
 def choose_rules(rules: Iterable[str] | str | None, overrides: Mapping[str, Any] | None) -> dict[str, FixedSettings]:
     """The settings of each rule to run. Plurality and the recommended answer are always among them."""
-    models = table_rules()
+    kinds = RULE_KINDS.kinds
+    models = {name: kind.TableSettings or kind.Settings for name, kind in kinds.items() if kind.runs_on_tables()}
     if rules is None:
-        rules = [name for name in models if not RULE_KINDS.kinds[name].on_request]
+        rules = [name for name in models if not kinds[name].on_request]
     named = [name.strip().lower() for name in ([rules] if isinstance(rules, str) else rules)]
     for name in named:
         if name not in models:
-            fix = "It runs in rounds only, as its class has no `fit`." if name in RULE_KINDS.kinds else ""
+            fix = "It runs in rounds only, as its class has no `fit`." if name in kinds else ""
             raise InputError(f"--rule {name}: is not a rule for real votes. {fix or suggest(name, models)}")
     tables: dict[str, dict[str, Any]] = {
         kind: {"kind": kind} for kind in models if kind in {BASELINE, RECOMMENDED, *named}

@@ -16,7 +16,7 @@ from simulator.real_votes.fit.evidence import Evidence
 from simulator.real_votes.fit.groups import MOST_ENTRIES, Groups
 
 CONVINCING = 3.0  # standard errors, which chance passes about once in 700 tables
-NOTABLE_FLOOR = 0.001
+NOTABLE_FLOOR = 0.001  # the share of tasks lost for good, from which unproven degrees are kept
 ENOUGH_TASKS, ENOUGH_OF_A_CLASS = 30_000, 200  # beyond them, tasks are sampled
 GRID = np.linspace(-4.5, 4.5, 73)  # of θ, for the likelihood
 FINE_GRID = np.linspace(-4.5, 4.5, 1500)  # from which the scenario's degrees are chosen
@@ -25,7 +25,7 @@ BUMP_SD, INTERCEPT_SD, SLOPE_SD = 2.0, 3.0, 1.0  # of the normal priors; the las
 PRIOR_PAIRS = 10  # of wrong votes at each θ, which agree as all do
 FEWEST_DEGREES, MOST_DEGREES, MOST_ROWS = 6, 12, 40  # the theory of a scenario costs its degrees times its classes
 MATCHED_VOTES = np.append(2.0 ** np.arange(11), 1e12)  # a task, at which the degrees keep plurality's error
-COMMON_RIVALS = 3
+COMMON_RIVALS = 3  # the commonest mistakes on each class, whose rates the degrees keep
 GOLDEN_RATIO = 0.6180339887  # its multiples fill the unit interval evenly
 TOTAL_WEIGHT = 10.0  # of the shares' sum, among the summaries
 CLOSE_ENOUGH = 2e-3  # the distance between the summaries' means
@@ -73,8 +73,8 @@ class _Sample:
         ranks = np.random.default_rng(0).permutation(len(evidence.sizes))
         cases = np.flatnonzero(ranks[evidence.task] < max(ENOUGH_TASKS, ENOUGH_OF_A_CLASS * evidence.classes))
         self.task, self.truth, self.weight = evidence.task[cases], evidence.truth[cases], evidence.weight[cases]
-        self.case, self.voter, cell = evidence.votes_of(cases)
-        self.groups, self.classes, self.label = groups, evidence.classes, cell % evidence.classes
+        self.case, self.voter, entry = evidence.votes_of(cases)
+        self.groups, self.classes, self.label = groups, evidence.classes, entry % evidence.classes
         self.is_right = self.label == self.truth[self.case]
         self.accuracy = np.einsum("gkk->gk", groups.matrices)
 
@@ -108,10 +108,11 @@ class _TaskModel:
     def __init__(self, sample: _Sample) -> None:
         right, wrong = sample.by_group(sample.is_right), sample.by_group(~sample.is_right)
         responses = _ItemResponses(sample, right, wrong)
-        intercepts, slopes, bumps = responses.unpack(best := responses.maximise())
+        best = responses.maximise()
+        intercepts, slopes, bumps = responses.unpack(best)
         self.density = np.exp(_log_density(FINE_GRID, bumps))
         self.accuracy = expit(intercepts - slopes * FINE_GRID[:, None, None])
-        self.vote_shares = (shares := sample.weight @ (right + wrong)) / shares.sum()
+        self.vote_shares = _shares(sample.weight @ (right + wrong))
         mistakes = sample.groups.matrices * (1 - np.eye(sample.classes))
         self.errors, self.pooled_errors = _shares(mistakes), _shares(np.tensordot(self.vote_shares, mistakes, 1))
         spread = (np.arange(len(FINE_GRID))[:, None] * GOLDEN_RATIO + np.arange(sample.classes) * 2**0.5 + 0.5) % 1
@@ -136,6 +137,7 @@ class _TaskModel:
         truths, wrong = np.arange(len(prior)), (1 - self.accuracy) * self.vote_shares[:, None]
 
         def share_of(label: np.ndarray) -> np.ndarray:
+            """(θ, K): that of the votes which go to a wrong label, given for each truth."""
             pull, own = self.pull[:, :, None], np.moveaxis(self.errors[:, truths, np.atleast_2d(label)], 0, 1)
             return (wrong * (pull * (self.distractor == label)[:, None] + (1 - pull) * own)).sum(axis=1)
 
@@ -149,15 +151,14 @@ class _TaskModel:
         return np.column_stack([5 * relative.T, *by_class])
 
     def _pull(self, sample: _Sample, posteriors: np.ndarray) -> np.ndarray:
-        """(groups, GRID), by moments.
+        """(groups, GRID): the part of the wrong votes that the distractor draws, by the method of moments.
 
         Two wrong votes with the pulls c and c' agree with probability s + c c' (1 − s), where s is that by chance.
         """
         is_wrong, truth = ~sample.is_right, sample.truth[sample.case]
         others = np.bincount(sample.case, is_wrong)[sample.case] - 1
-        _, place, alike = np.unique(
-            sample.case * sample.classes + sample.label, return_inverse=True, return_counts=True
-        )
+        answers = sample.case * sample.classes + sample.label
+        _, place, alike = np.unique(answers, return_inverse=True, return_counts=True)
         excess = alike[place] - 1 - others * self.pooled_errors[truth, sample.label]
         room = others * (1 - (self.pooled_errors**2).sum(axis=1))[truth]
         excess, room = (sample.by_group(each * is_wrong).T * sample.weight @ posteriors for each in (excess, room))
@@ -208,6 +209,7 @@ class _ItemResponses:
         return intercepts.reshape(-1, 1) - slopes.reshape(-1, 1) * GRID
 
     def _loss(self, parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log-posterior, and its gradient."""
         intercepts, slopes, bumps = self.unpack(parameters)
         likelihood, posteriors = self.posteriors(parameters)
         posteriors *= self.weight[:, None]

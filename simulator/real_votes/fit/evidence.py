@@ -16,6 +16,7 @@ from simulator.rules.tables.recommended import recommend
 from simulator.votes import Votes, ranges, starts
 
 FEWEST_GOLD = 30  # tasks; fewer say less about the voters than a consensus on the rest does
+CASES_AT_ONCE = 200_000  # to spare memory
 LEAST_POSTERIOR = 0.01  # of a task's largest; smaller ones would multiply the work and change little
 
 
@@ -48,30 +49,30 @@ class Evidence:
         return np.bincount(self.table.task)
 
     def votes_of(self, cases: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each vote of those cases: its case's position among them, its voter, and its cell, truth × K + label."""
+        """For each vote of those cases: its case's position among them, its voter, and its entry, truth × K + label."""
         case = np.repeat(np.arange(len(cases)), self.sizes[self.task[cases]])
         vote = ranges(starts(self.sizes), self.task[cases])
         return case, self.table.voter[vote], self.truth[cases][case] * self.classes + self.table.label[vote]
 
     def confusions(self) -> sparse.csr_array:
-        """(voters, cells) counts."""
+        """(voters, K × K) counts."""
         shape = (len(self.table.voters), self.classes**2)
         counts = sparse.csr_array(shape)
-        for cases in np.array_split(np.arange(len(self.task)), len(self.task) // 200_000 + 1):
-            case, voter, cell = self.votes_of(cases)
-            counts += sparse.csr_array((self.weight[cases][case], (voter, cell)), shape)
+        for cases in np.array_split(np.arange(len(self.task)), len(self.task) // CASES_AT_ONCE + 1):
+            case, voter, entry = self.votes_of(cases)
+            counts += sparse.csr_array((self.weight[cases][case], (voter, entry)), shape)
         return counts
 
 
 def gather(table: VoteTable, gold_sample: str | None = None) -> Evidence:
     """With enough gold on random tasks, only these are evidence: a consensus would hide a wrong majority."""
     known, votes, review = table.has_gold, Votes.of(table), Review(table, gold_sample)
-    if review.in_sample.sum() >= min(FEWEST_GOLD, len(table.tasks)):
+    if table.gold is not None and review.in_sample.sum() >= min(FEWEST_GOLD, len(table.tasks)):
         if review.is_assumed.any() or table.gold_is_called_label:  # only for its questions
             learn_or_ask(review, votes, recommend(votes))
-        table = _only(table, review.in_sample)
-        assert table.gold is not None
-        return Evidence(table, np.arange(len(table.tasks)), table.gold, np.ones(len(table.tasks)), True)
+        kept, truth = review.in_sample[table.task], table.gold[review.in_sample]
+        sample = replace(table.with_votes(kept), classes=table.classes, label=table.label[kept], gold=truth)
+        return Evidence(sample, np.arange(len(truth)), truth, np.ones(len(truth)), True)
     task, truth, weight = _consensus(replace(votes, classes=len(table.classes)))
     if table.gold is not None:
         kept = ~known[task] | (np.diff(task, prepend=-1) > 0)
@@ -90,10 +91,3 @@ def _consensus(votes: Votes) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     posteriors = expectation_maximisation(confusions, Hierarchical(confusions), powers).values
     likely = posteriors >= LEAST_POSTERIOR * candidates.spread(candidates.maxima(posteriors))
     return candidates.task[likely], candidates.label[likely], posteriors[likely]
-
-
-def _only(table: VoteTable, chosen: np.ndarray) -> VoteTable:
-    """Those tasks, still with all the classes."""
-    part = table.with_votes(chosen[table.task])
-    assert table.gold is not None
-    return replace(part, classes=table.classes, label=table.label[chosen[table.task]], gold=table.gold[chosen])

@@ -29,7 +29,7 @@ SEAL = b"# Edit freely: `fit` replaces this file only while it matches the check
 def scenario_text(origin: str, table: VoteTable, fitted: FittedVoters, findings: Findings) -> str:
     lines = [line for finding in findings.facts for line in _comment(finding)]
     for heading, rows in findings.tables.items():
-        lines += ["#", *_comment(heading), *("#   " + "".join(f"{cell:15}" for cell in row).rstrip() for row in rows)]
+        lines += ["#", *_comment(heading), *("#   " + "".join(f"{text:15}" for text in row).rstrip() for row in rows)]
     lines += ["", f"description = {_string(f'Fitted to {origin}')}"]
     lines += [f"fitted_to = {_string('gold' if findings.on_gold else 'consensus')}"]
     lines += ["warnings = [", *(f"    {_string(warning)}," for warning in findings.warnings), "]"]

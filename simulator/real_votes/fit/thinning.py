@@ -22,7 +22,7 @@ def thinning(evidence: Evidence, fitted: FittedVoters) -> pd.DataFrame:
     chosen = repeated if len(repeated) else rng.choice(shape[0], draws, replace=False)
     real, drawn = (tallies[chosen].toarray(), truths[chosen].toarray()), fitted.simulated
     rows: list[tuple[int | None, float, float, float]] = []
-    for cap in (cap for cap in LEVELS if cap < np.median(evidence.sizes)):
+    for cap in LEVELS[: np.searchsorted(LEVELS, np.median(evidence.sizes))]:  # those under the median
         observed, predicted = (plurality_errors(_thin(votes, cap, rng), truth).mean() for votes, truth in (real, drawn))
         rows.append((cap, np.minimum(evidence.sizes, cap).mean(), predicted, observed))
     parts = np.array_split(np.arange(shape[0]), shape[0] // draws + 1)

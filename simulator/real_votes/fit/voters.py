@@ -16,8 +16,7 @@ from simulator.real_votes.table import VoteTable
 
 DECIMALS = 4  # of a matrix; shares have two more
 HARMLESS, HARMLESS_PART = 0.01, 0.1  # a difference between errors, and the same as a part of one
-MOST_UNVOTED = 0.5
-NEARLY_ALL = 0.9
+MOST_UNVOTED, NEARLY_ALL = 0.5, 0.9  # shares of the tasks: that a pool allows to get no vote, and that a voter takes
 DRAWS = 100_000  # simulated tasks: a standard error of at most 0.0016
 MOST_DRAWN_ENTRIES = 4 * 10**6  # tasks times classes
 
@@ -91,7 +90,8 @@ class FittedVoters:
     def voted_error(self) -> float:
         """On the tasks that get a vote, which are all that a table has: from the theory, or by draws if slow."""
         unvoted, is_quick = self.assignment.unvoted, len(self.shares) * len(self.prior) <= MOST_ROWS
-        if is_quick and (exact := theory.mixed_error(self.parts).value) is not None:
+        exact = theory.mixed_error(self.parts).value if is_quick else None
+        if exact is not None:
             return max(exact - unvoted, 0) / (1 - unvoted)
         return float(plurality_errors(*self.simulated).mean())
 
@@ -169,7 +169,7 @@ def _pool(table: VoteTable, members: np.ndarray) -> Assignment:
     rates = votes / members.sum(axis=0).clip(1e-9) / len(table.tasks)
     rates = np.where(rates > NEARLY_ALL, rates, votes / counts / len(table.tasks))
     unvoted = 0.0
-    for _ in range(100):
+    for _ in range(100):  # to the fixed point, as the rates and the unvoted tasks depend on each other
         taken = np.clip(rates * (1 - min(unvoted, MOST_UNVOTED)), 1e-12, 1)
         assignment = Assignment(POOL, counts, np.array([float(f"{rate:.4g}") for rate in taken]), np.eye(len(counts)))
         unvoted = assignment.unvoted

@@ -26,7 +26,7 @@ def find_camps(votes: Votes, labels: np.ndarray, counts_as: np.ndarray, is_origi
     nobody, (first, second) = np.full(votes.voters, NONE), _search(votes)
     if not _contradict(votes, first, second, is_original[votes.voter]):
         return nobody
-    lean = _agreement(votes, first) - _agreement(votes, second)
+    lean = _excess_agreement(votes, first) - _excess_agreement(votes, second)
     lean = np.bincount(votes.voter, lean, votes.voters) / np.maximum(votes.per_voter, 1)
     if counts_as @ np.sign(lean.round(9)) < 0:
         lean = -lean
@@ -44,7 +44,7 @@ def _search(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
     first = (votes.derived(blocs) == 1) | (votes.voter == votes.derived(fingerprints).voters.argmax())
     second = ~first
     for _ in range(ROUNDS):
-        lean = _agreement(votes, first) - _agreement(votes, second)
+        lean = _excess_agreement(votes, first) - _excess_agreement(votes, second)
         # A vote's side comes from its voter's other votes. Else short records would prove the sides that they chose.
         side = _sides(others(votes.voter, lean) / np.maximum(votes.per_voter - 1, 1)[votes.voter])
         first, second = side == 0, side == 1
@@ -55,7 +55,7 @@ def _search(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
 
 def _contradict(votes: Votes, first: np.ndarray, second: np.ndarray, is_original: np.ndarray) -> bool:
     """Whether two sides agree within, and not with each other."""
-    with_first, with_second = _agreement(votes, first), _agreement(votes, second)
+    with_first, with_second = _excess_agreement(votes, first), _excess_agreement(votes, second)
     within, between = (with_first * first, with_second * second), (with_first * second + with_second * first) / 2
     if _standard_errors(votes, -between) > CLEAR:
         return max(_standard_errors(votes, own) for own in within) > CLEAR  # one side's votes may seldom meet
@@ -70,10 +70,10 @@ def _contradict(votes: Votes, first: np.ndarray, second: np.ndarray, is_original
 
 def _unity(votes: Votes, inside: np.ndarray) -> float:
     """How much more often than by chance two of those votes agree."""
-    return max(_agreement(votes, inside) @ inside, 0) / max(others(votes.task, inside) @ inside, 1)
+    return max(_excess_agreement(votes, inside) @ inside, 0) / max(others(votes.task, inside) @ inside, 1)
 
 
-def _agreement(votes: Votes, inside: np.ndarray) -> np.ndarray:
+def _excess_agreement(votes: Votes, inside: np.ndarray) -> np.ndarray:
     """For each vote, how many of those other votes on its task agree with it, less as many as would by chance."""
     chance = np.bincount(votes.label, inside) / max(inside.sum(), 1)
     return others(votes.derived(answers), inside) - others(votes.task, inside) * chance[votes.label]
@@ -83,13 +83,14 @@ def _sides(lean: np.ndarray) -> np.ndarray:
     """0 for a positive lean, 1 for a negative one and -1 for a slight one."""
     side = np.full(len(lean), NONE)
     for number, towards in enumerate((lean, -lean)):
-        if (leaning := towards > TINY).any():
+        leaning = towards > TINY
+        if leaning.any():
             side[towards > LEAST_LEAN * towards[leaning].mean() + TINY] = number
     return side
 
 
 def _standard_errors(votes: Votes, amounts: np.ndarray) -> float:
-    """By how many the votes' amounts sum to more than 0, over the tasks that have any."""
+    """By how many standard errors the votes' amounts sum to more than 0, over the tasks that have any."""
     by_task = np.bincount(votes.task, amounts)
     by_task = by_task[abs(by_task) > TINY]
     if len(by_task) < FEWEST_SHARED_TASKS:

@@ -41,7 +41,8 @@ class Candidates:
 
     def shares(self, amounts: np.ndarray, rest: np.ndarray | float = 0.0) -> np.ndarray:
         """Each amount's part of its task's total, in which the classes that are no candidates have `rest`."""
-        return amounts / self.spread(self.sums(amounts) + rest)
+        totals = self.spread(self.sums(amounts) + rest)
+        return np.divide(amounts, totals, out=totals)
 
     def value_of(self, labels: np.ndarray, values: np.ndarray) -> np.ndarray:
         """For each task, the value of that label, or 0 if it is no candidate."""

@@ -97,8 +97,7 @@ class OneCoin:
 
     def __init__(self, confusions: Confusions) -> None:
         self.confusions, self.steps = confusions, 0
-        votes = confusions.votes
-        keys = votes.derived(fingerprints).voters
+        keys = confusions.votes.derived(fingerprints).voters
         share = min(ENTRIES_THAT_SET_CONCENTRATIONS / (confusions.entries * confusions.width), 1)
         self.sampled = keys <= np.quantile(keys, share, method="higher")
 
@@ -136,9 +135,8 @@ class Hierarchical(OneCoin):
     def __init__(self, confusions: Confusions) -> None:
         super().__init__(confusions)
         # Entries with the same label and block of truths are pooled over the voters.
-        pools, pool = np.unique(
-            confusions.entry_label * confusions.blocks + confusions.entry_block, return_inverse=True
-        )
+        keys = confusions.entry_label * confusions.blocks + confusions.entry_block
+        pools, pool = np.unique(keys, return_inverse=True)
         self.pool, self.pool_block = pool.astype(np.int32), (pools % confusions.blocks).astype(np.int32)
         self.sampled_entries = np.flatnonzero(self.sampled[confusions.entry_voter])
         self.sampled_rows = np.unique(confusions.entry_row[self.sampled_entries])

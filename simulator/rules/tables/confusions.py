@@ -17,8 +17,8 @@ from simulator.memory import SPLIT, check_memory
 from simulator.rules.tables.candidates import MOST_CANDIDATES, every_class, likely_classes
 from simulator.votes import Votes, ranges, starts
 
-# The least that fusing was measured to take at its peak. A score is a candidate's, or an entry's under one truth.
-BYTES_PER_VOTE, BYTES_PER_LINK, BYTES_PER_SCORE = 144, 64, 24
+BYTES_PER_LINK = 64  # at the peak of building them
+BYTES_PER_SCORE = 24  # of a candidate, or of an entry under one truth: any model holds at least three floats for it
 
 
 class Confusions:
@@ -32,8 +32,8 @@ class Confusions:
         self.blocks = votes.classes // self.width
         slots = np.ones(votes.tasks, int) if self.blocks == 1 else votes.derived(likely_classes).sizes
         keys = votes.voter.astype(np.int64) * votes.classes + votes.label
-        links, scores = slots @ votes.per_task, (slots.sum() + len(pd.unique(keys))) * self.width
-        needed = max(BYTES_PER_VOTE * len(votes.task), BYTES_PER_LINK * links, BYTES_PER_SCORE * scores)
+        given = len(pd.factorize(keys, size_hint=1024)[1])  # pairs of a voter and a label: there are no fewer entries
+        needed = BYTES_PER_LINK * (slots @ votes.per_task) + BYTES_PER_SCORE * (slots.sum() + given) * self.width
         check_memory(needed, "fusing these votes", SPLIT)
 
         self.candidates = every_class(votes.tasks, votes.classes) if all_classes else votes.derived(likely_classes)

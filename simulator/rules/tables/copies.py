@@ -27,10 +27,13 @@ LEAST_OVERLAP = 1 / 3
 # than with each other, by this factor, must be nearly the same voter.
 ABLER, LEAST_OVERLAP_OF_THE_ABLE = 1.25, 0.75
 LEAST_REPEATED = 0.75  # a repeat's κ with its original, and the share of its tasks that they have in common
-STANDARD_ERRORS_OF_NEWS = 3
+STANDARD_ERRORS_OF_NEWS = 3  # by which a copy must tell more of a third voter than its original, to be no repeat
+EXACT_COPY, LEAST_SPREAD = 1 - 1e-6, 1e-4  # a κ of 1, and labels that never vary, but for rounding
+# A pair is suspect if its κ passes the usual one by this part of the way to 1, and by so many standard errors.
+SUSPECT_PART, SUSPECT_ERRORS = 1 / 8, 3
 BLOCS, ROUNDS = 2, 6
 START_PAIRS = 4  # made-up ones at the usual agreement, in each voter's record
-LEVELS = 256
+LEVELS = 256  # of the histogram for Otsu's cut
 TINY = 1e-9
 
 
@@ -52,7 +55,8 @@ def _sources(votes: Votes) -> np.ndarray:
     rank = np.argsort(np.argsort(-(abs(kappa) * pairs).sum(axis=1).round(6), kind="stable"))  # noise lowers every κ
     is_close = (kappa > LEAST_REPEATED) & (pairs > LEAST_REPEATED * votes.per_voter[busiest])
     repeats = is_close & (_overlaps(kappa, pairs) > 0) & (rank[:, None] < rank)
-    if (exact := repeats & (kappa > 1 - 1e-6)).any():  # first, so that they have no say on the others
+    exact = repeats & (kappa > EXACT_COPY)
+    if exact.any():  # first, so that they have no say on the others
         repeats = exact
     a, b = np.nonzero(repeats)
     news = (kappa[b] - kappa[a, b, None] * kappa[a]) * np.sqrt(np.minimum(pairs[a], pairs[b]))
@@ -69,20 +73,21 @@ def find_copies(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
 
     That is its closest copy, or the busiest other voter of its bloc, or -1.
     """
-    by_votes = _by_votes(votes)
+    ranked = _busiest_first(votes)
     powers, twin = np.ones(len(votes.task)), np.full(votes.voters, NONE)
 
     bloc = votes.derived(blocs)
     within = _overlaps(*_correlations(votes, bloc, BLOCS + 1)).diagonal()
     for number in np.flatnonzero(within):
         is_member = 2 * np.bincount(votes.voter, bloc == number, votes.voters) > votes.per_voter
-        members, inside = by_votes[is_member[by_votes]], is_member[votes.voter]
+        members, inside = ranked[is_member[ranked]], is_member[votes.voter]
         if len(members) > 1 and inside.mean() < 0.5:  # most of a crowd is its consensus, and no bloc
             powers /= 1 + within[number] * others(votes.task, inside) * inside
             twin[members], twin[members[0]] = members[0], members[1]
 
     busiest, unit, kappa, pairs = votes.derived(_busiest)
-    if (overlap := _overlaps(kappa, pairs) * ~np.eye(len(busiest), dtype=bool)).any():
+    overlap = _overlaps(kappa, pairs) * ~np.eye(len(busiest), dtype=bool)
+    if overlap.any():
         kept, found = unit != NONE, overlap.any(axis=1)
         partners = _incidence(votes.task[kept], unit[kept], len(busiest)) @ csr_array(overlap)
         powers[kept] = np.minimum(powers[kept], 1 / (1 + partners[votes.task[kept], unit[kept]]))
@@ -90,13 +95,13 @@ def find_copies(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
     return powers, twin
 
 
-def _by_votes(votes: Votes) -> np.ndarray:
+def _busiest_first(votes: Votes) -> np.ndarray:
     return np.lexsort((votes.derived(fingerprints).voters, -votes.per_voter))
 
 
 def _busiest(votes: Votes) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Those voters, for each vote its voter's place among them or -1, and their correlations."""
-    busiest, place = _by_votes(votes)[:MOST_VOTERS], np.full(votes.voters, NONE)
+    """The voters with most votes, for each vote its voter's place among them or -1, and their correlations."""
+    busiest, place = _busiest_first(votes)[:MOST_VOTERS], np.full(votes.voters, NONE)
     place[busiest] = np.arange(len(busiest))
     unit = place[votes.voter]
     return busiest, unit, *_correlations(votes, unit, len(busiest))
@@ -105,7 +110,7 @@ def _busiest(votes: Votes) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarr
 def _overlaps(kappa: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """For each two units, or two votes of one, their overlap where it is clear, and else 0."""
     usual = max((kappa * pairs).sum() / max(pairs.sum(), 1), 0)
-    suspect = kappa - usual > np.maximum((1 - usual) / 8, 3 / np.sqrt(pairs + TINY))
+    suspect = kappa - usual > np.maximum((1 - usual) * SUSPECT_PART, SUSPECT_ERRORS / np.sqrt(pairs + TINY))
     # Means over the witnesses, through chains a-c-d-b of pairs that are not themselves suspect.
     links = pairs * ~suspect
     sums, known, chains = kappa * links, np.sign(links), links @ links @ links + TINY
@@ -142,10 +147,11 @@ def _correlations(votes: Votes, unit: np.ndarray, units: int) -> tuple[np.ndarra
         repeated += share**2
     spread = np.sqrt(np.maximum((1 - repeated) * (1 - repeated.T), 0))
     kappa = (meetings(answered, answered) * each - by_chance) / (spread + TINY)
-    return kappa, pairs * (spread > 1e-4) / (1 + np.eye(units))
+    return kappa, pairs * (spread > LEAST_SPREAD) / (1 + np.eye(units))
 
 
 def _incidence(row: np.ndarray, unit: np.ndarray, units: int, rows: int | None = None) -> csr_array:
+    """(rows, units): how many votes each unit has in each row."""
     return csr_array((np.ones(len(row)), (row, unit)), shape=(rows or row.max() + 1, units))
 
 
@@ -162,7 +168,7 @@ def blocs(votes: Votes) -> np.ndarray:
         task, voter, answer = votes.task[free], votes.voter[free], votes.derived(answers)[free]
         inside = np.ones(len(free))
         for _ in range(ROUNDS):
-            inside = _upper_side(_agreement(voter, others(answer, inside), others(task, inside))) * 1.0
+            inside = _upper_side(_rate_of_agreement(voter, others(answer, inside), others(task, inside))) * 1.0
         bloc[free[inside > 0]] = number
     return bloc
 
@@ -172,14 +178,14 @@ def others(group: np.ndarray, amounts: np.ndarray) -> np.ndarray:
     return np.bincount(group, amounts)[group] - amounts
 
 
-def _agreement(voter: np.ndarray, alike: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """For each vote, its voter's on other tasks: else short records would be picked for agreeing, and then blamed."""
+def _rate_of_agreement(voter: np.ndarray, alike: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """For each vote, its voter's on other tasks: else short records would be picked for agreeing by luck."""
     usual = alike.sum() / max(pairs.sum(), 1)
     return (others(voter, alike) + START_PAIRS * usual) / (others(voter, pairs) + START_PAIRS)
 
 
 def _upper_side(values: np.ndarray) -> np.ndarray:
-    """Of Otsu's cut through values from 0 to 1, which leaves the most variance between the two sides."""
+    """Which values, from 0 to 1, lie above Otsu's cut, the one that leaves the most variance between two sides."""
     level = (values * LEVELS).astype(np.intp)
     shares = np.bincount(level) / len(level)
     levels = np.arange(len(shares))

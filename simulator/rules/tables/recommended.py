@@ -10,7 +10,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -59,15 +59,6 @@ class Recommendation(Decisions):
         return self.confidence_in(self.labels)
 
 
-class Models(NamedTuple):
-    """The posteriors of ebcc, the mean of the two simpler models', and what `_truth_is_candidate` gives."""
-
-    subtypes: np.ndarray
-    independent: np.ndarray
-    within: np.ndarray | float
-    passes: int
-
-
 @RULE_KINDS.register(RECOMMENDED)
 class Recommended(Rule):
     """The label that `fuse` recommends, with a confidence. It has no settings."""
@@ -91,8 +82,7 @@ def recommend(votes: Votes, ebcc_starts: int | None = None) -> Recommendation:
     confusions = distinct.derived(Confusions)
     candidates = confusions.candidates
     powers, twin = find_copies(distinct)
-    models = fit_models(distinct, powers, ebcc_starts)
-    posteriors = combine(confusions, models)
+    posteriors, passes = _average_of_models(confusions, powers, ebcc_starts)
     # Without gold, a class that nobody voted for would rest on the class prior alone.
     chosen = candidates.decide(votes, np.where(confusions.tally() > 0, posteriors, -1))
 
@@ -107,7 +97,7 @@ def recommend(votes: Votes, ebcc_starts: int | None = None) -> Recommendation:
         by_camp = [_following(confusions, powers, camp[distinct.voter], right) for right in (0, 1)]
         chosen, posteriors = candidates.decide(votes, by_camp[0]), (by_camp[0] + by_camp[1]) / 2
     found = {"candidates": candidates, "posteriors": posteriors, "counts_as": counts_as, "twin": twin, "camp": camp}
-    return Recommendation(chosen.labels, chosen.ties, models.passes, by_camp=by_camp, **found)
+    return Recommendation(chosen.labels, chosen.ties, passes, by_camp=by_camp, **found)
 
 
 def by_count(votes: Votes) -> Recommendation:
@@ -119,16 +109,23 @@ def by_count(votes: Votes) -> Recommendation:
     return Recommendation(chosen.labels, chosen.ties, candidates=candidates, posteriors=posteriors, **of_voters)
 
 
-def fit_models(votes: Votes, powers: np.ndarray, ebcc_starts: int | None = None) -> Models:
-    confusions, is_usual = votes.derived(Confusions), ebcc_starts is None and (powers == 1).all()
+def _average_of_models(confusions: Confusions, powers: np.ndarray, ebcc_starts: int | None) -> tuple[np.ndarray, int]:
+    """The posteriors after steps 2 and 3, and the passes that the two simpler models took."""
+    votes, is_usual = confusions.votes, ebcc_starts is None and (powers == 1).all()
     subtypes = votes.derived(ebcc) if is_usual else ebcc(votes, starts=ebcc_starts, powers=powers)
     # Of very many tasks a few are always still moving.
     affordable = WORK // ((len(confusions.links) + confusions.entries) * confusions.width)
     most, one_coin = min(max(affordable, FEWEST_PASSES), MOST_PASSES), OneCoin(confusions)
     first = expectation_maximisation(confusions, Hierarchical(confusions), powers, most)
     second = expectation_maximisation(confusions, one_coin, powers, most)
-    within = _truth_is_candidate(one_coin, powers)
-    return Models(subtypes.values, (first.values + second.values) / 2, within, max(first.passes, second.passes))
+    ebcc_share = EBCC_SHARE * min(votes.tasks / (votes.classes * SUBTYPES), 1)  # open answers have too few tasks
+    average = ebcc_share * subtypes.values + (1 - ebcc_share) * ((first.values + second.values) / 2)
+
+    correlation = max(error_correlation(confusions, average), 0)
+    trust = _worth_of_a_vote(confusions, max(correlation - USUAL_CORRELATION, 0))
+    mixed = trust * average + (1 - trust) * confusions.candidates.shares(confusions.tally())
+    tempered = _tempered(confusions, mixed, min(correlation, USUAL_CORRELATION))
+    return tempered * _truth_is_candidate(one_coin, powers), max(first.passes, second.passes)
 
 
 def _following(confusions: Confusions, powers: np.ndarray, camp: np.ndarray, right: int) -> np.ndarray:
@@ -143,19 +140,6 @@ def _following(confusions: Confusions, powers: np.ndarray, camp: np.ndarray, rig
     deciding = powers / np.maximum(np.bincount(task, powers * is_rival)[task] * is_rival, 1)
     posteriors = expectation_maximisation(confusions, model, deciding, most=1, start=posteriors).values
     return _tempered(confusions, posteriors, USUAL_CORRELATION) * _truth_is_candidate(model, powers)
-
-
-def combine(
-    confusions: Confusions, models: Models, ebcc_share: float = EBCC_SHARE, usual: float = USUAL_CORRELATION
-) -> np.ndarray:
-    """The posteriors after steps 2 and 3."""
-    votes = confusions.votes
-    ebcc_share *= min(votes.tasks / (votes.classes * SUBTYPES), 1)  # subtypes need tasks, which open answers lack
-    average = ebcc_share * models.subtypes + (1 - ebcc_share) * models.independent
-    correlation = max(error_correlation(confusions, average), 0)
-    trust = _worth_of_a_vote(confusions, max(correlation - usual, 0))
-    mixed = trust * average + (1 - trust) * confusions.candidates.shares(confusions.tally())
-    return _tempered(confusions, mixed, min(correlation, usual)) * models.within
 
 
 def _worth_of_a_vote(confusions: Confusions, correlation: float) -> np.ndarray:

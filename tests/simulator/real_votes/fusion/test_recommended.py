@@ -13,10 +13,10 @@ from simulator.rules.tables.recommended import Recommended, error_correlation
 from tests.crowds import CROWDS, as_table, crowd
 from tests.simulator.real_votes.fusion.posteriors import recommend
 
-MISSES = {
-    "2 families, of 2 and 3": "with no third party, the votes cannot say which family is the better",
-    "5 graders, pass or fail": "graders of one scale are not independent given its class, and the bound drifts",
-    "9 judges, hard tasks, skewed": "the hard tasks of the common class are taken for the rare class",
+KNOWN_LOSSES = {  # in accuracy, against plurality
+    "2 families, of 2 and 3": 0.041,  # with no third party, the votes cannot say which family is the better
+    "5 graders, pass or fail": 0.007,  # graders of one scale are not independent given its class, and the bound drifts
+    "9 judges, hard tasks, skewed": 0.040,  # the hard tasks of the common class are taken for the rare class
 }
 
 
@@ -29,13 +29,18 @@ def lead(table):
     return gains.sum() / max(np.sqrt(gains @ gains), 1), answer
 
 
-def expecting_misses(name):
-    return pytest.param(name, marks=pytest.mark.xfail(name in MISSES, reason=MISSES.get(name, ""), strict=True))
-
-
-@pytest.mark.parametrize("name", [expecting_misses(name) for name in CROWDS])
+@pytest.mark.parametrize("name", [name for name in CROWDS if name not in KNOWN_LOSSES])
 def test_is_never_clearly_worse_than_plurality(name):
     assert sum(lead(CROWDS[name](seed))[0] for seed in (7, 8, 9)) / np.sqrt(3) > -3
+
+
+@pytest.mark.parametrize(("name", "loss"), KNOWN_LOSSES.items())
+def test_where_it_loses_to_plurality_the_loss_is_known(name, loss):
+    losses = []
+    for table in map(CROWDS[name], (7, 8, 9)):
+        plurality, answer = fit_rules(Votes.of(table), choose_rules([], None)).values()
+        losses.append(np.mean(plurality.probability_of(table.gold) - (answer.labels == table.gold)))
+    assert np.mean(losses) == pytest.approx(loss, abs=0.003)
 
 
 @pytest.mark.parametrize("name", ["crowd, half spammers", "crowd, a quarter liars", "300 classes, skewed"])

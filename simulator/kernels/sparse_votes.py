@@ -61,19 +61,17 @@ def weighted_pass(
     return winners, np.array(ties).reshape(-1, 2), losses
 
 
-@kernel(Starts, Starts, Indices, reads(float64, 2), int64)
-def soft_counts(
-    first: np.ndarray, first_slot: np.ndarray, links: np.ndarray, posteriors: np.ndarray, entries: int
-) -> np.ndarray:
-    """For each entry, the sum of the posteriors of the slots that are linked to it."""
+@kernel(Starts, Starts, Indices, reads(float64, 2), writes(float64, 2))
+def add_posteriors(
+    first: np.ndarray, first_slot: np.ndarray, links: np.ndarray, posteriors: np.ndarray, counts: np.ndarray
+) -> None:
+    """Adds each slot's posteriors to the entries that its task's votes link it to."""
     link, width = 0, posteriors.shape[1]
-    counts = np.zeros((entries, width))
     for i in range(first.size - 1):
         for _ in range(first[i], first[i + 1]):
             for slot in range(first_slot[i], first_slot[i + 1]):
                 add_row(counts, links[link] * width, posteriors, slot * width, width)
                 link += 1
-    return counts
 
 
 @kernel(Starts, Starts, Indices, reads(float64, 2))

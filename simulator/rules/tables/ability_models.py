@@ -44,8 +44,9 @@ class Bwa(AbilityModel):
         def one_pass(estimates: np.ndarray) -> tuple[np.ndarray, float]:
             losses = confusions.counts(estimates**2) - 2 * confusions.diagonal * confusions.counts(estimates) + hits
             precisions = weight / (prior_loss + confusions.row_sums(losses).clip(0)[confusions.entry_row])
-            mean = confusions.class_sums(estimates).ravel()[candidates.label] / votes.tasks
-            renewed = cls.PRIOR_PRECISION * mean + confusions.candidate_sums(precisions * confusions.diagonal)
+            mean = confusions.class_sums(estimates).ravel() / votes.tasks
+            renewed = confusions.candidate_sums(precisions * confusions.diagonal)
+            renewed += cls.PRIOR_PRECISION * mean[candidates.label]
             renewed /= cls.PRIOR_PRECISION + confusions.candidate_sums(precisions)
             return renewed, np.abs(renewed - estimates).max()
 
@@ -81,8 +82,8 @@ class Mace(AbilityModel):
             renewed = _posteriors(confusions, np.log1p(odds)[pair])[0]
             return renewed, np.abs(renewed - posteriors).max()
 
-        start = _posteriors(confusions, np.log1p(odds)[pair])[0]
-        return confusions.candidates.decide(votes, *iterate(one_pass, start, settings.iterations, SETTLED))
+        estimate = iterate(one_pass, _posteriors(confusions, np.log1p(odds)[pair])[0], settings.iterations, SETTLED)
+        return confusions.candidates.decide(votes, *estimate)
 
 
 @RULE_KINDS.register("glad")
@@ -132,6 +133,8 @@ def _posteriors(confusions: Confusions, log_odds: np.ndarray) -> tuple[np.ndarra
     others = candidates.classes - candidates.sizes
     of_others = np.where(others > 0, np.log(others.clip(1)), -np.inf)
     top = np.maximum(candidates.maxima(scores), of_others)
-    odds = np.exp(scores - candidates.spread(top))
+    scores -= candidates.spread(top)
+    odds = np.exp(scores, out=scores)
     total = candidates.sums(odds) + np.exp(of_others - top)
-    return odds / candidates.spread(total), float((top + np.log(total)).sum())
+    odds /= candidates.spread(total)
+    return odds, float((top + np.log(total)).sum())

@@ -25,27 +25,24 @@ class Confusions:
     """Making one refuses a table that is clearly too large for the memory."""
 
     def __init__(self, votes: Votes, *, all_classes: bool = False) -> None:
-        import pandas as pd
-
         self.votes = votes
         self.width = votes.classes if all_classes or votes.classes <= MOST_CANDIDATES else 1
         self.blocks = votes.classes // self.width
         slots = np.ones(votes.tasks, int) if self.blocks == 1 else votes.derived(likely_classes).sizes
         keys = votes.voter.astype(np.int64) * votes.classes + votes.label
-        given = len(pd.factorize(keys, size_hint=1024)[1])  # pairs of a voter and a label: there are no fewer entries
+        given = len(_numbered(keys)[1])  # pairs of a voter and a label: there are no fewer entries
         needed = BYTES_PER_LINK * (slots @ votes.per_task) + BYTES_PER_SCORE * (slots.sum() + given) * self.width
         check_memory(needed, "fusing these votes", SPLIT)
 
         self.candidates = every_class(votes.tasks, votes.classes) if all_classes else votes.derived(likely_classes)
         self.first_slot, self.slot_block = starts(slots), self.candidates.label[:: self.width].copy()
         if self.blocks > 1:
-            met = ranges(self.first_slot, votes.task)
-            keys = np.repeat(keys * self.blocks, slots[votes.task]) + self.slot_block[met]
-        link, entries = pd.factorize(keys, size_hint=1024)
+            keys = np.repeat(keys * self.blocks, slots[votes.task])
+            keys += self.slot_block[ranges(self.first_slot, votes.task)]
+        self.links, entries = _numbered(keys)
         pairs, self.entry_block = np.divmod(entries, self.blocks)
         self.entry_voter, self.entry_label = np.divmod(pairs, votes.classes)
-        row, rows = pd.factorize(self.entry_voter * self.blocks + self.entry_block, size_hint=1024)
-        self.links, self.entry_row = link.astype(np.int32), row.astype(np.int32)
+        self.entry_row, rows = _numbered(self.entry_voter * self.blocks + self.entry_block)
         self.entries, self.rows, self.slots = len(entries), len(rows), len(self.slot_block)
         self._kernel_arguments = votes.first, self.first_slot, self.links
 
@@ -67,8 +64,9 @@ class Confusions:
 
     def counts(self, posteriors: np.ndarray) -> np.ndarray:
         """The soft confusion counts."""
-        by_slot = posteriors.reshape(-1, self.width)
-        return kernels.sparse_votes.soft_counts(*self._kernel_arguments, by_slot, self.entries)
+        counts = np.zeros((self.entries, self.width))
+        kernels.sparse_votes.add_posteriors(*self._kernel_arguments, posteriors.reshape(-1, self.width), counts)
+        return counts
 
     def candidate_sums(self, by_entry: np.ndarray) -> np.ndarray:
         """For each candidate, the sum over its task's votes of their entries under that truth."""
@@ -96,3 +94,11 @@ class Confusions:
         counts[:] = sizes[:] = 0
         given = (*self._kernel_arguments, self.slot_block, np.empty(0) if powers is None else powers, logs, log_prior)
         return kernels.sparse_confusion.em_pass(*given, counts, sizes, posteriors.reshape(-1, self.width))
+
+
+def _numbered(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each key's place among the distinct ones, and those, in the order in which they first appear."""
+    import pandas as pd
+
+    numbers, distinct = pd.factorize(keys, size_hint=1024)
+    return numbers.astype(np.int32), distinct

@@ -18,6 +18,7 @@ from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -25,17 +26,16 @@ import pandas as pd
 import simulator
 from analysis.fusion.scores import class_shares
 from analysis.statistics import binomial
-from benchmarks.crowds import CROWDS, any_crowd, crowd
 from benchmarks.workload import median_seconds, peak_megabytes, report
 from simulator.real_votes.fusing import choose_rules, fit_rules
 from simulator.real_votes.gold_question import learn_or_ask
 from simulator.real_votes.reading import read_votes
 from simulator.real_votes.review import RANDOM, Review
 from simulator.real_votes.table import VoteTable
-from simulator.rules import RULE_KINDS, recommended
-from simulator.rules.candidates import Candidates
-from simulator.rules.copies import find_copies, without_repeats
+from simulator.rules import RULE_KINDS
+from simulator.rules.tables import recommended
 from simulator.votes import NONE, Decisions, Votes
+from tests.crowds import CROWDS, any_crowd, crowd
 
 PASSES = 20
 GOLD_TASKS, DRAWS, BINS = 50, 20, 5
@@ -92,15 +92,15 @@ def gold_draws(table: VoteTable, size: int) -> Iterator[dict[str, float]]:
         seen = replace(table, gold=some)
         consensus = rules["recommended"]
         answer = learn_or_ask(Review(seen, RANDOM), votes, consensus)
-        posteriors, kept = answer.posteriors, table.has_gold[answer.posteriors.task]
+        candidates, kept = answer.candidates, table.has_gold[answer.candidates.task]
         row = {
             "plurality": accuracy(rules["plurality"], table, scored),
             "no gold": accuracy(rules["recommended"], table, scored),
             "recommended": accuracy(answer, table, scored),
-            "calibration": calibration_error(posteriors.of(answer.labels)[scored], (answer.labels == truth)[scored]),
+            "calibration": calibration_error(answer.confidence[scored], (answer.labels == truth)[scored]),
         }
         if not table.open_answers:
-            entries = number[posteriors.task[kept]], posteriors.label[kept], posteriors.probability[kept]
+            entries = number[candidates.task[kept]], candidates.label[kept], answer.posteriors[kept]
             _, low, high = class_shares(*entries, some[known], classes)
             alone = binomial(np.bincount(truth[given], minlength=classes), size)
             row["coverage"] = np.mean((low <= true_shares) & (true_shares <= high))
@@ -125,16 +125,14 @@ def gold(crowds: str, panels: str, size: str = str(GOLD_TASKS)) -> None:
 
 def under_each_constant(table: VoteTable) -> pd.DataFrame:
     votes, rules = fitted(table, ["plurality"])
-    votes = without_repeats(votes)[0]
-    candidates, models = votes.derived(Candidates), recommended.fit_models(votes, find_copies(votes).powers)
     rows = {}
     for constants in CONSTANTS:
-        posteriors = recommended.combine(candidates, models, *constants)
-        answer = posteriors.decide(votes, candidates.tally().ravel() > 0)
+        with patch.multiple(recommended, EBCC_SHARE=constants[0], USUAL_CORRELATION=constants[1]):
+            answer = recommended.recommend(votes)
         rows[constants] = {
             "plurality": accuracy(rules["plurality"], table, table.has_gold),
             "recommended": accuracy(answer, table, table.has_gold),
-            "confidence": posteriors.of(answer.labels)[table.has_gold].mean(),
+            "confidence": answer.confidence[table.has_gold].mean(),
         }
     return pd.DataFrame(rows)
 
@@ -164,7 +162,7 @@ def no_gold(crowds: str, panels: str) -> None:
 def scored(table: VoteTable) -> dict[str, float]:
     rules = fitted(table, ["dawid-skene"])[1]
     scores = {rule: accuracy(each, table, table.has_gold) for rule, each in rules.items()}
-    return scores | {"confidence": rules["recommended"].posteriors.of(rules["recommended"].labels).mean()}
+    return scores | {"confidence": rules["recommended"].confidence.mean()}
 
 
 def crowds() -> None:

@@ -4,29 +4,24 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from simulator.errors import InputError, suggest
-from simulator.memory import SPLIT, check_memory
 from simulator.registry import PluginFaults
 from simulator.rules import BASELINE, RULE_KINDS, FixedSettings
-from simulator.rules.recommended import RECOMMENDED
+from simulator.rules.tables.confusions import Confusions
+from simulator.rules.tables.recommended import RECOMMENDED
 from simulator.settings import problem, validate
 from simulator.votes import Decisions, Votes
 
 
-def table_rules() -> dict[str, type[FixedSettings]]:
-    """The kinds that run on tables, each with the model of its settings there."""
-    kinds = RULE_KINDS.kinds.items()
-    return {name: kind.TableSettings or kind.Settings for name, kind in kinds if kind.runs_on_tables()}
-
-
 def choose_rules(rules: Iterable[str] | str | None, overrides: Mapping[str, Any] | None) -> dict[str, FixedSettings]:
     """The settings of each rule to run. Plurality and the recommended answer are always among them."""
-    models = table_rules()
+    kinds = RULE_KINDS.kinds
+    models = {name: kind.TableSettings or kind.Settings for name, kind in kinds.items() if kind.runs_on_tables()}
     if rules is None:
-        rules = [name for name in models if not RULE_KINDS.kinds[name].on_request]
+        rules = [name for name in models if not kinds[name].on_request]
     named = [name.strip().lower() for name in ([rules] if isinstance(rules, str) else rules)]
     for name in named:
         if name not in models:
-            fix = "It runs in rounds only, as its class has no `fit`." if name in RULE_KINDS.kinds else ""
+            fix = "It runs in rounds only, as its class has no `fit`." if name in kinds else ""
             raise InputError(f"--rule {name}: is not a rule for real votes. {fix or suggest(name, models)}")
     tables: dict[str, dict[str, Any]] = {
         kind: {"kind": kind} for kind in models if kind in {BASELINE, RECOMMENDED, *named}
@@ -53,17 +48,15 @@ def checked_gold_sample(gold_sample: str | None) -> str | None:
 
 
 def fit_rules(votes: Votes, rules: Mapping[str, FixedSettings]) -> dict[str, Decisions]:
-    """Runs the rules, once it is clear that each fits in memory."""
-    for name, settings in sorted(rules.items(), key=lambda rule: rule[0] != RECOMMENDED):
-        fix = SPLIT if name == RECOMMENDED else "Leave it out, by naming the others with --rule."
-        check_memory(RULE_KINDS.kinds[name].table_bytes(votes, settings), f"the rule {name}", fix)
+    if RECOMMENDED in rules:
+        votes.derived(Confusions)  # it needs them anyway, and too large a table is refused before any rule runs
     return {name: _fit(votes, settings) for name, settings in rules.items()}
 
 
 def _fit(votes: Votes, settings: FixedSettings) -> Decisions:
     kind = RULE_KINDS.kinds[settings.kind]
-    with PluginFaults(f"rules.{settings.kind}", kind) as blame:
+    with PluginFaults(f"rules.{settings.kind}", kind) as faults:
         decisions = kind.fit(votes, settings)
-        if blame.plugins and not isinstance(decisions, Decisions):
+        if faults.plugins and not isinstance(decisions, Decisions):
             raise ValueError("`fit` must give what `votes.winners(scores)` gives")
     return decisions

@@ -4,19 +4,19 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from benchmarks.crowds import CROWDS, as_table, crowd
 from simulator import Votes
 from simulator.real_votes.fusing import choose_rules, fit_rules
-from simulator.rules.candidates import Candidates
-from simulator.rules.confusion_em import Hierarchical, OneCoin, expectation_maximisation
-from simulator.rules.copies import find_copies
-from simulator.rules.recommended import Recommended, error_correlation
+from simulator.rules.tables.confusion_em import Hierarchical, OneCoin, expectation_maximisation
+from simulator.rules.tables.confusions import Confusions
+from simulator.rules.tables.copies import find_copies
+from simulator.rules.tables.recommended import Recommended, error_correlation
+from tests.crowds import CROWDS, as_table, crowd
 from tests.simulator.real_votes.fusion.posteriors import recommend
 
-MISSES = {
-    "2 families, of 2 and 3": "with no third party, the votes cannot say which family is the better",
-    "5 graders, pass or fail": "graders of one scale are not independent given its class, and the bound drifts",
-    "9 judges, hard tasks, skewed": "the hard tasks of the common class are taken for the rare class",
+KNOWN_LOSSES = {  # in accuracy, against plurality
+    "2 families, of 2 and 3": 0.041,  # with no third party, the votes cannot say which family is the better
+    "5 graders, pass or fail": 0.007,  # graders of one scale are not independent given its class, and the bound drifts
+    "9 judges, hard tasks, skewed": 0.040,  # the hard tasks of the common class are taken for the rare class
 }
 
 
@@ -29,13 +29,18 @@ def lead(table):
     return gains.sum() / max(np.sqrt(gains @ gains), 1), answer
 
 
-def expecting_misses(name):
-    return pytest.param(name, marks=pytest.mark.xfail(name in MISSES, reason=MISSES.get(name, ""), strict=True))
-
-
-@pytest.mark.parametrize("name", [expecting_misses(name) for name in CROWDS])
+@pytest.mark.parametrize("name", [name for name in CROWDS if name not in KNOWN_LOSSES])
 def test_is_never_clearly_worse_than_plurality(name):
     assert sum(lead(CROWDS[name](seed))[0] for seed in (7, 8, 9)) / np.sqrt(3) > -3
+
+
+@pytest.mark.parametrize(("name", "loss"), KNOWN_LOSSES.items())
+def test_where_it_loses_to_plurality_the_loss_is_known(name, loss):
+    losses = []
+    for table in map(CROWDS[name], (7, 8, 9)):
+        plurality, answer = fit_rules(Votes.of(table), choose_rules([], None)).values()
+        losses.append(np.mean(plurality.probability_of(table.gold) - (answer.labels == table.gold)))
+    assert np.mean(losses) == pytest.approx(loss, abs=0.003)
 
 
 @pytest.mark.parametrize("name", ["crowd, half spammers", "crowd, a quarter liars", "300 classes, skewed"])
@@ -69,11 +74,11 @@ def test_copies_do_not_testify_against_experts(name):
 def test_voters_who_agree_only_by_seldom_giving_a_label_are_no_suspects():
     label = np.random.default_rng(1).random((2000, 5)) < [0.05, 0.05, 0.5, 0.5, 0.5]
     votes = Votes.of(as_table(*np.indices(label.shape).reshape(2, -1), label.ravel() * 1, np.zeros(2000, int)))
-    assert (find_copies(votes).powers == 1).all()
+    assert (find_copies(votes)[0] == 1).all()
 
 
 def test_short_records_are_not_taken_for_a_bloc():
-    assert all((find_copies(Votes.of(CROWDS["3 votes a voter"](seed))).powers == 1).all() for seed in range(5))
+    assert all((find_copies(Votes.of(CROWDS["3 votes a voter"](seed)))[0] == 1).all() for seed in range(5))
 
 
 def test_each_family_counts_about_once_where_every_judge_has_one():
@@ -104,9 +109,9 @@ def test_confidence_is_near_the_true_posterior_of_independent_voters():
 @pytest.mark.parametrize("model", [OneCoin, Hierarchical])
 def test_a_pass_follows_its_formulas(model):
     table, even = crowd(5, tasks=40, voters=4, classes=3, accuracy=(0.4, 0.9), bias=0.3), np.eye(3)
-    candidates, power = Candidates(Votes.of(table)), np.array([0.5, 0.5, 1, 1])
-    m_step = model(candidates)
-    posteriors = expectation_maximisation(candidates, m_step, 1, power[table.voter]).posteriors
+    confusions, power = Confusions(Votes.of(table)), np.array([0.5, 0.5, 1, 1])
+    m_step = model(confusions)
+    posteriors = expectation_maximisation(confusions, m_step, power[table.voter], most=1).values.reshape(40, 3)
     cast = even[table.label.reshape(40, 4)]
     shares = np.einsum("iml,m->il", cast, power) / 3
     counts = np.einsum("ik,iml->mkl", shares, cast)
@@ -128,22 +133,23 @@ def test_the_correlation_of_errors_is_right_where_the_truth_is_known(correlation
     truth = rng.integers(2, size=(tasks, 1))
     own, common = (rng.random((tasks, columns)) < 0.1 + 0.2 * truth for columns in (5, 1))  # one class is harder
     label = truth ^ np.where(rng.random((tasks, 5)) < correlation**0.5, common, own)
-    candidates = Candidates(Votes.of(as_table(*np.indices(label.shape).reshape(2, -1), label.ravel(), truth[:, 0])))
-    assert error_correlation(candidates, np.eye(2)[truth[:, 0]]) == pytest.approx(correlation, abs=3 / np.sqrt(tasks))
+    confusions = Confusions(Votes.of(as_table(*np.indices(label.shape).reshape(2, -1), label.ravel(), truth[:, 0])))
+    known = np.eye(2)[truth[:, 0]].ravel()
+    assert error_correlation(confusions, known) == pytest.approx(correlation, abs=3 / np.sqrt(tasks))
 
 
 def test_confidence_falls_where_voters_err_together():
     table = crowd(1, voters=15, hard=0.4, accuracy=(0.85, 0.85))
     answer = lead(table)[1]
     # Were they independent, 15 voters who are right 7 times in 10 would be right together 95 times in 100.
-    assert answer.posteriors.of(answer.labels).mean() < 0.9
+    assert answer.confidence.mean() < 0.9
 
 
 @pytest.mark.parametrize("classes", [3, 40])
 def test_a_lone_vote_stands_and_is_not_certain(classes):
     table = crowd(1, per_task=1, classes=classes, skew=20)
     answer = lead(table)[1]
-    assert answer.labels.tolist() == table.label.tolist() and answer.posteriors.of(answer.labels).max() < 0.95
+    assert answer.labels.tolist() == table.label.tolist() and answer.confidence.max() < 0.95
 
 
 @pytest.mark.parametrize("has_gold", [False, True])
@@ -171,5 +177,5 @@ def test_names_change_nothing_but_ties(shape):
     for one, two in zip(first.values(), second.values(), strict=True):
         assert one.tied.tolist() == two.tied[tasks].tolist()
         assert (classes[one.labels] == two.labels[tasks])[~one.tied].all()
-    one, two = (each.posteriors.of(each.labels) for each in (first["recommended"], second["recommended"]))
+    one, two = (each.confidence for each in (first["recommended"], second["recommended"]))
     assert two[tasks] == pytest.approx(one, abs=1e-9)

@@ -53,7 +53,6 @@ CASES = {  # what stands in, and the cell on which it matters
     "the fused multiply-add": ({"_fused": UNFUSED}, DECAY),
     "add_row and scale_row": ({"add_row": add_row, "scale_row": scale_row}, DAWID_SKENE),
     "prefetch": ({"prefetch": NO_PREFETCH}, DAWID_SKENE),
-    "prefetch, 10,000 voters": ({"prefetch": NO_PREFETCH}, {"voter_count": 10_000, "replications": 128, "rounds": 30}),
 }
 
 

@@ -8,7 +8,7 @@ from pickle import UnpicklingError
 from typing import Any
 
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
@@ -17,10 +17,6 @@ from numba.extending import intrinsic
 from simulator.kernels.cache import enable_caching
 
 Function = Callable[..., Any]
-
-CACHE_LINE = 64
-VOTERS_AHEAD = 4  # how far ahead rows are prefetched ...
-CACHED_WEIGHTS = 2**19  # ... though not those of fewer weights than this, where it costs more than it saves
 
 
 def reads(element: types.Type, dimensions: int) -> types.Array:
@@ -139,10 +135,3 @@ def _prefetch(_context: Any, array: Any, at: Any) -> Any:
 prefetch: Any = intrinsic(_prefetch)
 add_row: Any = intrinsic(_add_row)
 scale_row: Any = intrinsic(_scale_row)
-
-
-@njit(inline="always")
-def prefetch_run(array: Any, start: int, size: int) -> None:
-    """`prefetch` for a run of elements. It may reach past the array's end."""
-    for at in range(start, start + size, CACHE_LINE // array.itemsize):
-        prefetch(array, at)

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import float64, int16, int64, njit, uint64
 
-from simulator.kernels.compiling import VOTERS_AHEAD, kernel, prefetch_run, reads, vectorise, writes
+from simulator.kernels.compiling import kernel, reads, vectorise, writes
 
 GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 HALF_WORD = np.uint64(32)
@@ -151,7 +151,6 @@ def sample_evenly(
                 peak = np.int16(rows[n, np.uint64(start + i)] + jump)
                 peaks[i] = np.int16(peak - size) if peak >= size else peak
             for m in range(streams.size):
-                prefetch_run(votes, (n * votes.shape[1] + first + m + VOTERS_AHEAD) * votes.shape[2] + start, width)
                 for i in range(width):
                     draws[i] = _scramble(addresses[n, np.uint64(start + i)] ^ streams[m]) >> HALF_WORD
                 for i in range(width):

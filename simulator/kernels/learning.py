@@ -6,15 +6,7 @@ A vote or a reference of -1 is none, and adds nothing to a record.
 import numpy as np
 from numba import boolean, float64, int16, njit, uint16
 
-from simulator.kernels.compiling import (
-    CACHED_WEIGHTS,
-    VOTERS_AHEAD,
-    kernel,
-    prefetch_run,
-    reads,
-    vectorise,
-    writes,
-)
+from simulator.kernels.compiling import kernel, reads, vectorise, writes
 from simulator.kernels.elementary import vector_log
 
 LARGEST_WHOLE_LOSS = 2**16 - 1
@@ -24,20 +16,6 @@ ROUNDING_OF_A_WEIGHT = 1e-13  # what decay or an odd smoothing may leave of a we
 @njit(inline="always")
 def _disagrees(vote: int, reference: int) -> bool:
     return (vote != reference) & (vote | reference >= 0)
-
-
-@njit(inline="always")
-def _disagreement(vote: int, reference: int) -> float:
-    return 1.0 if _disagrees(vote, reference) else 0.0
-
-
-@njit(inline="always")
-def _subtract_from_scale(scale: np.ndarray, logs: np.ndarray) -> None:
-    for r in range(scale.size):
-        scale[r] = vector_log(scale[r])
-    for m in range(logs.shape[0] - 1, -1, -1):  # the rows written last are still in the cache
-        for r in range(scale.size):
-            logs[m, r] = max(scale[r] - logs[m, r], 0.0)
 
 
 @kernel(reads(float64, 2), writes(float64, 2))
@@ -67,7 +45,7 @@ def add_disagreements(losses: np.ndarray, decay: float, votes: np.ndarray, refer
         for t in range(tasks):
             kept = decay if t == 0 else 1.0
             for r in range(replications):
-                losses[m, r] = kept * losses[m, r] + _disagreement(votes[m, t, r], reference[t, r])
+                losses[m, r] = kept * losses[m, r] + (1.0 if _disagrees(votes[m, t, r], reference[t, r]) else 0.0)
 
 
 @kernel(writes(float64, 2), float64, reads(int16, 3), reads(int16, 2), reads(float64, 2))
@@ -114,28 +92,11 @@ def log_ratio_weights(rates: np.ndarray, offset: float, by_sum: bool, weights: n
             rate = rates[m, r] + offset
             scale[r] = scale[r] + rate if by_sum else max(scale[r], rate)
             weights[m, r] = vector_log(rate)
-    _subtract_from_scale(scale, weights)
-
-
-@kernel(writes(float64, 2), float64, reads(int16, 3), reads(int16, 2), float64, boolean, writes(float64, 2))
-def disagree_and_weigh(
-    losses: np.ndarray,
-    decay: float,
-    votes: np.ndarray,
-    reference: np.ndarray,
-    offset: float,
-    by_sum: bool,
-    weights: np.ndarray,
-) -> None:
-    """`add_disagreements` for one task and `log_ratio_weights`, bit for bit: the first is free beside a division."""
-    vectorise()
-    scale = np.zeros(losses.shape[1])
-    for m in range(losses.shape[0]):
-        for r in range(scale.size):
-            losses[m, r] = loss = decay * losses[m, r] + _disagreement(votes[m, 0, r], reference[0, r])
-            scale[r] = scale[r] + (loss + offset) if by_sum else max(scale[r], loss + offset)
-            weights[m, r] = vector_log(loss + offset)
-    _subtract_from_scale(scale, weights)
+    for r in range(replications):
+        scale[r] = vector_log(scale[r])
+    for m in range(voters - 1, -1, -1):  # the rows written last are still in the cache
+        for r in range(replications):
+            weights[m, r] = max(scale[r] - weights[m, r], 0.0)
 
 
 @kernel(
@@ -158,9 +119,9 @@ def disagree_and_look_up(
     logs: np.ndarray,
     weights: np.ndarray,
 ) -> bool:
-    """`add_votes` and `disagree_and_weigh` for whole losses, whose ln(loss + offset) stand in `logs`.
+    """`add_votes`, `add_disagreements` and `log_ratio_weights` for whole losses, bit for bit.
 
-    Where a loss could outgrow its 16 bits, it changes nothing and says False.
+    Their ln(loss + offset) stand in `logs`. Where a loss could outgrow its 16 bits, it changes nothing and says False.
     """
     too_long = False
     for r in range(counts.shape[1]):
@@ -172,9 +133,6 @@ def disagree_and_look_up(
             counts[0, r] += votes[0, t, r] | reference[t, r] >= 0
     scale = _add_whole_losses(losses, votes, reference, offset, by_sum)
     for m in range(losses.shape[0]):
-        if weights.size > CACHED_WEIGHTS:
-            prefetch_run(weights, (m + VOTERS_AHEAD) * scale.size, scale.size)
-            prefetch_run(losses, (m + VOTERS_AHEAD) * scale.size, scale.size)
         for r in range(scale.size):
             weights[m, r] = logs[losses[m, r]]
         for r in range(scale.size):
@@ -190,9 +148,6 @@ def _add_whole_losses(
     vectorise()
     scale = np.zeros(losses.shape[1])
     for m in range(losses.shape[0]):
-        if losses.size > CACHED_WEIGHTS:
-            prefetch_run(losses, (m + 2 * VOTERS_AHEAD) * scale.size, scale.size)
-            prefetch_run(votes, (m + 2 * VOTERS_AHEAD) * reference.size, reference.size)
         for t in range(votes.shape[1]):
             for r in range(scale.size):
                 losses[m, r] += _disagrees(votes[m, t, r], reference[t, r])

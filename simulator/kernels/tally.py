@@ -6,7 +6,7 @@ Votes are (voters, tasks, replications) and scores (classes, tasks, replications
 import numpy as np
 from numba import float64, int16, int64, njit
 
-from simulator.kernels.compiling import CACHED_WEIGHTS, VOTERS_AHEAD, kernel, prefetch_run, reads, vectorise
+from simulator.kernels.compiling import kernel, reads, vectorise
 
 TIE_TOLERANCE = 1e-9
 FEW_CLASSES = 24  # up to here, comparing vectors of votes with every class beats counting votes one by one
@@ -21,9 +21,6 @@ def _count_few(votes: np.ndarray, t: int, voters: range, counts: np.ndarray) -> 
     counters = np.zeros((counts.shape[0], counts.shape[2]), np.int16)
     for first in range(voters.start, voters.stop, VOTERS_AT_ONCE):
         for k in range(counters.shape[0]):
-            # Each class fetches its share of the next voters' rows.
-            for m in range(first + VOTERS_AT_ONCE + k, first + 2 * VOTERS_AT_ONCE, counters.shape[0]):
-                prefetch_run(votes, (m * votes.shape[1] + t) * votes.shape[2], votes.shape[2])
             for r in range(counters.shape[1]):
                 count = counters[k, r]
                 for step in range(VOTERS_AT_ONCE):  # past the last voter, it looks for a vote that nobody casts
@@ -75,9 +72,6 @@ def _summed_weights(votes: np.ndarray, weights: np.ndarray, classes: int) -> tup
             width = min(TILE, replications - first)
             tile.fill(0.0)
             for m in range(voters):
-                if weights.size > CACHED_WEIGHTS:
-                    prefetch_run(weights, (m + VOTERS_AHEAD) * replications + first, width)
-                    prefetch_run(votes, ((m + VOTERS_AHEAD) * tasks + t) * replications + first, width)
                 for r in range(width):
                     place = np.uint64(first + r)
                     tile[np.uint64((votes[m, t, place] + 1) * TILE + r)] += weights[m, place]

@@ -192,31 +192,25 @@ class TruthDiscovery(Reweighting):
         super().__init__(settings, shape)
         self.distance = distance_matrix(settings.distance, shape.classes)
         self.by_sum = settings.normaliser == "sum"
-        # `learn` has two shortcuts, which give the same bits. A subclass may have another formula, so it gets neither.
-        self.has_shortcuts = type(self) is TruthDiscovery and self.distance is None and shape.even_records
-        if self.has_shortcuts and settings.decay == 1 and self.passes == 1:
+        has_usual_formula = type(self) is TruthDiscovery and self.distance is None  # a subclass may have another
+        if has_usual_formula and shape.even_records and settings.decay == 1 and self.passes == 1:
             self.losses = np.zeros(self.losses.shape, np.uint16)
 
     def learn(self, ballots: Ballots, reference: np.ndarray) -> None:
-        decay, smoothing, votes = self.settings.decay, self.settings.smoothing, ballots.votes
+        """While the losses are whole numbers of 16 bits, their logarithms are looked up, which is quicker."""
         if self.losses.dtype == np.uint16:
+            smoothing = self.settings.smoothing
             logs = _logarithms_of_whole_losses(smoothing)
             if kernels.learning.disagree_and_look_up(
-                self.losses, self.counts, votes, reference, smoothing, self.by_sum, logs, self.weights
+                self.losses, self.counts, ballots.votes, reference, smoothing, self.by_sum, logs, self.weights
             ):
                 return
             self.losses = self.losses.astype(float)
-        if self.has_shortcuts and votes.shape[1] == 1:
-            kernels.learning.add_votes(self.counts, decay, votes, reference)
-            kernels.learning.disagree_and_weigh(
-                self.losses, decay, votes, reference, smoothing, self.by_sum, self.weights
-            )
-        else:
-            super().learn(ballots, reference)
+        super().learn(ballots, reference)
 
     def expect_absences(self) -> None:
         super().expect_absences()
-        self.losses, self.has_shortcuts = self.losses.astype(float), False
+        self.losses = self.losses.astype(float)
 
     def weigh(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
         # Where all have voted equally often, the rates' denominator cancels.

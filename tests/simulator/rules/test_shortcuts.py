@@ -39,8 +39,8 @@ def with_and_without_shortcuts(tasks, **settings):
 
 
 @pytest.mark.parametrize("tasks", [1, 3])
-@pytest.mark.parametrize("settings", [{}, {"smoothing": 0.3}, {"normaliser": "max"}, {"decay": 0.9}])
-def test_truth_discoverys_shortcuts_give_the_formulas_bits(tasks, settings):
+@pytest.mark.parametrize("settings", [{}, {"smoothing": 0.3}, {"normaliser": "max"}])
+def test_looked_up_logarithms_give_the_formulas_bits(tasks, settings):
     rules = with_and_without_shortcuts(tasks, **settings)
     assert np.array_equal(*play(rules, 12, tasks))
     for rule in rules:

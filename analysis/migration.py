@@ -70,7 +70,11 @@ OLD_TEXTS = {
 
 
 def old_texts(run: Run) -> dict[str, str]:
-    """Empty for today's results, which have no format until they are stored."""
+    """The texts that replace today's, for results of an earlier format.
+
+    Only format 2 has the keys on gold that was picked, and not drawn at random. If that spoilt the sample, the warning
+    comes among the first findings; if the sample was still fair, it replaces the sentence on what the gold was for.
+    """
     texts = OLD_TEXTS.get(run.get("format", 0), {})
     if not run.get("sample_is_fair", True):
         return texts | {"unfair sample": PICKED_IN_FORMAT_2}
@@ -103,7 +107,10 @@ def stored_columns(run: Run, name: str, columns: Sequence[str]) -> Sequence[str]
 
 
 def lacks_rows(run: Run, name: str, table: pd.DataFrame, cells: Collection[int]) -> bool:
-    """Format 1 does not record how many rows a run's table has, but most have some for every cell, or every rule."""
+    """Whether a table of format 1, which does not record how many rows it has, was cut short.
+
+    Most tables have some rows for every cell, or for every rule of every cell.
+    """
     if run["format"] > 1 or name in ("locked_in", *NOT_IN_FORMAT_1):
         return False
     if name in ("summary", "trajectory", "classes", "weights", "spread"):
@@ -130,9 +137,10 @@ def upgrade_run_table(
         table.loc[table["rule"].isin(fixed), table.filter(like="lock_in").columns] = np.nan
     elif name == "trajectory":
         rounds = table.groupby(level=0)["round"].transform("max")
-        table["final"] = (table["round"] > rounds - np.ceil(rounds / 5)).astype(int)
+        final_rounds = np.ceil(rounds / 5)  # always the last fifth
+        table["final"] = (table["round"] > rounds - final_rounds).astype(int)
         table["phase"] = np.where(table.index.isin(read("theory").query("phase != ''").index), "not recorded", "")
-    elif name == "theory":
+    elif name == "theory":  # a stable state's method ended as in "…; reached from equal weights, …"
         origins = table["method"].str.extract(r"; reached from ([^;]*)", expand=False)
         from_equal = origins.str.match(r"(every start|equal weights)(,|$)")
         table["reached_from"] = origins.fillna("")

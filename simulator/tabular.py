@@ -68,10 +68,11 @@ def read_delimited(text: io.TextIOWrapper) -> tuple["pa.Table", dict[int, list[s
     from pyarrow import csv as arrow_csv
 
     sample = list(islice(text, SAMPLE_LINES))
-    separator = find_separator(QUOTED_CELL.sub('"text"', "".join(sample)))
-    rows = split_lines(sample, separator)
-    widths = Counter(len(row) for row in rows if len(row) > 1)
-    names = [str(place) for place in range(max(widths, key=lambda width: (widths[width], width), default=1))]
+    without_quoted_text = QUOTED_CELL.sub('"text"', "".join(sample))
+    separator = find_separator(without_quoted_text)
+    widths = Counter(len(row) for row in split_lines(sample, separator) if len(row) > 1)
+    usual_width = max(widths, key=lambda width: (widths[width], width), default=1)  # the wider, in a tie
+    names = [str(place) for place in range(usual_width)]  # the header is read as a row
     encoding = text.encoding
     odd: dict[int, str] = {}
 

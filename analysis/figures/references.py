@@ -33,7 +33,7 @@ WHOSE_BOUNDS = "Bounds are on plurality's error only."
 DEPTH_BELOW_DATA, HEIGHT_OVER_DATA = 1e-3, 1.8  # factors by which the theory may stretch an axis
 MOST_STEPS_IN_FRONT = 20  # more would hide the simulated errors
 SMALLEST_DRAWN = 1e-300  # just above where floats end
-LANE = 0.1  # inches for one rule's diamonds
+LANE_INCHES = 0.1  # for one rule's diamonds
 
 
 def papers_bound(results: Results, cells: Sequence[int]) -> str:
@@ -145,7 +145,7 @@ def draw_states(
             label = "stable state" if from_equal else "from another start"
             look["fillstyle"] = "full" if from_equal else "none"
             line = Line2D([], [], color=pens[rule].colour, label=f"{pens[rule].label}: {label}", clip_on=False, **look)
-            errors, edge, offset = own["value"].to_numpy(), np.ones(len(own)), (lane + 0.6) * LANE
+            errors, edge, offset = own["value"].to_numpy(), np.ones(len(own)), (lane + 0.6) * LANE_INCHES
             if side == "right":
                 line.set(data=(edge, errors), transform=offset_copy(ax.get_yaxis_transform(), chart.figure, x=offset))
                 ax.update_datalim(np.column_stack([edge, errors]), updatex=False)

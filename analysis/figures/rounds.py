@@ -115,7 +115,7 @@ def _label_final_errors(chart: Chart, ax: Axes, summary: pd.DataFrame, pens: dic
     heights = np.interp(scale(rows["final_error"].to_numpy()), scale(np.array(ax.get_ylim())), [0, 1])
     steps = size / 72 / chart.height * np.arange(len(rows))  # each lies at least a line above the one before
     heights = np.minimum(np.maximum.accumulate(heights - steps), 1 - steps[-1]) + steps
-    beside = offset_copy(ax.transAxes, chart.figure, x=(lanes + 0.4) * references.LANE)
+    beside = offset_copy(ax.transAxes, chart.figure, x=(lanes + 0.4) * references.LANE_INCHES)
     for height, rule, error in zip(heights, rows["rule"], rows["final_error"], strict=True):
         ax.text(1, height, number(error, 2), c=pens[rule].colour, size=size, weight=700, va="center", transform=beside)
     chart.footnote("Coloured numbers: the error over the last fifth of the rounds.")

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from analysis.cells import final_tasks, labels
 from analysis.figures.chart import Chart
 from analysis.figures.estimates import FINAL, dodge, draw_estimates, shade_margins
-from analysis.figures.references import LANE, draw_exact, draw_states
+from analysis.figures.references import LANE_INCHES, draw_exact, draw_states
 from analysis.figures.scales import fit_rates, name_ticks, scale_for, whole_ticks
 from analysis.figures.style import MUTED, Pen
 from analysis.figures.view import UNDECIDED, View, figure_call
@@ -19,6 +19,7 @@ from analysis.wording import counted, rarity
 
 MOST_BINS, MOST_CLASSES = 64, 16
 TALLEST_LINEAR_BIN = 50  # beside a taller peak, only a log axis shows the few replications that lock in
+UNDER_ONE = 0.6  # where that log axis starts, so that a single replication shows
 NEARLY_HALF = 0.4  # with larger errors the axis runs to 1, to show on which side of one half they lie
 
 
@@ -28,7 +29,8 @@ def error_spread(view: View) -> Chart:
     results, spread = view.results, view.table("spread")
     chart, subplots = view.by_cell(view.rules())
     states, summary = stable_states(results, view.cells).dropna(subset="value"), view.summary(view.rules())
-    largest = max([spread["final_error"].max(), *states.loc[states["from_equal"] == 1, "value"]])
+    reached_from_equal_weights = states.loc[states["from_equal"] == 1, "value"]
+    largest = max([spread["final_error"].max(), *reached_from_equal_weights])
     for subplot in subplots:
         ax, tasks = subplot.ax, final_tasks(results, subplot.cell)
         edges = lattice_edges(tasks, 1.0 if largest > NEARLY_HALF else largest)
@@ -45,7 +47,7 @@ def error_spread(view: View) -> Chart:
             chart.note(ax, f"{counted(int(beyond.sum()), 'stable state')} further right, where no replication ended")
         draw_states(chart, ax, own[~beyond], view.pens, "top")
     lanes = max(subplot.rows(states)["rule"].nunique() for subplot in subplots)
-    _fit_counts(view, chart.axes, min(0.5, lanes * LANE / chart.height))
+    _fit_counts(view, chart.axes, min(0.5, lanes * LANE_INCHES / chart.height))
     if summary["undecided"].any():
         chart.footnote(UNDECIDED)
     return chart
@@ -78,7 +80,8 @@ def _fit_counts(view: View, axes: list[Axes], free: float) -> None:
     tallest = max(ax.dataLim.ymax for ax in axes)
     for ax in axes:
         if view.scale == "log" or (view.scale is None and tallest > TALLEST_LINEAR_BIN):
-            ax.set(yscale="log", ylim=(0.6, 0.6 * (1.4 * tallest / 0.6) ** (1 / (1 - free))))
+            span = 1.4 * tallest / UNDER_ONE  # with some headroom
+            ax.set(yscale="log", ylim=(UNDER_ONE, UNDER_ONE * span ** (1 / (1 - free))))
         else:
             ax.set_ylim(0, 1.05 * tallest / (1 - free))
             whole_ticks(ax.yaxis)
@@ -107,7 +110,9 @@ def error_by_class(view: View) -> Chart:
         ax.set_xlim(-0.5, len(names) - 0.5)
     fit_rates(chart.axes)
     summary, methods = view.summary(view.rules()), classes.groupby(["cell", "rule"])["method"].first()
-    view.explain(chart, summary.assign(method=methods[list(summary["rule"].items())].to_numpy()))
+    cells_and_rules = list(zip(summary.index, summary["rule"], strict=True))
+    # The footnote gives the method of the errors by class, which may differ from that of the overall error.
+    view.explain(chart, summary.assign(method=methods[cells_and_rules].to_numpy()))
     return chart
 
 
@@ -115,7 +120,8 @@ def _hardest(chart: Chart, ax: Axes, baseline: pd.DataFrame) -> pd.DataFrame:
     """The classes to show, picked by margin: the largest of many noisy errors would show mostly chance."""
     if len(baseline) <= MOST_CLASSES:
         return baseline
-    known = baseline["delta_min"].notna().any()
-    chart.note(ax, f"The {MOST_CLASSES} with the smallest δ" if known else f"The first {MOST_CLASSES} classes")
-    order = baseline.assign(unseen=baseline["final_error"].isna()).sort_values(["unseen", "delta_min"], kind="stable")
+    known, unseen = baseline["delta_min"].notna().any(), baseline["final_error"].isna()
+    shown = f"The {MOST_CLASSES} with the smallest δ" if known else f"The first {MOST_CLASSES} classes"
+    chart.note(ax, f"{shown}, first of those that came up" if unseen.any() else shown)
+    order = baseline.assign(unseen=unseen).sort_values(["unseen", "delta_min"], kind="stable")
     return baseline[baseline["class"].isin(order["class"].head(MOST_CLASSES))]

@@ -81,10 +81,6 @@ class Fusion:
         """Then the table had only counts by class, and nothing is known of its voters."""
         return self.run["voters"] == 0
 
-    @property
-    def is_format_1(self) -> bool:
-        return self.run.get("format") == 1
-
     @cached_property
     def voter_labels(self) -> dict[str, str]:
         """From each voter's id to the one short label that it has in findings, figures and the report."""

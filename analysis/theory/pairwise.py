@@ -25,7 +25,7 @@ CANNOT_LOSE = Answer.from_value(0, "exact: the truth cannot lose")
 
 @dataclass(frozen=True, eq=False)
 class Pairwise:
-    """`logs` is (3, R): ln of the probability of losing to one rival of each kind, under each tie rule."""
+    """`logs` is (3, R): ln P(losing to one rival of each kind), if ties are random, all lost or all won."""
 
     walks: Walks
     logs: np.ndarray
@@ -43,6 +43,7 @@ class Pairwise:
 
 
 def pairwise_cost(vote: ClassVote) -> float:
+    """In steps, as a vote's budget is: two tails for each kind of rival, each with some overhead."""
     return 2 * WALK_COST * (vote.groups + 2) * len(vote.repeats)
 
 
@@ -50,10 +51,11 @@ def pairwise(vote: ClassVote) -> Pairwise | None:
     """None if probabilities below about 1e-12 leave too few digits."""
     truth = np.broadcast_to(vote.truth[:, None], vote.rivals.shape)
     walks = Walks(vote.counts, np.array([vote.rivals, vote.bystanders, truth]))
-    level, ahead = walks.log_tail(0), walks.log_tail(1)
-    if np.isnan(level + ahead).any():
+    level_or_ahead, ahead = walks.log_tail(0), walks.log_tail(1)
+    if np.isnan(level_or_ahead + ahead).any():
         return None
-    return Pairwise(walks, np.array([np.logaddexp(level, ahead) - np.log(2), level, ahead]), vote.repeats)
+    half_of_ties = np.logaddexp(level_or_ahead, ahead) - np.log(2)
+    return Pairwise(walks, np.array([half_of_ties, level_or_ahead, ahead]), vote.repeats)
 
 
 def draw_cost(vote: ClassVote) -> float:
@@ -61,7 +63,7 @@ def draw_cost(vote: ClassVote) -> float:
 
 
 def usual_draws(affordable: float) -> int:
-    """An eighth of what the budget allows, so that the whole is spent only to reach the fewest."""
+    """An eighth of the draws that the budget allows, within the fewest and the most."""
     return int(np.clip(affordable / 8, FEWEST_DRAWS, MOST_DRAWS))
 
 
@@ -89,15 +91,17 @@ def _common_errors(vote: ClassVote, pairs: Pairwise | None, draws: int, rng: np.
     losses, in_pair, known = _losses(leads)[0], np.zeros((3, draws)), np.zeros(3)
     if pairs:
         kind = int(pairs.logs[0].argmax())
-        in_pair = _losses(leads[:, vote.repeats[:kind].sum(), None])[0]
+        first_of_its_kind = vote.repeats[:kind].sum()
+        in_pair = _losses(leads[:, [first_of_its_kind]])[0]
         known = np.exp(pairs.logs[:, kind])
     for loss, pair, floor in zip(losses, in_pair, known, strict=True):
+        # A tally remains as far as the pair has not lost it, which is by half in a random tie.
         share = weighted_mean(1 - pair, (loss - pair) / np.where(pair < 1, 1 - pair, 1))
         yield estimate(log_of(floor + (1 - floor) * share), "estimated by sampling")
 
 
 def _draw(vote: ClassVote, rows: np.ndarray, draws: int, rng: np.random.Generator) -> np.ndarray:
-    """(draws, K - 1) lead of each rival over the truth."""
+    """(draws, K - 1) lead of each rival over the truth. `rows` is laid out as `vote.table` is, truth first."""
     rows = rows / rows.sum(axis=1, keepdims=True)
     chunk = max(1, ENTRIES_AT_ONCE // rows.size)
     sizes = [(min(chunk, draws - at), vote.groups) for at in range(0, draws, chunk)]
@@ -106,7 +110,10 @@ def _draw(vote: ClassVote, rows: np.ndarray, draws: int, rng: np.random.Generato
 
 
 def _losses(leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """(3, n) loss in the whole vote, and (3, n) losses summed over the pairs."""
+    """The probability of losing the whole vote, and the sum of those of losing to each rival.
+
+    Both are (3, draws), for ties that are random, all lost and all won.
+    """
     ahead, level = (leads > 0).sum(axis=1), (leads == 0).sum(axis=1)
     return losing_probability(ahead > 0, level), np.array([ahead + level / 2, ahead + level, ahead])
 
@@ -114,14 +121,18 @@ def _losses(leads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def _tilted_draws(
     vote: ClassVote, pairs: Pairwise, draws: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """(3, n) importance weights with mean 1, and (3, n) ratios of the loss to the sum over the pairs."""
+    """(3, draws) importance weights with mean 1, and ratios of the loss to the sum over the pairs.
+
+    Each draw favours one rival, picked as often as it wins. Its weight is the likelihood ratio of the tilt, times the
+    probability of losing to that rival, over the probability of the pick and over the sum of all pairs.
+    """
     unions = np.where(vote.possible, pairs.log_union, 0)[:, None]
     mixture = (np.exp(pairs.logs - unions) * vote.repeats).sum(axis=0)
     mixture /= mixture.sum()
     weights, ratios = [], []
-    for kind, leads, lead, log_weight in _tilts(vote, pairs, rng.multinomial(draws, mixture), rng):
+    for kind, leads, favoured, log_weight in _tilts(vote, pairs, rng.multinomial(draws, mixture), rng):
         log_weight = log_weight + math.log(vote.repeats[kind] / mixture[kind]) - unions
-        weights.append(np.exp(log_weight + log_of(losing_probability(lead > 0, (lead == 0).astype(int)))))
+        weights.append(np.exp(log_weight + log_of(losing_probability(favoured > 0, (favoured == 0).astype(int)))))
         loss, summed = _losses(leads)
         ratios.append(loss / np.where(summed > 0, summed, 1))
     return np.hstack(weights), np.hstack(ratios)
@@ -131,19 +142,20 @@ def _tilts(
     vote: ClassVote, pairs: Pairwise, draws: np.ndarray, rng: np.random.Generator
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
     """For each kind drawn: the leads of all rivals, the lead of the favoured one, the log likelihood ratio."""
-    tilts = pairs.walks.saddle(np.minimum(pairs.walks.highest, 1))
-    probabilities, heights = pairs.walks.tilted(tilts)
-    columns, plain = np.cumsum(vote.repeats), vote.table
+    just_ahead = np.minimum(pairs.walks.highest, 1)  # or as near as the rival can come
+    tilts = pairs.walks.saddle(just_ahead)
+    probabilities, log_moments = pairs.walks.tilted(tilts)
+    last_of_kind = np.cumsum(vote.repeats)  # that rival's column in `vote.table`
     for kind in np.flatnonzero(draws).tolist():
-        up, stay, down = probabilities[..., kind]
-        others = vote.bystanders[:, kind, None]
-        rows = plain.copy()
-        rows[:, [0, columns[kind]]] = 0
-        rows = rows / np.where(others > 0, others, 1) * stay[:, None]
-        rows[:, 0], rows[:, columns[kind]] = down, up
+        for_rival, for_neither, for_truth = probabilities[..., kind]
+        column, bystanders = last_of_kind[kind], vote.bystanders[:, kind, None]
+        rows = vote.table.copy()
+        rows[:, [0, column]] = 0
+        rows = rows / np.where(bystanders > 0, bystanders, 1) * for_neither[:, None]  # the others keep their ratios
+        rows[:, 0], rows[:, column] = for_truth, for_rival
         leads = _draw(vote, rows, draws[kind], rng)
-        lead = leads[:, columns[kind] - 1]
-        yield kind, leads, lead, heights[kind] - tilts[kind] * lead
+        favoured = leads[:, column - 1]
+        yield kind, leads, favoured, log_moments[kind] - tilts[kind] * favoured
 
 
 def weighted_mean(weights: np.ndarray, ratios: np.ndarray) -> np.ndarray:

@@ -82,7 +82,7 @@ class Recorder:
     def _voters_in(self, round_number: int) -> tuple[np.ndarray, ...]:
         """As `kernels.scoring.weight_moments` takes them."""
         population = self.cell.population
-        phase = population.resting_in(round_number)
+        phase = population.phase_in(round_number)
         if phase not in self._voters_by_phase:
             blocs = population.layout
             usual = np.append(self.cell.head_shares, population.margin(phase))

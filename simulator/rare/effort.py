@@ -31,7 +31,7 @@ def applies(cell: Cell, rule: str) -> bool:
     if RARE_SAMPLING.declines(cell, cell.rules[rule]):
         return False
     population, classes, colluding = cell.population, len(cell.classes), cell.population.colluding
-    parts = population.parts(population.resting_in(1))
+    parts = population.parts(population.phase_in(1))
     rivals = len(parts) * classes ** (2 + len(colluding)) * len(population.layout.counts)
     return rivals <= MOST_RIVALS and Effort(cell, rule).numbers.max() * USUAL_WALKERS <= MOST_NUMBERS
 
@@ -96,7 +96,7 @@ class Effort:
         """Over all rounds, with its extra ones in the first."""
         cell, outcomes = self.cell, 0
         if self.choice.learns:
-            situations = Situations(cell, cell.population.resting_in(cell.rounds))
+            situations = Situations(cell, cell.population.phase_in(cell.rounds))
             played = self.choice.kind.start(self.choice.settings, cell.shape(1), cell.population)
             for _, scores in played.tilting_scores(situations.parts):
                 families = len(situations.pairs(scores.columns, scores.is_plain).probability)

@@ -106,7 +106,7 @@ class Ensembles:
     def _resample(self, number: int, mass: np.ndarray, history: np.ndarray, addresses: np.ndarray) -> None:
         prospects = self.outlook.before(number + 1, self.loop, self.prospects)
         share_wrong = history[0] / (number * self.cell.tasks_per_round)
-        places = np.column_stack([*prospects.risks(RISK_POWER), ERROR_LEVELS * share_wrong])
+        places = np.column_stack([*prospects.log_risks(RISK_POWER), ERROR_LEVELS * share_wrong])
         by_ensemble = np.arange(len(mass)).reshape(2, self.ensembles, -1).swapaxes(0, 1).reshape(self.ensembles, -1)
         walkers = self.effort.walkers_in(number + 1)
         draws = RESAMPLING.uniform(addresses[by_ensemble[:, :walkers]])
@@ -121,7 +121,7 @@ class Ensembles:
         if self.loop.learns:
             numbers, suspected = self._as_children(np.array(self.numbers)), np.zeros(2 * self.walkers, bool)
             least_risk = np.log(LEAST_BOUND_OF_LOCK_IN * self.cell.evenness)
-            suspected[: self.walkers] = self.prospects.risks(1).max(axis=0) > least_risk
+            suspected[: self.walkers] = self.prospects.log_risks(1).max(axis=0) > least_risk
             who = np.flatnonzero(locked_in(self.loop, VoterPool(self.cell), numbers, suspected))
             since = np.searchsorted(rounds, np.minimum(self.history[2, who] + 1, self.cell.rounds))
             np.add.at(masses, (since, self._ensemble_of(who)), self.mass[who])

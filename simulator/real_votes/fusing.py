@@ -49,7 +49,8 @@ def checked_gold_sample(gold_sample: str | None) -> str | None:
 
 def fit_rules(votes: Votes, rules: Mapping[str, FixedSettings]) -> dict[str, Decisions]:
     if RECOMMENDED in rules:
-        votes.derived(Confusions)  # it needs them anyway, and too large a table is refused before any rule runs
+        # Building its confusion tables checks the memory. Done first, too large a table is refused before any work.
+        votes.derived(Confusions)
     return {name: _fit(votes, settings) for name, settings in rules.items()}
 
 

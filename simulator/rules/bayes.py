@@ -42,7 +42,7 @@ class Bayes(Rule):
     def start(cls, settings: Any, shape: Shape, true_voters: TrueVoters) -> Self:
         rule = cls(settings, shape)
         rule.true_voters = true_voters
-        parts = true_voters.parts(true_voters.resting_in(1))
+        parts = true_voters.parts(true_voters.phase_in(1))
         accuracies = (np.einsum("ukk,k->u", part.matrices, part.prior).repeat(part.counts) for _, part in parts)
         accuracy = sum(probability * each for (probability, _), each in zip(parts, accuracies, strict=True))
         accuracy = np.clip(accuracy, SURE, 1 - SURE)
@@ -58,7 +58,7 @@ class Bayes(Rule):
 
     def log_joint(self, ballots: Ballots) -> np.ndarray:
         """ln P(class, votes), as (classes, tasks, replications)."""
-        resting = self.true_voters.resting_in(self.round)
+        resting = self.true_voters.phase_in(self.round)
         if resting not in self.tables:
             kept = dict(list(self.tables.items())[-KEPT_PHASES:])  # a schedule can have a phase for every round
             self.tables = kept | {resting: [self._table(*part) for part in self.true_voters.parts(resting)]}

@@ -16,7 +16,7 @@ from typing import Any
 import psutil
 
 from simulator.memory import shared_memory
-from simulator.runner.local import follow
+from simulator.runner.local import tie_to_parent
 
 Tasks = Sequence[Callable[[], Any]]
 
@@ -59,7 +59,7 @@ def forked(tasks: Tasks, processes: int) -> Iterator[list[Future[Any]]]:
 def _inherit(parent: int, tasks: Tasks) -> None:
     global _inherited
     _inherited = tasks
-    follow(parent)
+    tie_to_parent(parent)
 
 
 def _run(number: int) -> Any:

@@ -85,7 +85,7 @@ def _failed(future: Future[Any]) -> bool:
     return future.cancelled() or future.exception() is not None
 
 
-def follow(parent: int) -> None:
+def tie_to_parent(parent: int) -> None:
     """Makes a worker leave Ctrl-C to its parent, and end when the parent is killed."""
 
     def end_with_parent() -> None:
@@ -103,7 +103,7 @@ def follow(parent: int) -> None:
 def local_runner(workers: int) -> Iterator[Runner]:
     import loky
 
-    executor = loky.ProcessPoolExecutor(workers, initializer=follow, initargs=(os.getpid(),), env=ONE_THREAD)
+    executor = loky.ProcessPoolExecutor(workers, initializer=tie_to_parent, initargs=(os.getpid(),), env=ONE_THREAD)
     try:
         yield ExecutorRunner(executor, workers)
     except BrokenExecutor as error:

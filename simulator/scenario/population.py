@@ -41,7 +41,7 @@ class Population:
         self._leads: dict[Phase, np.ndarray] = {}
         self._latest: dict[tuple[str, int], tuple[float, np.ndarray]] = {}
 
-    def resting_in(self, round_number: int) -> Phase:
+    def phase_in(self, round_number: int) -> Phase:
         """The round's phase. Each strength on a schedule makes a phase of its own."""
         if not self.phased and not self.scheduled:
             return frozenset()
@@ -51,13 +51,13 @@ class Population:
 
     def strength_in(self, round_number: int) -> float | None:
         """The mean strength of the attackers who are on a schedule, 0 for those at rest; None if there are none."""
-        phase, counts = self.resting_in(round_number), [self.counts[name] for name in self.scheduled]
+        phase, counts = self.phase_in(round_number), [self.counts[name] for name in self.scheduled]
         strengths = [strength_of(name, phase) for name in self.scheduled]
         return round(float(np.average(strengths, weights=counts)), SCHEDULE_DIGITS) if counts else None
 
     def phases(self, rounds: range) -> dict[Phase, float]:
         """The share of those rounds that each phase takes, in the order in which they come."""
-        times = Counter(map(self.resting_in, rounds if self.phased or self.scheduled else rounds[:1]))
+        times = Counter(map(self.phase_in, rounds if self.phased or self.scheduled else rounds[:1]))
         return {phase: count / times.total() for phase, count in times.items()}
 
     @cached_property

@@ -148,7 +148,7 @@ def from_theory(cell: Cell, prediction: Prediction, rule: str, otherwise: RuleEs
     windows = np.stack([overall, final], axis=1)
     if np.isnan(windows[:, :, 0]).any():
         return None
-    rounds = np.array([by_phase[cell.population.resting_in(n)][:, 0] for n in cell.recorded_rounds.tolist()]).T
+    rounds = np.array([by_phase[cell.population.phase_in(n)][:, 0] for n in cell.recorded_rounds.tolist()]).T
     method = EXACT if (windows[1, :, 0] == windows[2, :, 0]).all() else RARE
     is_known = ~np.isnan(windows[0, :, 1:]).any(axis=0)
     errors = Interval(*windows[:, :, 0])

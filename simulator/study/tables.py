@@ -82,7 +82,7 @@ def _comparisons(result: CellResult) -> Rows:
 def _trajectory(result: CellResult) -> Rows:
     cell, prediction = result.cell, result.prediction
     rounds, population = cell.recorded_rounds, cell.population
-    phases = list(map(population.resting_in, rounds.tolist()))
+    phases = list(map(population.phase_in, rounds.tolist()))
     known = {phase: (population.margin(phase), prediction.exact(phase)[0]["value"]) for phase in set(phases)}
     usual, exact = np.array([known[phase] for phase in phases], float).T
     has_phases = bool(population.phased) and len(cell.phases) > 1

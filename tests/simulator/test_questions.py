@@ -124,7 +124,7 @@ def test_the_ballot_holds_in_every_phase_and_on_hard_tasks():
     seen = play(made)
     for rounds, attack in ((slice(0, 5), np.eye(3)), (slice(5, 10), SHIFT)):
         expected = (0.75 * np.eye(3) + 0.25 * LOPSIDED) @ attack @ HALVING
-        parts = made.population.parts(made.population.resting_in(rounds.stop))
+        parts = made.population.parts(made.population.phase_in(rounds.stop))
         assert sum(chance * blocs.matrices[0] for chance, blocs in parts) == pytest.approx(expected)
         assert_follows(seen["votes"][rounds, 0], seen["truths"][rounds], expected)
 

@@ -35,11 +35,14 @@ def _shrunk(counts: np.ndarray, broader: np.ndarray) -> np.ndarray:
 
 
 def find_groups(confusions: sparse.csr_array, classes: int) -> Groups:
+    """`confusions` is (voters, K × K): each voter's count of votes for every truth and label."""
     mixture = _Mixture(confusions, classes)
     best = mixture.refine(np.ones((confusions.shape[0], 1)), 1)
-    truths = np.count_nonzero(mixture.totals.sum(axis=1))
-    penalty = (truths * (classes - 1) + 1) * np.log(max(confusions.sum(), 2)) / 2
-    for _ in range(1, min(MOST_GROUPS, confusions.shape[0], MOST_ENTRIES // (2 * classes**2))):
+    rows_with_votes = np.count_nonzero(mixture.totals.sum(axis=1))
+    parameters_of_a_group = rows_with_votes * (classes - 1) + 1  # its matrix, and its share of the voters
+    penalty = parameters_of_a_group * np.log(max(confusions.sum(), 2)) / 2
+    entries_of_a_group = 2 * classes**2  # its matrix, and one for hard tasks
+    for _ in range(1, min(MOST_GROUPS, confusions.shape[0], MOST_ENTRIES // entries_of_a_group)):
         tries = (mixture.refine(members, SPLIT_PASSES) for members in mixture.splits(best))
         start = max(tries, key=lambda groups: groups.log_likelihood, default=best)
         grown = mixture.refine(start.members, MOST_PASSES)
@@ -54,7 +57,8 @@ class _Mixture:
     def __init__(self, confusions: sparse.csr_array, classes: int) -> None:
         self.counts, self.classes = confusions, classes
         self.totals = confusions.sum(axis=0).reshape(classes, classes)
-        self.by_truth = confusions @ sparse.kron(sparse.eye_array(classes), np.ones((classes, 1)), "csr")
+        sum_over_labels = sparse.kron(sparse.eye_array(classes), np.ones((classes, 1)), "csr")
+        self.by_truth = confusions @ sum_over_labels  # (voters, K) votes on each true class
         self.votes = confusions.sum(axis=1)
         accuracy = (np.trace(self.totals) + 1) / (self.totals.sum() + 2)
         self.pooled = _shrunk(self.totals, np.where(np.eye(classes), accuracy, (1 - accuracy) / (classes - 1)))

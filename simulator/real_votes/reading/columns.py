@@ -8,7 +8,15 @@ import numpy as np
 from simulator.errors import InputError
 from simulator.real_votes.reading import evidence
 from simulator.real_votes.reading.exports import Export
-from simulator.real_votes.reading.layout import RANKS, Layout, best_named, is_position, is_run, namesakes, sounds_like
+from simulator.real_votes.reading.layout import (
+    RANKS,
+    Layout,
+    best_named,
+    is_list_position,
+    is_run,
+    namesakes,
+    sounds_like,
+)
 from simulator.real_votes.reading.sheet import INDEX, Sheet, combined, count_distinct
 from simulator.real_votes.reading.wording import listed
 
@@ -77,7 +85,7 @@ class Columns:
 
     def is_counter(self, place: int) -> bool:
         """Whether it numbers a judge's samples or a list's entries."""
-        return is_run(self.header[place]) or is_position(self.header[place])
+        return is_run(self.header[place]) or is_list_position(self.header[place])
 
     def is_prose(self, place: int) -> bool:
         return evidence.is_prose(self.columns[place])

@@ -25,10 +25,7 @@ USUAL_NAMES = {
         "answer response annotation judgment judgement verdict rating choice prediction",
         "class category score decision",
     ),
-    "gold": (
-        "truth gold groundtruth goldlabel truelabel truthlabel goldanswer gt",
-        f"{GOLD_COMPOUNDS} goldstandard ytrue answerkey",
-    ),
+    "gold": ("truth gold groundtruth gt", f"{GOLD_COMPOUNDS} goldstandard ytrue answerkey"),
 }
 OUTCOMES = (
     "majority mean median mode average sum consensus aggregate aggregated final expected reference target actual "
@@ -82,7 +79,10 @@ class Layout:
         return [] if value is None else [str(value)] if isinstance(value, str | int) else list(map(str, value))
 
     def adding(self, options: list[str]) -> "Layout":
-        """With further options, as they are typed on the command line."""
+        """With further options, as they are typed on the command line.
+
+        A question about an ambiguous table offers such options as its answers, and each is tried before it is offered.
+        """
         layout, rest = self, iter(options)
         for option in rest:
             key = option.removeprefix("--").removesuffix("-column").replace("-", "_")
@@ -99,7 +99,8 @@ class Layout:
         """The roles that a row would name if it were the header."""
         names = set(map(plain, cells))
         given = {role for role in RANKS for name in self.given(role) if plain(name) in names and not name.isdigit()}
-        given -= {"task"} if self.voter_rows else set()  # then they are tasks, and name none
+        if self.voter_rows:  # then `task` lists columns that are tasks, and not a column of task ids
+            given.discard("task")
         return given | {role for role, ranks in RANKS.items() if not names.isdisjoint(ranks)}
 
 
@@ -127,9 +128,10 @@ def rank(name: str, role: str) -> float | None:
 
 
 def sounds_like(name: str, role: str, tiers: int = 3) -> bool:
-    """Whether any word of it is a usual name, as in `annotator_2` or `labels`."""
-    inner = ".".join(name.split(".")[-2:])
-    return any(RANKS[role].get(word.removesuffix("s"), tiers) < tiers for word in words(inner))
+    """Whether any word of it is a usual name, as in `annotator_2` or `labels`, in that many of the surest tiers."""
+    field_and_parent = ".".join(name.split(".")[-2:])  # of a nested field; the outer ones say nothing of its role
+    forms = {form for word in words(field_and_parent) for form in (word, word.removesuffix("s"))}
+    return any(RANKS[role][form] < tiers for form in forms & RANKS[role].keys())
 
 
 def is_run(name: str) -> bool:
@@ -138,7 +140,11 @@ def is_run(name: str) -> bool:
 
 
 def numbered_families(names: dict[int, str]) -> list[tuple[int, ...]]:
-    """The groups of names that count up, as `tone 1` and `tone 2` do. Samples make none, nor do models' sizes."""
+    """The groups of columns whose names count up, as `tone 1` and `tone 2` do.
+
+    Such a group may be the voters on one question. `llama-7b` and `llama-70b` skip numbers, and so are none. Nor are
+    `sample 1` and `sample 2`, which repeat one judge.
+    """
     families: dict[str, dict[int, int]] = defaultdict(dict)
     for place, name in names.items():
         is_sample = any(word == "sample" or is_run(word) for word in words(name))
@@ -147,8 +153,8 @@ def numbered_families(names: dict[int, str]) -> list[tuple[int, ...]]:
     return [tuple(own.values()) for own in families.values() if len(own) > 1 and max(own) <= len(own)]
 
 
-def is_position(name: str) -> bool:
-    """Whether it is the column that numbers a list's entries."""
+def is_list_position(name: str) -> bool:
+    """Whether it is a column such as `votes.position`, which we add to number the entries of a nested list."""
     return bool(re.search(r"\.position[0-9]*$", name))
 
 
@@ -159,18 +165,19 @@ def best_named(names: dict[int, str], role: str) -> list[int]:
 
 def namesakes(header: list[str], name: str) -> list[int]:
     """The columns of that name: exactly, or else but for case and punctuation, or else as a nested field."""
-    for spelling in (str, plain, lambda other: plain(last_part(other))):
-        if places := [place for place, other in enumerate(header) if spelling(other) in (name, plain(name))]:
+    for spelling, wanted in ((str, name), (plain, plain(name)), (lambda other: plain(last_part(other)), plain(name))):
+        places = [place for place, other in enumerate(header) if spelling(other) == wanted]
+        if places:
             return places
     return []
 
 
 def position(header: list[str], name: str, option: str) -> int:
     """Of the one column that an option names, by its name or number."""
-    places = [place for place, other in enumerate(header) if other == name]
-    if not places and name.isdecimal() and 1 <= int(name) <= len(header):
+    if name not in header and name.isdecimal() and 1 <= int(name) <= len(header):
         return int(name) - 1
-    if len(places := places or namesakes(header, name)) == 1:
+    places = namesakes(header, name)
+    if len(places) == 1:
         return places[0]
     problem = "several columns have that name" if places else "no such column"
     raise InputError(f"{option} {name}: {problem}. Give one of {listed(header, 20)}, or a number from 1.")

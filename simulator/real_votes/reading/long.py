@@ -7,7 +7,7 @@ from itertools import combinations, product
 from simulator.real_votes.reading import evidence
 from simulator.real_votes.reading.columns import LONG, Columns, Places, Reading
 from simulator.real_votes.reading.evidence import CLEAR_LIFT, MOSTLY, NEARLY_ALL, lift, may_be_votes, varies
-from simulator.real_votes.reading.layout import is_position, is_run, rank, sounds_like, words
+from simulator.real_votes.reading.layout import is_list_position, is_run, rank, sounds_like, words
 from simulator.real_votes.reading.sheet import FILE, lists_in
 
 IDS_TRIED = 10
@@ -176,7 +176,7 @@ def _fitting_ids(table: Columns) -> Iterator[tuple[Places, Places]]:
     named = [(place,) for place in ids if sounds_like(header[place], "voter")]
     named = [own for own in named if not header[own[0]][-1].isdigit()]  # judge1 is a voter, and names none
     unnamed = [(place,) for place in ids if table.rows > len(table.spare)]  # among many columns, some fit by chance
-    positions = [(place,) for place in ids if is_position(header[place])]
+    positions = [(place,) for place in ids if is_list_position(header[place])]
     others = [] if table.given["voter"] else (named or unnamed) + positions
     voters = list(dict.fromkeys([*claims(table, "voter"), *others]))[:IDS_TRIED]
     runs = [place for place in ids if is_run(header[place]) and not table.given["voter"]]

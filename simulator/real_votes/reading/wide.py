@@ -14,7 +14,7 @@ from simulator.real_votes.reading.layout import (
     MAKERS_OF_GOLD,
     RANKS,
     RESULTS,
-    is_position,
+    is_list_position,
     is_run,
     last_part,
     numbered_families,
@@ -59,7 +59,7 @@ class WideTable:
 
     def _is_aside(self, place: int) -> bool:
         voters = [self.columns[voter] for voter in self.panel if self.header[place]]
-        return is_position(self.header[place]) or evidence.is_aside(self.columns[place], voters)
+        return is_list_position(self.header[place]) or evidence.is_aside(self.columns[place], voters)
 
     def _tell_rows_apart(self, ids: Places, voters: Places = ()) -> bool:
         """Among the rows of the busiest voter, as stacked files may each have voters of their own."""

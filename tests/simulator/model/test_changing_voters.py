@@ -70,5 +70,5 @@ def test_an_attack_follows_its_schedule_and_its_rests():
     population = tested.population
     assert [population.strength_in(n) for n in range(1, 11)] == strengths.tolist()
     assert standard_errors(1 - rightness(tested).mean(axis=(1, 2, 3)), strengths, 10_000).max() < 4
-    margins = [population.margin(population.resting_in(n)) for n in range(1, 11)]
+    margins = [population.margin(population.phase_in(n)) for n in range(1, 11)]
     assert margins == pytest.approx(1 - 2 * strengths)

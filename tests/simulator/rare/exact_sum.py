@@ -68,7 +68,7 @@ class ExactSum:
 
     def steps(self, states, mass, number, cutoff):
         """Gives the steps in batches: their states' places, masses, errors by class, and the states that follow."""
-        phase, forced = self.cell.population.resting_in(number), number <= self.rule.table.get("forced_errors", 0)
+        phase, forced = self.cell.population.phase_in(number), number <= self.rule.table.get("forced_errors", 0)
         outcomes = self.outcomes(phase, forced)
         rounds, probability, beyond = self.rounds(phase, forced, cutoff)
         reach = np.searchsorted(-probability, -cutoff / mass)

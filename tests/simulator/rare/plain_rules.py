@@ -120,7 +120,7 @@ class Plurality(PlainRule):
 class Bayes(PlainRule):
     def decide(self, states, tasks, number):
         joint, population = 0.0, self.cell.population
-        for share, crowd in population.parts(population.resting_in(number)):
+        for share, crowd in population.parts(population.phase_in(number)):
             by_vote = np.pad(crowd.matrices.repeat(crowd.counts, axis=0), ((0, 0), (0, 0), (0, 1)), constant_values=1)
             joint += share * crowd.prior * by_vote[np.arange(crowd.voters), :, tasks.votes].prod(axis=-2)
         return tasks.winners(joint, joint.max(axis=-1, keepdims=True)), None

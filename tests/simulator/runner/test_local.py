@@ -60,7 +60,8 @@ def test_a_worker_ends_with_its_parent_where_getppid_never_changes():
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
         program = (
             f"import os, time; from simulator.runner import local; os.getppid = lambda: {parent.pid}; "
-            f"local.POLL_SECONDS = 0.01; local.follow({parent.pid}); time.sleep(0.1); print(flush=True); time.sleep(9)"
+            f"local.POLL_SECONDS = 0.01; local.tie_to_parent({parent.pid}); "
+            "time.sleep(0.1); print(flush=True); time.sleep(9)"
         )
         with subprocess.Popen([sys.executable, "-c", program], cwd=ROOT, stdout=subprocess.PIPE) as worker:
             assert worker.stdout.readline()

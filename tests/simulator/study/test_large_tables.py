@@ -26,13 +26,13 @@ def test_a_long_schedule_is_not_worked_out_round_by_round(monkeypatch):
     prediction = Prediction(tested)
     errors = [prediction.exact(phase)[0]["value"] for phase in tested.phases]
     assert len(errors) == 3000 and len(calls) <= 4
-    ((_, crowd),) = tested.population.parts(tested.population.resting_in(1234))
+    ((_, crowd),) = tested.population.parts(tested.population.phase_in(1234))
     assert errors[1233] == pytest.approx(theory.exact_error(crowd).overall.value, rel=1e-12)
 
 
 def test_the_error_on_a_schedule_is_the_binomial_tail_however_small():
     tested = cell(classes=2, rounds=400, voters={"liars": {**LIARS, "count": 21, "accuracy": 1}})
-    errors = [Prediction(tested).exact(tested.population.resting_in(number))[0]["value"] for number in (1, 2, 200, 400)]
+    errors = [Prediction(tested).exact(tested.population.phase_in(number))[0]["value"] for number in (1, 2, 200, 400)]
     assert errors == pytest.approx(binom.sf(10, 21, np.array([0, 1, 199, 399]) / 399), rel=1e-8, abs=0)
 
 
@@ -49,7 +49,7 @@ def test_the_error_on_a_schedule_is_the_binomial_tail_however_small():
 def test_each_round_of_a_schedule_has_the_error_of_its_own_crowd(liars, changes):
     tested = cell(rounds=400, voters={"honest": {"count": 3}, **liars}, **changes)
     prediction = Prediction(tested)
-    for phase in map(tested.population.resting_in, (1, 50, 150, 400)):
+    for phase in map(tested.population.phase_in, (1, 50, 150, 400)):
         overall, by_class = prediction.exact(phase)
         plain = theory.outcomes(tested.population.parts(phase), procedures.procedure_of(tested))["exact"]
         expected = [answer.value for answer in (plain.overall, *plain.by_class)]

@@ -125,7 +125,7 @@ def test_a_schedule_has_an_exact_error_at_every_strength_and_their_mean_at_the_e
     ramp = {**LIARS, "strength": {"rounds": [1, 100], "values": [0, 1]}}
     scheduled = cell(voters={"honest": HONEST, "liars": ramp}, rounds=100)
     prediction = Prediction(scheduled)
-    errors = [prediction.exact(scheduled.population.resting_in(number))[0]["value"] for number in range(81, 101)]
+    errors = [prediction.exact(scheduled.population.phase_in(number))[0]["value"] for number in range(81, 101)]
     assert errors[-1] == pytest.approx(theory_of(voters={"honest": HONEST, "liars": LIARS}).loc["", "exact"]["value"])
     assert prediction.exact()[0]["value"] == pytest.approx(np.mean(errors)) and (np.diff(errors) > 0).all()
     assert not any(row["phase"] for row in prediction.rows())

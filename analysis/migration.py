@@ -70,10 +70,10 @@ OLD_TEXTS = {
 
 
 def old_texts(run: Run) -> dict[str, str]:
-    """The texts that replace today's, for results of an earlier format.
+    """The texts that replace today's in the findings and the report, for results of an earlier format.
 
-    Only format 2 has the keys on gold that was picked, and not drawn at random. If that spoilt the sample, the warning
-    comes among the first findings; if the sample was still fair, it replaces the sentence on what the gold was for.
+    Format 2 noted gold that was picked, and not drawn at random. If that spoilt the sample, the warning "unfair sample"
+    leads the findings. If not, it stands in for the finding "use of gold".
     """
     texts = OLD_TEXTS.get(run.get("format", 0), {})
     if not run.get("sample_is_fair", True):
@@ -129,23 +129,35 @@ def upgrade_run_table(
     if "method" in added:
         table["method"] = REPLICATIONS
     if name == "summary":
-        theory = read("theory")
-        phases = theory.query("phase != ''").groupby(level=0)["phase"].nunique()
-        table["phases"] = phases.reindex(table.index, fill_value=1)
-        table["delta_min"] = theory.query("quantity == 'delta_min' and phase == ''")["value"]
-        fixed = [rule for rule in table["rule"].unique() if not _may_learn(run, swept, rule)]
-        table.loc[table["rule"].isin(fixed), table.filter(like="lock_in").columns] = np.nan
+        _complete_summary(table, read("theory"), run, swept)
     elif name == "trajectory":
-        rounds = table.groupby(level=0)["round"].transform("max")
-        final_rounds = np.ceil(rounds / 5)  # always the last fifth
-        table["final"] = (table["round"] > rounds - final_rounds).astype(int)
-        table["phase"] = np.where(table.index.isin(read("theory").query("phase != ''").index), "not recorded", "")
-    elif name == "theory":  # a stable state's method ended as in "…; reached from equal weights, …"
-        origins = table["method"].str.extract(r"; reached from ([^;]*)", expand=False)
-        from_equal = origins.str.match(r"(every start|equal weights)(,|$)")
-        table["reached_from"] = origins.fillna("")
-        table["from_equal"] = from_equal.where(origins.notna()).astype(float)
+        _complete_trajectory(table, read("theory"))
+    elif name == "theory":
+        _complete_theory(table)
     return table
+
+
+def _complete_summary(table: pd.DataFrame, theory: pd.DataFrame, run: Run, swept: Collection[str]) -> None:
+    phases = theory.query("phase != ''").groupby(level=0)["phase"].nunique()
+    table["phases"] = phases.reindex(table.index, fill_value=1)
+    table["delta_min"] = theory.query("quantity == 'delta_min' and phase == ''")["value"]
+    fixed = [rule for rule in table["rule"].unique() if not _may_learn(run, swept, rule)]
+    table.loc[table["rule"].isin(fixed), table.filter(like="lock_in").columns] = np.nan
+
+
+def _complete_trajectory(table: pd.DataFrame, theory: pd.DataFrame) -> None:
+    rounds = table.groupby(level=0)["round"].transform("max")
+    final_rounds = np.ceil(rounds / 5)  # always the last fifth
+    table["final"] = (table["round"] > rounds - final_rounds).astype(int)
+    table["phase"] = np.where(table.index.isin(theory.query("phase != ''").index), "not recorded", "")
+
+
+def _complete_theory(table: pd.DataFrame) -> None:
+    """The starts that lead to a stable state stood in its method, as in "…; reached from equal weights, …"."""
+    origins = table["method"].str.extract(r"; reached from ([^;]*)", expand=False)
+    from_equal_weights = origins.str.match(r"(every start|equal weights)(,|$)")
+    table["reached_from"] = origins.fillna("")
+    table["from_equal"] = from_equal_weights.where(origins.notna()).astype(float)
 
 
 def _may_learn(run: Run, swept: Collection[str], rule: str) -> bool:
@@ -154,6 +166,7 @@ def _may_learn(run: Run, swept: Collection[str], rule: str) -> bool:
 
 
 def _kind_is_swept(swept: Collection[str], rule: str) -> bool:
+    """`swept` holds the sweep's keys in lower case. Any of these three can change a rule's kind."""
     return rule != "plurality" and any(key.lower() in swept for key in ("rules", f"rules.{rule}", f"rules.{rule}.kind"))
 
 

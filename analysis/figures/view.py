@@ -86,7 +86,7 @@ class View:
         return rows[rows["rule"].isin(rules) & rows.index.isin(self.cells if cells is None else cells)]
 
     def rules(self, among: Sequence[str] | None = None, needs: str = "") -> list[str]:
-        """Those asked for, as far as they are `among` those that the figure suits. `needs` says which it suits."""
+        """Those asked for, if they are `among` those that the figure suits. `needs` names those, for the error."""
         rules = [rule for rule in self.asked_rules or self.pens if among is None or rule in among]
         if not rules:
             raise ValueError(f"this figure needs {needs}, and has none")
@@ -103,7 +103,11 @@ class View:
         return [rule for rule in rules if rule in kept], f"Leaves out {rest}."
 
     def along(self, axis: SweepAxis | None, rules: list[str], **shape: Any) -> tuple[Chart, dict[Axes, np.ndarray]]:
-        """A subplot for each setting of the sweep's other axes, and the cells of each in their order along this one."""
+        """A chart with `axis` as its x, and each subplot's cells in their order along it.
+
+        There is a subplot for each setting of the sweep's other axes, which are all of them if `axis` is None.
+        `shape` goes to `Chart`.
+        """
         slices, left_out = facets(self.results, [axis] if axis else [], MOST_FACETS, self.asked_cells)
         titles, cells = zip(*slices, strict=True)
         chart = Chart(len(slices), self.ax, self.width, **shape)
@@ -114,13 +118,8 @@ class View:
 
     def by_cell(self, rules: list[str]) -> tuple[Chart, list[Subplot]]:
         """A subplot for each cell. Rules too many to tell apart are spread over several rows, each with plurality."""
-        baseline = [BASELINE] if BASELINE in rules else []
-        small = len(self.results.cells) <= FEW_CELLS
-        most_rows = max(1, MOST_SUBPLOTS // len(self.cells)) if small and self.ax is None else 1
-        rules, left_out = self.at_most(rules, len(baseline) + RULES_IN_A_SUBPLOT * most_rows)
-        others = [rule for rule in rules if rule != BASELINE]
-        rows = 1 if self.asked_rules else max(1, ceil(len(others) / RULES_IN_A_SUBPLOT))
-        chart, subplots = self.grid([baseline + own.tolist() for own in np.array_split(others, rows)])
+        rule_sets, left_out = self._in_rows(rules)
+        chart, subplots = self.grid(rule_sets)
         for ax, cell, _ in subplots:
             if self.ax is None:
                 chart.titles[ax] += f"\n{regime_of(self.results, cell)}"
@@ -130,6 +129,16 @@ class View:
             chart.footnote(f"A heading's δ is that{scope}.")
         chart.footnote(left_out)
         return chart, subplots
+
+    def _in_rows(self, rules: list[str]) -> tuple[list[list[str]], str]:
+        """The rules of each row of subplots, and a note on those that find no room."""
+        baseline = [BASELINE] if BASELINE in rules else []
+        may_add_rows = len(self.results.cells) <= FEW_CELLS and self.ax is None
+        most_rows = max(1, MOST_SUBPLOTS // len(self.cells)) if may_add_rows else 1
+        rules, left_out = self.at_most(rules, len(baseline) + RULES_IN_A_SUBPLOT * most_rows)
+        others = [rule for rule in rules if rule != BASELINE]
+        rows = 1 if self.asked_rules else max(1, ceil(len(others) / RULES_IN_A_SUBPLOT))
+        return [baseline + own.tolist() for own in np.array_split(others, rows)], left_out
 
     def grid(self, rule_sets: list[list[str]], height: float = 2.5) -> tuple[Chart, list[Subplot]]:
         """A row of cells for each set of rules."""
@@ -159,7 +168,8 @@ class View:
         """Says in the footnote how the errors in those rows of the summary were found, and what they include."""
         sampled = rows[rows["method"] == RARE]
         if intervals:
-            cells = rows.index.unique() if "replications" in self.results.plain_keys else rows.index[:1]
+            is_swept = "replications" in self.results.plain_keys
+            cells = rows.index.unique() if is_swept else rows.index[:1]
             sizes = {int(setting(self.results, cell, "replications")) for cell in cells}
             over = f" over {counted(sizes.pop(), 'replication')}" if len(sizes) == 1 and sampled.empty else ""
             chart.footnote(f"95% intervals{over}.")
@@ -169,9 +179,9 @@ class View:
             chart.footnote(f"By rare-event sampling{where}: {rules}.")
         if rows["undecided"].any():
             chart.footnote(UNDECIDED)
-        few = rows["voters"].min()
-        if few < VOTERS_TO_MEET_A_SHARE and any(key.endswith(".share") for key in self.results.plain_keys):
-            chart.footnote(f"Shares are rounded to whole voters{f', of {few}' if few == rows['voters'].max() else ''}.")
+        fewest, most = rows["voters"].min(), rows["voters"].max()
+        if fewest < VOTERS_TO_MEET_A_SHARE and any(key.endswith(".share") for key in self.results.plain_keys):
+            chart.footnote(f"Shares are rounded to whole voters{f', of {fewest}' if fewest == most else ''}.")
 
 
 def figure_call(draw: Callable[..., Chart]) -> Callable[..., Figure]:

@@ -40,19 +40,21 @@ QUANTITIES = BOUNDS | {
 def states_table(results: Results) -> Table:
     """Each predicted stable state, with the share of replications that ended there."""
     cells = tuple(shown_cells(results))
-    states, reached = stable_states(results, cells), table_of(results, "stable_states", cells)
+    states, endings = stable_states(results, cells), table_of(results, "stable_states", cells)
     rows: dict[int, list[Fields]] = defaultdict(list)
-    for (cell, rule), own in states.groupby(["cell", "rule"], sort=False):
-        ended = reached[(reached.index == cell) & (reached["rule"] == rule)]
-        at_states = ended.dropna(subset="error").drop_duplicates("error").to_dict("records")
-        shares = {row["error"]: entries.share(row, "probability") for row in at_states}
-        for row in own.to_dict("records"):
+    for (cell, rule), predicted in states.groupby(["cell", "rule"], sort=False):
+        own = endings[(endings.index == cell) & (endings["rule"] == rule)]
+        near_none = own["error"].isna()
+        by_state = own[~near_none].drop_duplicates("error").to_dict("records")
+        shares = {row["error"]: entries.share(row, "probability") for row in by_state}
+        for row in predicted.to_dict("records"):
             error = _prediction(row | {"method": row["method"].partition(";")[0]})
-            probability = shares.pop(row["value"], "counted above" if len(ended) else "–")  # states of one error
+            # States with the same error have one share between them, which the first takes.
+            probability = shares.pop(row["value"], "counted above" if len(own) else "–")
             rows[cell].append([rule_name(rule), error, probability, row["reached_from"]])
-        for row in ended[ended["error"].isna()].to_dict("records"):
+        for row in own[near_none].to_dict("records"):
             rows[cell].append([rule_name(rule), "near none of these", entries.share(row, "probability"), ""])
-    near = "near there" if reached["error"].isna().any() else "nearest there, however far off"
+    near = "near there" if endings["error"].isna().any() else "nearest there, however far off"
     note = (
         "Where each rule's weights are predicted to settle, among the voters of the final rounds, and the share of "
         f"replications that ended {near}. Chance, a bad start or a sleeper's good record can lead to another "

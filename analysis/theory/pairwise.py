@@ -41,6 +41,11 @@ class Pairwise:
         """(3,) the sum over all comparisons, an upper bound on the error."""
         return np.array([log_sum(row, self.repeats) for row in self.logs])
 
+    @property
+    def are_seldom_lost(self) -> bool:
+        """With random ties: each less than half the time, and all together at most once."""
+        return bool(self.log_union[0] <= 0 and self.log_worst[0] < math.log(0.5))
+
 
 def pairwise_cost(vote: ClassVote) -> float:
     """In steps, as a vote's budget is: two tails for each kind of rival, each with some overhead."""
@@ -48,7 +53,10 @@ def pairwise_cost(vote: ClassVote) -> float:
 
 
 def pairwise(vote: ClassVote) -> Pairwise | None:
-    """None if probabilities below about 1e-12 leave too few digits."""
+    """A rival's lead over the truth is a walk, in which each vote steps up, down or not at all.
+
+    None if probabilities below about 1e-12 leave too few digits.
+    """
     truth = np.broadcast_to(vote.truth[:, None], vote.rivals.shape)
     walks = Walks(vote.counts, np.array([vote.rivals, vote.bystanders, truth]))
     level_or_ahead, ahead = walks.log_tail(0), walks.log_tail(1)
@@ -70,7 +78,7 @@ def usual_draws(affordable: float) -> int:
 def sampled_errors(vote: ClassVote, pairs: Pairwise | None, rng: np.random.Generator) -> list[Answer]:
     """The estimate under each tie rule. Without pairwise comparisons, tallies are drawn untilted."""
     draws = usual_draws(vote.budget / draw_cost(vote))
-    if pairs and pairs.log_union[0] <= 0 and pairs.log_worst[0] < math.log(0.5):
+    if pairs and pairs.are_seldom_lost:
         answers = _rare_errors(vote, pairs, draws, rng)
     else:
         answers = _common_errors(vote, pairs, draws, rng)
@@ -86,7 +94,7 @@ def _rare_errors(vote: ClassVote, pairs: Pairwise, draws: int, rng: np.random.Ge
 
 
 def _common_errors(vote: ClassVote, pairs: Pairwise | None, draws: int, rng: np.random.Generator) -> Iterator[Answer]:
-    """The hardest comparison, which is known, plus the share of the remaining tallies that is lost as well."""
+    """error = P(the hardest pair is lost) + P(it is not) × P(another is, given that). Only the last is sampled."""
     leads = _draw(vote, vote.table, draws, rng)
     losses, in_pair, known = _losses(leads)[0], np.zeros((3, draws)), np.zeros(3)
     if pairs:
@@ -123,14 +131,14 @@ def _tilted_draws(
 ) -> tuple[np.ndarray, np.ndarray]:
     """(3, draws) importance weights with mean 1, and ratios of the loss to the sum over the pairs.
 
-    Each draw favours one rival, picked as often as it wins. Its weight is the likelihood ratio of the tilt, times the
-    probability of losing to that rival, over the probability of the pick and over the sum of all pairs.
+    Each draw picks a rival to favour, about as often as it wins, averaged over the tie rules so that one sample serves
+    all three. Its weight is P(tally) / P(tally | tilt) × P(losing to that rival | tally) / (P(pick) × the pairs' sum).
     """
     unions = np.where(vote.possible, pairs.log_union, 0)[:, None]
     mixture = (np.exp(pairs.logs - unions) * vote.repeats).sum(axis=0)
     mixture /= mixture.sum()
     weights, ratios = [], []
-    for kind, leads, favoured, log_weight in _tilts(vote, pairs, rng.multinomial(draws, mixture), rng):
+    for kind, leads, favoured, log_weight in _draws_by_rival(vote, pairs, rng.multinomial(draws, mixture), rng):
         log_weight = log_weight + math.log(vote.repeats[kind] / mixture[kind]) - unions
         weights.append(np.exp(log_weight + log_of(losing_probability(favoured > 0, (favoured == 0).astype(int)))))
         loss, summed = _losses(leads)
@@ -138,22 +146,22 @@ def _tilted_draws(
     return np.hstack(weights), np.hstack(ratios)
 
 
-def _tilts(
-    vote: ClassVote, pairs: Pairwise, draws: np.ndarray, rng: np.random.Generator
+def _draws_by_rival(
+    vote: ClassVote, pairs: Pairwise, picks: np.ndarray, rng: np.random.Generator
 ) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
     """For each kind drawn: the leads of all rivals, the lead of the favoured one, the log likelihood ratio."""
     just_ahead = np.minimum(pairs.walks.highest, 1)  # or as near as the rival can come
     tilts = pairs.walks.saddle(just_ahead)
     probabilities, log_moments = pairs.walks.tilted(tilts)
     last_of_kind = np.cumsum(vote.repeats)  # that rival's column in `vote.table`
-    for kind in np.flatnonzero(draws).tolist():
+    for kind in np.flatnonzero(picks).tolist():
         for_rival, for_neither, for_truth = probabilities[..., kind]
         column, bystanders = last_of_kind[kind], vote.bystanders[:, kind, None]
         rows = vote.table.copy()
         rows[:, [0, column]] = 0
         rows = rows / np.where(bystanders > 0, bystanders, 1) * for_neither[:, None]  # the others keep their ratios
         rows[:, 0], rows[:, column] = for_truth, for_rival
-        leads = _draw(vote, rows, draws[kind], rng)
+        leads = _draw(vote, rows, picks[kind], rng)
         favoured = leads[:, column - 1]
         yield kind, leads, favoured, log_moments[kind] - tilts[kind] * favoured
 

@@ -23,7 +23,10 @@ def summed_weights(votes: np.ndarray, weights: np.ndarray, walkers: np.ndarray, 
 
 @kernel(reads(int16, 2), reads(float64, 4), reads(int64, 1), writes(float64, 2))
 def add_likelihoods(votes: np.ndarray, logs: np.ndarray, walkers: np.ndarray, totals: np.ndarray) -> None:
-    """`logs` is (voters, vote, class, walkers), and `totals` (tasks, classes)."""
+    """Adds the votes' log-likelihoods to `totals`, (tasks, classes), for a rule that decides by a posterior.
+
+    `logs` is (voters, vote, class, walkers).
+    """
     for m in range(votes.shape[0]):
         for i, walker in enumerate(walkers):
             if votes[m, i] >= 0:
@@ -33,7 +36,11 @@ def add_likelihoods(votes: np.ndarray, logs: np.ndarray, walkers: np.ndarray, to
 
 @kernel(reads(int16, 2), reads(int64, 2), reads(int64, 1), reads(float64, 3))
 def summed_terms(votes: np.ndarray, blocs: np.ndarray, situations: np.ndarray, terms: np.ndarray) -> np.ndarray:
-    """For each task, the sum of its votes' `terms`, which are laid out as `draw`'s rows. `blocs` may have one task."""
+    """For each task, the sum of a number looked up for each vote: for `Slips`, the log of its likelihood ratio.
+
+    `terms` is (blocs of alike voters, situations, votes), where no vote, -1, takes the last column. `blocs` gives each
+    vote's bloc, in one column if that is the same in every task.
+    """
     sums = np.zeros(situations.size)
     for m in range(votes.shape[0]):
         for i in range(situations.size):
@@ -45,9 +52,11 @@ def summed_terms(votes: np.ndarray, blocs: np.ndarray, situations: np.ndarray, t
 def committee_cumulants(
     members: np.ndarray, tasks: np.ndarray, walkers: np.ndarray, odds: np.ndarray, boosts: np.ndarray
 ) -> np.ndarray:
-    """For those tasks, what takes the place of Λ when each member is drawn from those who are left.
+    """For those tasks, the log of the tilt's normaliser, as Λ is where all vote.
 
-    The tilt multiplies a voter's odds by its boost. They are summed from the rest up, so that nothing cancels.
+    The tilt multiplies a voter's odds by its boost, and each member is drawn from those who are left. So it is the sum,
+    over the draws, of ln(Σ odds × boost / Σ odds) among those left. The last draw comes first, so that the sums only
+    grow and nothing cancels.
     """
     cumulants, is_member = np.zeros(tasks.size), np.zeros(odds.shape[0], np.bool_)
     for i, task in enumerate(tasks):
@@ -84,9 +93,15 @@ def likelihood_ratios(
     cumulants: np.ndarray,
     places: np.ndarray,
 ) -> np.ndarray:
-    """For each task, Σ pick × exp(θS - Λ) over the rivals and strengths.
+    """How much likelier the tilts make each task: Σ pick × exp(θS - Λ) over the rivals and strengths.
 
-    `picks` and `theta` are (strengths, families, walkers). `cumulants` has each task's at its entry of `places`.
+    Args:
+        totals: (tasks, classes) scores. S is a rival's less the truth's.
+        situation, walkers: Each task's.
+        truths: Each situation's.
+        families: (situations, classes): the family of rivals that share a tilt, or -1 where there is no tilt.
+        picks, theta: (strengths, families, walkers): how often each tilt is picked, and its θ.
+        cumulants: Λ, likewise, but with each task's at its entry of `places`.
     """
     ratios = np.zeros(walkers.size)
     for i, walker in enumerate(walkers):

@@ -37,12 +37,12 @@ def _arrival(life: np.uint64, hazard: float, round_number: int) -> int:
 
 
 @kernel(reads(uint64, 1), reads(float64, 1), reads(uint64, 1), int64, int64)
-def replaced(streams: np.ndarray, hazards: np.ndarray, words: np.ndarray, first_round: int, rounds: int) -> np.ndarray:
+def replaced(streams: np.ndarray, hazards: np.ndarray, seeds: np.ndarray, first_round: int, rounds: int) -> np.ndarray:
     """(rounds, voters, replications): whether a newcomer takes the place after that round."""
-    is_replaced = np.zeros((rounds, streams.size, words.size), np.bool_)
+    is_replaced = np.zeros((rounds, streams.size, seeds.size), np.bool_)
     for m in range(streams.size):
-        for r in range(words.size):
-            life, last = _mix(words[r] ^ streams[m]), first_round + rounds
+        for r in range(seeds.size):
+            life, last = _mix(seeds[r] ^ streams[m]), first_round + rounds
             while last > first_round:
                 last = _arrival(life, hazards[m], last) - 1
                 if last >= first_round:
@@ -67,7 +67,7 @@ def _log_gamma_draw(shape: float, word: np.uint64) -> float:
 def levels(
     voters: np.ndarray,
     rounds: np.ndarray,
-    words: np.ndarray,
+    seeds: np.ndarray,
     streams: np.ndarray,
     hazards: np.ndarray,
     shapes: np.ndarray,
@@ -85,7 +85,7 @@ def levels(
                 if shapes[m, 0] == 0:
                     continue
                 if m != known or rounds[row] < since:
-                    life = _mix(words[r] ^ streams[m])
+                    life = _mix(seeds[r] ^ streams[m])
                     known, since = m, _arrival(life, hazards[m], rounds[row])
                     word = _mix(~life + GOLDEN * np.uint64(since))
                     odds = _log_gamma_draw(shapes[m, 1], _mix(word)) - _log_gamma_draw(shapes[m, 0], _mix(~word))

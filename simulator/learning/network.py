@@ -21,7 +21,10 @@ def predict(layers: Layers, features: Any) -> jax.Array:
 
 
 def risk(probabilities: Any, weights: Any) -> Any:
-    """The mean of Σ weight × loss over the classes. The loss, the absolute error against class y, is 2 (1 - f_y)."""
+    """The mean of Σ weight × loss over the classes. Both arguments are (examples, classes).
+
+    The loss is the absolute error against a class, which is 2 (1 - its predicted probability).
+    """
     return (weights * 2 * (1 - probabilities)).sum(axis=1).mean()
 
 
@@ -33,7 +36,7 @@ def train(features: np.ndarray, weights: np.ndarray, plan: Plan, seed: int) -> L
     state, examples = _optimiser(*rates).init(layers), (jnp.asarray(features), jnp.asarray(weights, jnp.float32))
     steps = ceil(len(features) / plan.batch)
     for _ in range(plan.epochs):
-        # Even batches have one shape, so one compilation serves all. Under `steps` examples sit out an epoch.
+        # Equal batches need only one compilation. For that, fewer than `steps` examples sit out each epoch.
         batches = rng.permutation(len(features))[: len(features) // steps * steps].reshape(steps, -1)
         layers, state = jax.block_until_ready(_epoch(layers, state, *examples, batches, rates))
     return layers

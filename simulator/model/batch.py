@@ -29,16 +29,16 @@ class VoteBatch:
     If it is `balanced`, the first task of every `tasks_per_round` is of any class alike, whatever the prior.
 
     Attributes:
-        words: An address for each replication.
+        seeds: An address for each replication.
         absent: The indices of voters who have left.
         votes: (rounds, voters, tasks, replications), with no voters where votes are drawn on demand.
     """
 
     def __init__(
-        self, pool: VoterPool, rounds: range, addresses: np.ndarray, words: np.ndarray, balanced: bool = False
+        self, pool: VoterPool, rounds: range, addresses: np.ndarray, seeds: np.ndarray, balanced: bool = False
     ) -> None:
         cell = pool.cell
-        self.pool, self.cell, self.rounds, self.words, self.classes = pool, cell, rounds, words, len(cell.classes)
+        self.pool, self.cell, self.rounds, self.seeds, self.classes = pool, cell, rounds, seeds, len(cell.classes)
         self.absent: list[int] = []
         self.degrees = _degrees(cell.difficulty, addresses)
         truths = TRUTH.sample(addresses, np.array([cell.prior]))
@@ -63,7 +63,7 @@ class VoteBatch:
         group, addresses = pool.groups[name], self._flat_addresses
         if name not in pool.plain and (group.beta_shapes or group.is_scheduled):
             voter = np.full((1, 1, 1), voter_index, np.int32)
-            shifts = self.shifts(voter, np.array(self.rounds), self.tasks.addresses, self.words)
+            shifts = self.shifts(voter, np.array(self.rounds), self.tasks.addresses, self.seeds)
             rows = rows + shifts.reshape(rows.shape)
         sampler.fill(self._flat_votes, voter_index, pool.vote_keys[voters], addresses, rows)
         if name not in pool.plain:
@@ -96,10 +96,10 @@ class VoteBatch:
         if self.cell.committee is None:
             return tasks, ballots
         rows = np.stack([each[row] for each in self._rows.values()]).reshape(-1, *tasks.truths.shape)
-        source = OnDemand(self, number, tasks.addresses, rows, self.words) if self.cell.draws_on_demand else ballots
+        source = OnDemand(self, number, tasks.addresses, rows, self.seeds) if self.cell.draws_on_demand else ballots
         return tasks, CommitteeBallots.drawn(ballots, source, self.pool.committee_sampler)
 
-    def shifts(self, voters: np.ndarray, rounds: np.ndarray, addresses: np.ndarray, words: np.ndarray) -> np.ndarray:
+    def shifts(self, voters: np.ndarray, rounds: np.ndarray, addresses: np.ndarray, seeds: np.ndarray) -> np.ndarray:
         """How far each vote's row of its sampler lies past its group's. The first axis is of rounds or of members.
 
         A matrix is linear in an attack's strength and in a level of perception. So a vote at any value of those
@@ -113,7 +113,7 @@ class VoteBatch:
             shifts += np.int16(stride) * (RESTS.uniform(keyed) >= strengths)
         if population.is_drawn:
             who, when = np.broadcast_to(voters, shape).copy(), np.broadcast_to(rounds, shape[0]).copy()
-            levels = kernels.newcomers.levels(who, when, words, pool.life_keys, pool.hazards, pool.beta_shapes)
+            levels = kernels.newcomers.levels(who, when, seeds, pool.life_keys, pool.hazards, pool.beta_shapes)
             shifts += np.int16(2 * stride) * (PERCEIVES.uniform(keyed) >= levels)
         return shifts
 
@@ -132,7 +132,7 @@ class VoteBatch:
         pool = self.pool
         if not (any(group.churn for group in pool.groups.values()) and self.cell.learns):
             return None
-        return kernels.newcomers.replaced(pool.life_keys, pool.hazards, self.words, self.rounds.start, len(self.rounds))
+        return kernels.newcomers.replaced(pool.life_keys, pool.hazards, self.seeds, self.rounds.start, len(self.rounds))
 
     def _votes_of(self, group: str) -> np.ndarray:
         return self.votes[:, self.cell.voter_indices[group]]
@@ -154,12 +154,12 @@ class OnDemand:
     number: int
     addresses: np.ndarray
     rows: np.ndarray
-    words: np.ndarray
+    seeds: np.ndarray
 
     def votes_of(self, members: np.ndarray) -> np.ndarray:
         batch, population, shifts = self.batch, self.batch.cell.population, NO_SHIFTS
         if population.scheduled or population.is_drawn:
-            shifts = batch.shifts(members, np.array([self.number]), self.addresses, self.words)
+            shifts = batch.shifts(members, np.array([self.number]), self.addresses, self.seeds)
         votes = kernels.committees.sample_members(members, self.addresses, *batch.pool.stacked, self.rows, shifts)
         if any(group.participation < 1 for group in population.present.values()):
             votes = batch.where_present(votes, members, self.addresses)
@@ -167,7 +167,7 @@ class OnDemand:
 
     def of_replications(self, chosen: np.ndarray) -> Self:
         addresses, rows = self.addresses.take(chosen, axis=-1), self.rows.take(chosen, axis=-1)
-        return replace(self, addresses=addresses, rows=rows, words=self.words[chosen])
+        return replace(self, addresses=addresses, rows=rows, seeds=self.seeds[chosen])
 
     def of_tasks(self, chosen: slice) -> Self:
         return replace(self, addresses=self.addresses[chosen].copy(), rows=self.rows[:, chosen].copy())
@@ -183,7 +183,7 @@ def fresh_tasks(
     span = range(replications.min(), replications.max() + 1)
     chosen = replications - span.start
     addresses = task_addresses(pool.cell.seed, range(-1 - draw, -draw), tasks, span).take(chosen, axis=-1)
-    batch = VoteBatch(pool, range(as_in, as_in + 1), addresses, pool.words(span)[chosen], balanced=True)
+    batch = VoteBatch(pool, range(as_in, as_in + 1), addresses, pool.replication_seeds(span)[chosen], balanced=True)
     for turn in pool.turns:
         batch.cast(turn.start, len(turn))
     return batch.round(as_in)

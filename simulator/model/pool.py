@@ -25,13 +25,16 @@ class VoterPool:
         self.plain = {name for name, group in self.groups.items() if group.is_plain}
         self.varying = {name for name, group in self.groups.items() if group.varies}
 
-    def words(self, replications: range) -> np.ndarray:
-        """An address for each replication as a whole: that of its round 0, which is never played."""
+    def replication_seeds(self, replications: range) -> np.ndarray:
+        """For draws that last a whole replication, such as a voter's accuracy from a Beta: an address for each.
+
+        It is that of the replication's round 0, which is never played.
+        """
         return task_addresses(self.cell.seed, range(1), 1, replications).ravel()
 
     @cached_property
     def voting_order(self) -> list[int]:
-        """Those who vote ahead, on a whole batch. Nobody does where votes are drawn on demand."""
+        """The voters, with the groups that look at others' votes last. Empty where votes are drawn on demand."""
         groups = [] if self.cell.draws_on_demand else sorted(self.groups, key=lambda name: self.groups[name].votes_last)
         return [index for name in groups for index in range(self.cell.voters)[self.cell.voter_indices[name]]]
 
@@ -48,7 +51,7 @@ class VoterPool:
 
     @cached_property
     def samplers(self) -> dict[str, list[AliasSampler]]:
-        """What each group draws from: one for all, or one each. A matrix for each situation stands below the last."""
+        """What each group draws from: one for all, or one each. Its rows hold a matrix for each situation in turn."""
         return {name: list(map(AliasSampler, self._stacked_matrices(name))) for name in self.groups}
 
     @cached_property
@@ -69,7 +72,7 @@ class VoterPool:
 
     @cached_property
     def life_keys(self) -> np.ndarray:
-        """Colluders perceive as one, so they also come and go as one."""
+        """For the draws of when a voter is replaced. Colluders perceive as one, so they also come and go as one."""
         return self._keys("life", shared=True)
 
     @cached_property
@@ -82,6 +85,7 @@ class VoterPool:
 
     @cached_property
     def hazards(self) -> np.ndarray:
+        """Each voter's `churn`, a probability a round, as the rate of an exponential lifetime."""
         with np.errstate(divide="ignore"):
             return -np.log1p(-self._by_voter([group.churn or 0.0 for group in self.groups.values()]))
 
@@ -91,7 +95,10 @@ class VoterPool:
 
     @cached_property
     def stacked(self) -> tuple[np.ndarray, np.ndarray]:
-        """For `kernels.committees.sample_members`: a row for each voter, and all the alias tables in one."""
+        """For `kernels.committees.sample_members`, which draws for any voter: all the alias tables joined in one.
+
+        Before it comes a row for each voter, with its key, its group's number and the first row of its table.
+        """
         tables = [sampler.table for samplers in self.samplers.values() for sampler in samplers]
         starts = np.cumsum([0, *map(len, tables[:-1])])
         by_group = np.split(starts, np.cumsum(list(map(len, self.samplers.values())))[:-1])
@@ -110,7 +117,11 @@ class VoterPool:
         )
 
     def _stacked_matrices(self, name: str) -> np.ndarray:
-        """Situations run through the degrees of difficulty, then attack and rest, then the two ends of a Beta."""
+        """(1 or the group's voters, situations × K, K).
+
+        Situations run through the degrees of difficulty, then attack and rest, then accuracies of 1 and 0: a voter
+        whose accuracy comes from a Beta is a mixture of those two.
+        """
         group, cell = self.groups[name], self.cell
         situations = [(degree, resting) for resting in (0, 1) for degree in range(len(cell.difficulty))]
         ends = [group.at_level(1.0), group.at_level(0.0)] if group.beta_shapes else [group]

@@ -93,7 +93,7 @@ class VotingBlock(VotingPlace):
             raise RuntimeError(f"all {self.cell.rounds} rounds of the scenario have been played")
         rounds = range(self.round + 1, self.round + 1 + ahead)
         addresses = task_addresses(self.cell.seed, rounds, self.cell.tasks_per_round, self.replications)
-        self.batch = VoteBatch(self.pool, rounds, addresses, self.pool.words(self.replications))
+        self.batch = VoteBatch(self.pool, rounds, addresses, self.pool.replication_seeds(self.replications))
         self.batch.leave_out(self.absent)
         absent = set(self.absent)
         for turn in turns:

@@ -44,7 +44,10 @@ class Prospects:
         return replace(self, bounds=bounds, shares=self.shares[:, chosen])
 
     def log_risks(self, power: float) -> np.ndarray:
-        """(2, walkers): `Bound.risk` at that power, over all the sums, now and later. With one phase they are alike."""
+        """(2, walkers): about ln P(error), in the coming round and in the later phase, which may be the same.
+
+        Under a `power` below 1, the likeliest rival hides the others less: see `Bound.risk`.
+        """
         risks = np.full((len(self.bounds), self.shares.shape[1]), -np.inf)
         with np.errstate(divide="ignore"):
             log_shares = np.log(self.shares)
@@ -62,12 +65,13 @@ class Outlook:
         self.situations = lru_cache(KEPT_PHASES)(partial(Situations, cell))
         self.phases = [cell.population.phase_in(number) for number in range(1, cell.rounds + 1)]
         self.later_phases = _most_unlike(cell, self.phases)
+        # These depend on the phase and not on the walkers, so the latest few are cached.
         self._head_count = lru_cache(KEPT_PHASES)(partial(self._solve_head_count, committees=None))
         self._shared_tilt = lru_cache(KEPT_PHASES)(Tilt)
         self._slips = lru_cache(KEPT_PHASES)(partial(Slips, asked=cell.asked))
 
     def before(self, number: int, loop: FeedbackLoop, parents: Prospects | None = None) -> Prospects:
-        """Before the round of that number; after the last, as before it.
+        """The prospects before the round of that number. Past the last round, its phase is used.
 
         If the loop holds the two children of each of the `parents`, their bounds start the search for the new ones.
         """
@@ -81,7 +85,7 @@ class Outlook:
         return Prospects(bounds, np.vstack([decided, np.maximum(1 - _sum_in_order(decided), 0)]))
 
     def pairing(self, prospects: Prospects) -> Pairing:
-        """How to draw each walker's two children in the coming round. Where all walkers are alike, the tilt is kept."""
+        """How to draw the tasks of each walker's two children, one usual and one tilted towards an error."""
         tilts = [Tilt(bound) if bound.scores.walkers > 1 else self._shared_tilt(bound) for bound in prospects.bounds[0]]
         return Pairing(tilts, self._slips(tilts[0].situations))
 
@@ -112,9 +116,10 @@ def _sum_in_order(rows: np.ndarray) -> np.ndarray:
 
 
 def _most_unlike(cell: Cell, phases: list[Phase]) -> list[Phase]:
-    """For each round's phase, the one in which most voters act otherwise, of those to come or in the final rounds.
+    """For each round, the phase in which most voters act otherwise than in its own, of those that still matter.
 
-    An attack that stops counts as one that starts, since a liar's negative weight does harm once it is honest.
+    Those are the phases to come, and all of the final rounds, by which a lock-in is judged. An attack that stops counts
+    as one that starts, since a liar's negative weight does harm once it is honest.
     """
     last_rounds = {phase: number for number, phase in enumerate(phases, 1)}
     distinct = sorted(last_rounds, key=last_rounds.__getitem__)

@@ -19,17 +19,18 @@ LABELS, TIES = Stream("trial", "labels"), Stream("trial", "ties")
 
 
 def bears_copying(cell: Cell, rule: str) -> bool:
-    """Whether a copy of some of its replications goes on as they do, on random votes.
+    """Whether `Rule.take`, which knows arrays and lists, tuples and dicts of them, copies all of the rule's state.
 
-    `Rule.take` knows arrays, and lists, tuples and dicts of them.
+    The rule plays some rounds of random votes, and some replications are copied. In as many more rounds, the copies
+    must get the same weights as their originals.
     """
     loop, classes = FeedbackLoop(cell, rule, REPLICATIONS), len(cell.classes)
 
     def play(loop: FeedbackLoop, number: int, replications: np.ndarray) -> np.ndarray:
+        """One round for those replications. Of its random labels, row 0 is the truth and each other row a voter's."""
         rows = range(number * (cell.voters + 1), (number + 1) * (cell.voters + 1))
-        addresses = task_addresses(cell.seed, rows, cell.tasks_per_round, range(REPLICATIONS)).take(
-            replications, axis=-1
-        )
+        addresses = task_addresses(cell.seed, rows, cell.tasks_per_round, range(REPLICATIONS))
+        addresses = addresses.take(replications, axis=-1)
         labels = (LABELS.uniform(addresses) * classes).astype(np.int16)
         ballots = Ballots(labels[1:], TIES.uniform(addresses[0]), classes)
         loop.learn(Round(number, labels[0], addresses[0]), ballots, loop.decide(ballots))
@@ -55,6 +56,7 @@ def weights_show_state(cell: Cell, rule: str) -> bool:
 
     Walkers are told apart by their weights. A rule that waits for a threshold can near a lock-in unnoticed.
     """
+    # A replication for each pace and number of dissenters. The truth is class 0, and a dissent is a vote for class 1.
     paces, dissenters = np.array(list(product(PACES, (1, cell.voters // 2, cell.voters - 1)))).T
     loop = FeedbackLoop(replace(cell, tasks_per_round=1), rule, len(paces))
     if not (loop.faults.plugins and loop.learns):
@@ -62,10 +64,11 @@ def weights_show_state(cell: Cell, rule: str) -> bool:
     truths, moves = np.zeros((1, len(paces)), np.int16), []
     for task in range(min(cell.rounds * cell.tasks_per_round, MOST_TASKS)):
         votes = (np.arange(cell.voters)[:, None] < dissenters) & (task % paces == 0)
-        ballots, before = Ballots(votes[:, None].astype(np.int16), truths * 0.0, len(cell.classes)), _shares(loop)
+        ballots = Ballots(votes[:, None].astype(np.int16), np.zeros(truths.shape), len(cell.classes))
+        before = _shares(loop)
         loop.decide(ballots)
         with loop.faults:
-            loop.rule.learn_from(ballots, truths, False)
+            loop.rule.learn_from(ballots, truths, False)  # as from gold, and not from its own decisions
         moves.append(abs(_shares(loop) - before).sum(axis=0))
     for pace, own in zip(paces, np.transpose(moves), strict=True):
         largest = np.maximum.reduceat(own, range(0, len(own), pace))  # from one dissent to the next

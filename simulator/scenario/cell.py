@@ -62,13 +62,16 @@ class Cell:
 
     @cached_property
     def class_weights(self) -> np.ndarray:
-        """What a task counts for in each class, if the classes count equally. It is 1 in the rarest that can occur."""
+        """For an error in which the classes count equally: the rarest prior above 0, over each class's own."""
         prior = np.array(self.prior)
         return np.divide(prior[prior > 0].min(), prior, out=np.zeros(len(prior)), where=prior > 0)
 
     @cached_property
     def evenness(self) -> float:
-        """The rarest class's prior, over what it would be if the prior were even."""
+        """The mean of `class_weights` over the tasks: 1 under an even prior, and less the rarer the rarest class is.
+
+        A state's error is at least this times its error with the classes counted equally, by which lock-in is judged.
+        """
         return float(np.average(self.class_weights, weights=self.prior))
 
     @cached_property
@@ -94,7 +97,7 @@ class Cell:
 
     @cached_property
     def draws_on_demand(self) -> bool:
-        """Whether only a committee's votes are drawn. A kind with a `vote` or a ballot answers a whole batch."""
+        """Whether only the committee's votes are drawn. Not so if a kind has its own `vote`, or a ballot."""
         groups = self.population.present.values()
         return self.committee is not None and not any(group.overrides("vote") or group.ballot for group in groups)
 
@@ -150,9 +153,11 @@ class Cell:
 
     def shape(self, replications: int) -> Shape:
         sizes = self.voters, len(self.classes), self.tasks_per_round, replications
-        return Shape(*sizes, self.all_vote and not self.renewing, self.voter_indices, self.population.group_stakes)
+        even_records = self.all_vote and not self.renewing
+        return Shape(*sizes, even_records, self.voter_indices, self.population.group_stakes)
 
     def matrices(self, group: str, hard: int = 0, resting: bool = False) -> np.ndarray:
+        """A group's transition matrices on tasks of the degree of difficulty `hard`, while it attacks or rests."""
         return self.groups[group].matrices(self.classes, self.counts[group], hard, resting)
 
     def resolved(self) -> dict[str, Any]:

@@ -21,14 +21,19 @@ REPORT = "report.html"
 
 
 def draw_report(folder: ResultsFolder, results: Any) -> None:
-    for traits in results.run.get("rule_traits", {}).values():  # older results, and swept settings, give no sentence
-        if RULE_KINDS.sources.get(traits.get("kind")) == BUILT_IN:
-            traits.setdefault("explanation", RULE_KINDS.kinds[traits["kind"]].plain_words)
+    _explain_built_in_rules(results.run)
     page = import_module("analysis.report.fusion" if folder.command == "fuse" else "analysis.report")
     import_module("seaborn")  # once, and not in each fork
     with folder.redrawing() as staging:
         page.write_report(results, staging, _on_all_cores)
-    results.run.update(read_run(folder.path, folder.command))
+    results.run.update(read_run(folder.path, folder.command))  # which now lists the figures too
+
+
+def _explain_built_in_rules(run: dict[str, Any]) -> None:
+    """Older results, and rules with swept settings, store no explanation. They get their kind's general one."""
+    for traits in run.get("rule_traits", {}).values():
+        if RULE_KINDS.sources.get(traits.get("kind")) == BUILT_IN:
+            traits.setdefault("explanation", RULE_KINDS.kinds[traits["kind"]].plain_words)
 
 
 def redraw(out: Path) -> "Results | Fusion":

@@ -44,7 +44,10 @@ class Assignment:
         return float(np.prod((1 - self.participation) ** self.counts))
 
     def distance(self, sizes: np.ndarray) -> float:
-        """From the real numbers of votes: the earth mover's distance of the logarithms, as first votes count most."""
+        """How far its number of votes on a task, given at least one, is from the real tasks' `sizes`.
+
+        It is the earth mover's distance of the logarithms, as the first votes count most.
+        """
         numbers = np.arange(2 * sizes.max() + 20)
         law = np.ones(1)
         for count, participation in zip(self.counts, self.participation, strict=True):
@@ -104,7 +107,8 @@ class FittedVoters:
         """Tallies and truths, both (tasks, classes), of those among `draws` tasks that get a vote."""
         rng, classes, tasks = np.random.default_rng(0), len(self.prior), self.draws
         joint = np.outer(self.shares, self.prior).ravel()
-        degree, truth = np.divmod(np.searchsorted(np.cumsum(joint), (np.arange(tasks) + 0.5) / tasks), classes)
+        quantiles = (np.arange(tasks) + 0.5) / tasks  # degrees and truths come in their proportions, and are not drawn
+        degree, truth = np.divmod(np.searchsorted(np.cumsum(joint), quantiles), classes)
         tallies = np.zeros((tasks, classes), np.int64)
         for group, (count, rate) in enumerate(zip(self.assignment.counts, self.assignment.participation, strict=True)):
             tallies += rng.multinomial(rng.binomial(count, rate, tasks), self.matrices[degree, group, truth])
@@ -113,13 +117,14 @@ class FittedVoters:
 
     @cached_property
     def parts(self) -> list[tuple[float, theory.Crowd]]:
+        """For each degree of difficulty, its share of the tasks and the voters there, as the theory takes them."""
         counts, participation = self.assignment.counts, self.assignment.participation
         degrees = zip(self.shares, self.matrices, strict=True)
         return [(share, theory.Crowd(matrices, counts, participation, self.prior)) for share, matrices in degrees]
 
 
 def fit_voters(table: VoteTable, evidence: Evidence, model: str | None = None) -> tuple[FittedVoters, FittedVoters]:
-    """The same voters, assigned as in the whole table and as on the evidence's tasks, where they can be checked."""
+    """The voters as the whole table assigns them, for the scenario; and as the evidence's tasks do, for the checks."""
     groups = find_groups(evidence.confusions(), evidence.classes)
     difficulty, prior = find_difficulty(evidence, groups), _rounded(evidence.prior, 10 ** (DECIMALS + 2))
     # A voter who is not in the evidence is at -1, and so gets the groups' shares for its probabilities.
@@ -129,8 +134,8 @@ def fit_voters(table: VoteTable, evidence: Evidence, model: str | None = None) -
     def assigned(model: str, votes: VoteTable, voters: Groups) -> FittedVoters:
         return FittedVoters(prior, {PANEL: _panel, POOL: _pool}[model](votes, voters.members), voters, difficulty)
 
-    fixed, by_chance = (assigned(each, table, everyone) for each in (PANEL, POOL))
-    whole = {PANEL: fixed, POOL: by_chance}[model] if model else _better(fixed, by_chance, np.bincount(table.task))
+    panel, pool = (assigned(each, table, everyone) for each in (PANEL, POOL))
+    whole = {PANEL: panel, POOL: pool}[model] if model else _better(panel, pool, np.bincount(table.task))
     is_all = len(evidence.table.tasks) == len(table.tasks)
     return whole, whole if is_all else assigned(whole.assignment.model, evidence.table, groups)
 
@@ -141,17 +146,17 @@ def plurality_errors(tallies: np.ndarray, truths: np.ndarray) -> np.ndarray:
     return (1 - (top * truths).sum(axis=1) / top.sum(axis=1)).clip(0, 1)
 
 
-def _better(fixed: FittedVoters, by_chance: FittedVoters, sizes: np.ndarray) -> FittedVoters:
-    """Only the pool keeps the groups apart, but chance in the number of votes adds to its error.
+def _better(panel: FittedVoters, pool: FittedVoters, sizes: np.ndarray) -> FittedVoters:
+    """Of the panel and the pool. Only the pool keeps the groups apart, but chance in its size adds to its error.
 
-    So it is chosen where the real numbers vary as its own do, or where that makes little difference.
+    So it is chosen where the real numbers of votes vary as its own do, or where that makes little difference.
     """
-    if by_chance.assignment.distance(sizes) <= fixed.assignment.distance(sizes) + 1e-9:
-        return by_chance
-    if len(by_chance.assignment.counts) == 1:
-        return fixed
-    harmless = abs(by_chance.error - fixed.error) <= min(HARMLESS, HARMLESS_PART * fixed.error)
-    return by_chance if harmless else fixed
+    if pool.assignment.distance(sizes) <= panel.assignment.distance(sizes) + 1e-9:
+        return pool
+    if len(pool.assignment.counts) == 1:  # no groups to keep apart
+        return panel
+    harmless = abs(pool.error - panel.error) <= min(HARMLESS, HARMLESS_PART * panel.error)
+    return pool if harmless else panel
 
 
 def _panel(table: VoteTable, members: np.ndarray) -> Assignment:
@@ -162,12 +167,17 @@ def _panel(table: VoteTable, members: np.ndarray) -> Assignment:
 
 
 def _pool(table: VoteTable, members: np.ndarray) -> Assignment:
-    """A table lacks the tasks that nobody voted on, so the rates allow for them."""
+    """Each group with a whole number of voters, who take a task by chance.
+
+    A table lacks the tasks that nobody voted on, so the rates allow for them.
+    """
     votes = np.bincount(table.voter) @ members
-    counts = np.maximum(np.round(_rounded(members.mean(axis=0), len(members)) * len(members)), 1).astype(int)
+    voters = len(members)
+    shares = _rounded(members.mean(axis=0), voters)
+    counts = np.maximum(np.round(shares * voters), 1).astype(int)
+    true_rates = votes / members.sum(axis=0).clip(1e-9) / len(table.tasks)
     # Participation makes up for the rounding of a count, but those who take nearly every task have no room for that.
-    rates = votes / members.sum(axis=0).clip(1e-9) / len(table.tasks)
-    rates = np.where(rates > NEARLY_ALL, rates, votes / counts / len(table.tasks))
+    rates = np.where(true_rates > NEARLY_ALL, true_rates, votes / counts / len(table.tasks))
     unvoted = 0.0
     for _ in range(100):  # to the fixed point, as the rates and the unvoted tasks depend on each other
         taken = np.clip(rates * (1 - min(unvoted, MOST_UNVOTED)), 1e-12, 1)

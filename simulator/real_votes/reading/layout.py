@@ -122,7 +122,7 @@ def last_part(name: str) -> str:
 
 
 def rank(name: str, role: str) -> float | None:
-    """How surely a column of that name has the role, from 0. A nested field comes after every column."""
+    """How well the name fits the role: 0 is surest, and None no usual name. A nested field comes after every column."""
     inner = RANKS[role].get(plain(last_part(name)))
     return RANKS[role].get(plain(name), None if inner is None else inner + len(USUAL_NAMES[role]))
 

@@ -20,12 +20,14 @@ from simulator.real_votes.reading.sheet import FILE, INDEX, TEXT, Column, Sheet,
 from simulator.real_votes.reading.sources import split_sheet
 from simulator.real_votes.reading.wording import listed, quoted, within
 
-JSON = re.compile(r"""\s*(\{\s*["'}]|\[\s*[{\[\]])|.*\n\{".*\}\s*\n""")  # also under a stray line, to name that
-JSON_LINES = re.compile(r"\s*(.*\n)?\{.*\}\s*\n\s*\{")
+# A file that starts as {"…, {'…, {}, [{, [[ or [], or has a line {"…} under a stray one, so that the error names that.
+JSON = re.compile(r"""\s*(\{\s*["'}]|\[\s*[{\[\]])|.*\n\{".*\}\s*\n""")
+JSON_LINES = re.compile(r"\s*(.*\n)?\{.*\}\s*\n\s*\{")  # a whole object on one line, and another on the next
+ONE_LINE, WHOLE_FILE = 0, 1  # what a JSON value is; those nested in a file's have the levels 2, 3 and so on
 
 
 def open_files(paths: Sequence[Path], layout: Layout) -> Sheet:
-    """Several files are stacked by the names of their columns. A folder named `key=value` adds a column."""
+    """Several files are stacked by the names of their columns. Then folders named `key=value` add a column."""
     sheets = []
     for path in paths:
         with within(str(path)):
@@ -38,15 +40,18 @@ def _stacked(paths: Sequence[Path], sheets: list[Sheet]) -> Sheet:
     root = os.path.commonpath([path.absolute().parent for path in paths])
     full = [path.absolute().relative_to(root).as_posix() for path in paths]
     stems = [re.sub(r"\.\w+(\.(gz|bz2|xz|zst))?$", "", name) for name in full]
-    for place, (sheet, name) in enumerate(zip(sheets, stems if len(set(stems)) == len(stems) else full, strict=True)):
-        if rank(Path(name).name, "gold") is not None:
+    names = stems if len(set(stems)) == len(stems) else full
+    for place, (sheet, name) in enumerate(zip(sheets, names, strict=True)):
+        if rank(Path(stems[place]).name, "gold") is not None:
             raise InputError(f"{paths[place]} looks like gold, not votes. Give it as --gold, or rename it.")
         if twice := [other for other in sheet.header if sheet.header.count(other) > 1]:
             raise InputError(f"{paths[place]} has several columns named {quoted(twice[0])}. Give each its own name.")
-        cells = {**dict(re.findall(r"([^/=]+)=([^/]*)/", name)), FILE: cell_text(name)}
+        from_folders = dict(re.findall(r"([^/=]+)=([^/]*)/", name))
+        cells = {**from_folders, FILE: cell_text(name)}
         new = {key: Column.repeating(cells[key], len(sheet.numbers)) for key in cells if key not in sheet.header}
         sheets[place] = sheet.with_columns(new)
-    header = sorted(dict.fromkeys(name for sheet in sheets for name in sheet.header), key=FILE.__eq__)
+    header = list(dict.fromkeys(name for sheet in sheets for name in sheet.header))
+    header.sort(key=lambda name: name == FILE)  # it goes last
     return Sheet(
         header,
         [Column.stacked([sheet[name] for sheet in sheets]) for name in header],
@@ -76,8 +81,8 @@ def _open_file(path: Path, layout: Layout) -> Sheet:
     encoding = text.encoding
     if JSON.match(start):
         by_line = bool(JSON_LINES.match(start))
-        values = tabular.read_json(text, by_line)
-        sheet = from_records(record for value in values for record in _records(value, layout, 0 if by_line else 1))
+        values, level = tabular.read_json(text, by_line), ONE_LINE if by_line else WHOLE_FILE
+        sheet = from_records(record for value in values for record in _records(value, layout, level))
     else:
         sheet = from_text(text, layout)
     if encoding == "Windows-1252":
@@ -95,21 +100,22 @@ def _from_workbook(book: dict[str, list[list[Any]]], path: Path, name: str, layo
 
 
 def _records(value: Any, layout: Layout, level: int) -> Iterator[dict[str, Any]]:
-    """The keys of an object that maps ids to votes become the columns `level1`, `level2` and so on."""
+    """The rows in a JSON value. Keys that are ids become the columns `level1`, `level2` and so on."""
     if isinstance(value, list) and all(isinstance(entry, dict) for entry in value):
         yield from value
-    elif level == 1 and isinstance(value, list) and all(isinstance(row, list) and row for row in value):  # a matrix
-        yield from ({str(place): cell for place, cell in enumerate(entry)} for entry in value)
+    elif level == WHOLE_FILE and isinstance(value, list) and all(isinstance(row, list) and row for row in value):
+        yield from ({str(place): cell for place, cell in enumerate(row)} for row in value)  # a matrix
     elif not isinstance(value, dict):
-        if level <= 1:
+        if level <= WHOLE_FILE:
             raise InputError(f'{quoted(cell_text(value))} is no JSON object, such as {{"task": "t1", "label": "cat"}}.')
         yield {"label": value}
-    elif not level:
+    elif level == ONE_LINE:
         yield value
     elif not layout.roles_named(value) and len({isinstance(inner, dict | list) for inner in value.values()}) == 1:
-        for key, inner in value.items():
+        for key, inner in value.items():  # ids, as in {"t1": {"ann": "cat"}}
             yield from ({f"level{level}": key, **record} for record in _records(inner, layout, level + 1))
-    elif level == 1 and all(isinstance(inner, dict) for inner in value.values()):  # columns, as pandas writes them
+    elif level == WHOLE_FILE and all(isinstance(inner, dict) for inner in value.values()):
+        # Columns, as pandas writes them: {"label": {"0": "cat"}}
         for key in dict.fromkeys(key for inner in value.values() for key in inner):
             yield {"level2": key} | {name: inner.get(key) for name, inner in value.items()}
     else:
@@ -117,7 +123,10 @@ def _records(value: Any, layout: Layout, level: int) -> Iterator[dict[str, Any]]
 
 
 def from_frame(frame: object, layout: Layout) -> Sheet:
-    """The index goes last, so that the columns keep their numbers."""
+    """A Series is taken for gold. The index goes last, so that the columns keep their numbers.
+
+    An index without a name is left out if a column names the tasks.
+    """
     frame = frame.to_frame(layout.gold or frame.name or "gold") if isinstance(frame, pd.Series) else frame
     if not isinstance(frame, pd.DataFrame):
         raise InputError(f"it is a {type(frame).__name__}. Give a path or a DataFrame.")
@@ -134,7 +143,9 @@ def from_frame(frame: object, layout: Layout) -> Sheet:
 
 def _fields(name: Any, series: pd.Series) -> list[tuple[str, Column]]:
     """A DataFrame's column as text, or a column for each key if it holds dicts."""
-    name = cell_text(name[-1] or name[0] if isinstance(name, tuple) else name).strip()  # a pivot's ("label", "ann")
+    if isinstance(name, tuple):  # a pivot's ("label", "ann"), or ("task", "") once its index is reset
+        name = name[0] if name[-1] in ("", None) else name[-1]
+    name = cell_text(name).strip()
     if series.dtype.kind in "iuU" or isinstance(series.dtype, pd.StringDtype):
         return [(name, Column.of(pa.array(series).cast(TEXT).fill_null("")))]
     if series.dtype.kind in "OV":  # value by value: to a hash table True is 1, and a list is nothing at all

@@ -120,3 +120,16 @@ def test_other_numbers_stay_apart_and_a_voters_own_spelling_is_refused(tmp_path)
     assert read(tmp_path, json.dumps(votes)).classes == sorted(labels)
     dotted = [(task, voter, label + "." * (voter == "bo")) for task, voter, label in ROWS]
     assert "'bo' writes 'cat.'" in refusal(tmp_path, text(dotted))
+
+
+def test_a_pivot_keeps_the_name_of_voter_0():
+    long = pd.DataFrame({"task": list("aaabbbccc"), "voter": [0, 1, 2] * 3, "label": list("xxyyyyxxx")})
+    pivot = long.pivot(index="task", columns="voter")
+    assert read_votes(pivot).voters == read_votes(pivot.reset_index()).voters == ["0", "1", "2"]
+
+
+def test_gold_among_the_votes_is_refused_where_two_files_differ_only_in_their_endings(tmp_path):
+    for name, separator in (("ann.csv", ","), ("ann.tsv", "\t"), ("gold.csv", ",")):
+        write(tmp_path, text([("a", "x"), ("b", "y")], ("task", "label"), separator), name)
+    with pytest.raises(InputError, match="looks like gold, not votes"):
+        read_votes(tmp_path)

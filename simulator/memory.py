@@ -12,6 +12,7 @@ from simulator.errors import InputError
 
 MEBIBYTE = 2**20
 PROCESS_BYTES = 300 * MEBIBYTE  # Python and the libraries
+MAPPED_BYTES = 600 * MEBIBYTE  # that the libraries map and never touch, which `ulimit -v` counts too
 OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 CGROUP_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # by controller, in versions 2 and 1
 SPLIT = "Split the tasks among several files."
@@ -81,6 +82,7 @@ def _process_limits() -> Iterator[Limit]:
         return
     import resource
 
-    for option, name in (("ulimit -v", resource.RLIMIT_AS), ("ulimit -d", resource.RLIMIT_DATA)):
-        if (limit := resource.getrlimit(name)[0]) != resource.RLIM_INFINITY:
-            yield limit, f"`{option}` allows"
+    for option, name, mapped in (("-v", resource.RLIMIT_AS, MAPPED_BYTES), ("-d", resource.RLIMIT_DATA, 0)):
+        limit = resource.getrlimit(name)[0]
+        if limit != resource.RLIM_INFINITY:
+            yield max(limit - mapped, 0), f"`ulimit {option}` of {gigabytes(limit)} leaves"

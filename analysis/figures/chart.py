@@ -45,6 +45,9 @@ class ChartFigure(Figure):
             with house_style(), rc_context(self.chart.fonts):
                 self.chart.lay_out(keep_height=True)
 
+    def tight_layout(self, **_: Any) -> None:
+        """Does nothing: the chart is laid out already, and this would take the room of its headings and legend."""
+
     def _repr_png_(self) -> bytes:
         with house_style(), BytesIO() as image:
             self.savefig(image, format="png", dpi=120)

@@ -73,7 +73,7 @@ def _show_cell(lead: str, cell: Cell) -> None:
     for phase, rows in groupby(prediction.rows(), key=lambda row: row["phase"]):
         show(Table([phase or "quantity", "value", "method"], list(map(_row, rows))))
     for name, (kind, settings) in cell.rules.items():
-        if promise := kind.promise(settings, name, cell.tasks_per_round):
+        if promise := kind.proved_of_it(settings, name, cell.tasks_per_round):
             say(promise)
     if cell.voters <= MAX_SIMULATED_VOTERS:
         for sentence in long_waits(cell):

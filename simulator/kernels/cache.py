@@ -1,12 +1,15 @@
-"""Where Numba keeps compiled kernels.
+"""Where Numba keeps compiled kernels, and the two checks that its cache lacks.
 
-Its cache looks only at the file that defines a kernel, and would miss a change to code that is inlined from another.
-So the folder is named by a hash of all the kernels' source. The processor is part of it too, as unlike machines that
-share a home would race for one index.
+It looks only at the file that defines a kernel, and would miss a change to code that is inlined from another. So the
+folder is named by a hash of all the kernels' source. The processor is part of the name too, as unlike machines that
+share a home would race for one index. And it runs whatever it reads back, where one flipped bit can give a wrong
+number. So each kernel has a folder of its own, with a checksum.
 """
 
 import hashlib
-from contextlib import suppress
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -19,18 +22,33 @@ SOURCE = Path(__file__).parent
 config: Any = numba.config  # Numba sets its attributes at run time
 
 
-def enable_caching(kernel: Any) -> None:
-    """Where the folder cannot be written, the kernel is compiled in every process."""
-    users_choice = config.CACHE_DIR
-    folder = Path(users_choice or user_cache_dir("votefusion"), _folder_name())
+@contextmanager
+def cached(kernel: Any) -> Iterator[None]:
+    """Compile the kernel within this. Where the folder cannot be written, it is compiled in every process."""
+    users_choice, name = config.CACHE_DIR, f"{kernel.__module__}.{kernel.__name__}"
+    folder = Path(users_choice or user_cache_dir("votefusion"), _folder_name(), name)
+    checksum = folder / "checksum"
     with suppress(OSError, RuntimeError):
+        if folder.exists() and not (checksum.exists() and checksum.read_bytes() == _checksum_of(folder)):
+            shutil.rmtree(folder)
         folder.mkdir(parents=True, exist_ok=True)
         config.CACHE_DIR = str(folder)
         kernel.enable_caching()
     config.CACHE_DIR = users_choice
+    yield
+    if kernel.stats.cache_path and kernel.stats.cache_misses:
+        with suppress(OSError):
+            checksum.write_bytes(_checksum_of(folder))
+
+
+def _checksum_of(folder: Path) -> bytes:
+    return _digest(folder.glob("*/*.nb[ic]")).encode()
 
 
 @cache
 def _folder_name() -> str:
-    source = b"".join(path.read_bytes() for path in sorted(SOURCE.glob("*.py")))
-    return f"kernels-{hashlib.sha256(source).hexdigest()[:16]}-{get_host_cpu_name()}"
+    return f"kernels-{_digest(SOURCE.glob('*.py'))[:16]}-{get_host_cpu_name()}"
+
+
+def _digest(files: Iterable[Path]) -> str:
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()

@@ -4,7 +4,6 @@ benchmarks/llvm.py measures what each of those buys.
 """
 
 from collections.abc import Callable
-from pickle import UnpicklingError
 from typing import Any
 
 from llvmlite import ir
@@ -14,7 +13,7 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 from numba.extending import intrinsic
 
-from simulator.kernels.cache import enable_caching
+from simulator.kernels.cache import cached
 
 Function = Callable[..., Any]
 
@@ -38,16 +37,13 @@ class Kernel(CPUDispatcher):
         """Numba calls this where no compiled form fits the values, and hands them to what it returns."""
         with global_compiler_lock:
             if self.arguments not in self.overloads:
-                enable_caching(self)
-                self._load_or_compile()
+                with cached(self):
+                    self._load_or_compile()
                 self.disable_compile()
         return self
 
     def _load_or_compile(self) -> None:
         try:
-            self.compile(self.arguments)
-        except (EOFError, UnpicklingError):  # a power cut has left a file cut short
-            self.recompile()  # which empties its cache
             self.compile(self.arguments)
         except OSError:
             if self.arguments not in self.overloads:  # else only saving it failed, as on a full disk

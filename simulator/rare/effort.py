@@ -53,7 +53,7 @@ class Effort:
         # Of a late round's walkers.
         self._multiples = np.rint(EARLY_ROUNDS / numbers).clip(1, MOST_FACTOR if learns else 1).astype(int)
         # The more a round counts in the rule's record, the more of its tasks can err together to overturn it.
-        forgotten = self.choice.kind.forgetting(self.choice.settings) if learns else 0
+        forgotten = self.choice.kind.share_forgotten_a_round(self.choice.settings) if learns else 0
         part_of_record = np.maximum(1 / numbers, forgotten)
         most_pairs = np.clip(MOST_PAIRS_IN_A_ROUND // self.tasks, 1, MOST_PAIRS)
         self._pairs = np.clip(self.tasks * part_of_record // 2, 1, most_pairs).astype(int)

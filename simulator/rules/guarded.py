@@ -118,11 +118,11 @@ class Guarded(Rule):
         return {**table, "candidates": named}
 
     @classmethod
-    def explanation(cls, settings: Any) -> str:
+    def plain_words_with(cls, settings: Any) -> str:
         return cls.plain_words
 
     @classmethod
-    def promise(cls, settings: Any, name: str, tasks_per_round: int) -> str:
+    def proved_of_it(cls, settings: Any, name: str, tasks_per_round: int) -> str:
         whole, stretch = map(number, cls.guarantee(settings, tasks_per_round))
         return (
             f"Against any voters who cannot foresee the checks, {name} makes on average at most {whole} "

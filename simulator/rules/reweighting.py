@@ -180,9 +180,9 @@ class TruthDiscovery(Reweighting):
     signed_weights = False
 
     @classmethod
-    def explanation(cls, settings: Any) -> str:
+    def plain_words_with(cls, settings: Any) -> str:
         if not settings.teaches_itself:
-            return super().explanation(settings)
+            return super().plain_words_with(settings)
         return (
             "A weighted vote. It never sees the truth, so it gives more weight to voters who agreed with its own "
             "earlier decisions. That feedback can find the good voters, or hand the vote to the bad ones."

@@ -180,12 +180,12 @@ class Rule:
         return any(is_taught or not is_built_in(author) for author in authors)  # a plug-in may teach itself
 
     @classmethod
-    def forgetting(cls, settings: Any) -> float:
+    def share_forgotten_a_round(cls, settings: Any) -> float:
         """The part of what it has learnt that each round replaces, however long the run."""
         return 1 - _decay(settings)
 
     @classmethod
-    def explanation(cls, settings: Any) -> str:
+    def plain_words_with(cls, settings: Any) -> str:
         """`plain_words`, and what it learns from if that is more, or less, than its own decisions."""
         if cls.weighs_by == "record" and isinstance(settings, RuleSettings) and not settings.teaches_itself:
             return f"{cls.plain_words} {settings.teacher()}".strip()
@@ -202,7 +202,7 @@ class Rule:
         return "needs a weighted vote whose weights follow from rates of agreement"
 
     @classmethod
-    def promise(cls, settings: Any, name: str, tasks_per_round: int) -> str | None:
+    def proved_of_it(cls, settings: Any, name: str, tasks_per_round: int) -> str | None:
         """What is proved of the rule, against any voters."""
         return None
 
@@ -331,7 +331,7 @@ class RuleChoice(NamedTuple):
         traits = {"kind": self.settings.kind}
         if is_built_in(self.kind):
             traits |= {name: getattr(self.kind, name) for name in ("weighs_by", "votes_by_weight", "signed_weights")}
-            traits["explanation"] = self.kind.explanation(self.settings)
+            traits["explanation"] = self.kind.plain_words_with(self.settings)
         return traits
 
     @property

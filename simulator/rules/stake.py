@@ -40,7 +40,7 @@ class Stake(Rule):
         return settings.slash > 0 and super().learns(settings)
 
     @classmethod
-    def forgetting(cls, settings: Any) -> float:
+    def share_forgotten_a_round(cls, settings: Any) -> float:
         return settings.slash
 
     @classmethod

@@ -63,12 +63,17 @@ def test_a_kernel_is_compiled_again_when_what_it_uses_changes(start):
     assert start() == (30, False)
 
 
-@pytest.mark.parametrize("ending", ["nbi", "nbc"])
-@pytest.mark.parametrize("kept", [0, -100])
-def test_a_file_that_is_cut_short_is_replaced(start, tmp_path, ending, kept):
+def with_one_bit_flipped(data):
+    middle = len(data) // 2
+    return data[:middle] + bytes([data[middle] ^ 1]) + data[middle + 1 :]
+
+
+@pytest.mark.parametrize("name", ["*.nbi", "*.nbc", "checksum"])
+@pytest.mark.parametrize("damage", [lambda _: b"", lambda data: data[:-10], with_one_bit_flipped])
+def test_a_damaged_file_is_replaced(start, tmp_path, name, damage):
     start()
-    (file,) = tmp_path.rglob(f"*.{ending}")
-    file.write_bytes(file.read_bytes()[:kept])
+    (file,) = tmp_path.rglob(name)
+    file.write_bytes(damage(file.read_bytes()))
     assert start() == (30, True)
     assert start() == (30, False)
 

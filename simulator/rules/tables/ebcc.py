@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field
 
 from simulator import kernels
+from simulator.memory import SPLIT, check_memory
 from simulator.randomness import Stream
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule
 from simulator.rules.tables.confusion_em import Estimate, iterate
@@ -20,6 +21,7 @@ SUBTYPE_START = 0.1  # shared among the subtypes of a class
 FEWEST_PASSES, MOST_PASSES, MOST_STARTS = 20, 500, 40
 USUAL_PASSES = 200
 WORK = 4 * 10**9  # additions, roughly, to which the default starts, then passes, then subtypes are cut
+BYTES_PER_COUNT = 16  # with its logarithm
 WORK_OF_A_FUNCTION = 5  # an exponential or a digamma, in additions
 
 
@@ -55,6 +57,8 @@ def ebcc(
     subtypes = subtypes or (SUBTYPES if affordable >= FEWEST_PASSES else FEWEST_SUBTYPES)
     starts = starts or min(max(affordable // USUAL_PASSES, 1), MOST_STARTS)
     iterations = iterations or min(max(affordable, FEWEST_PASSES), MOST_PASSES)
+    counts = (confusions.entries + confusions.rows) * confusions.width * subtypes
+    check_memory(BYTES_PER_COUNT * counts, f"ebcc with {subtypes} subtypes", SPLIT)
     model = Subtypes(confusions, subtypes, powers)
     return max((model.fit(start, iterations) for start in range(starts)), key=lambda fit: fit[0])[1]
 

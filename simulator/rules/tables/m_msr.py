@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from simulator import kernels
+from simulator.memory import check_memory
 from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule
 from simulator.rules.tables.confusion_em import iterate
 from simulator.rules.tables.fingerprints import fingerprints, rehash
@@ -15,6 +16,7 @@ from simulator.votes import Decisions, Votes
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
+BYTES_PER_PAIR = 80  # of voters, at the peak of counting their agreements
 MOST_PAIRED = 100  # votes of a task, as their pairs are their square
 SETTLED = 1e-5  # the largest change of a skill in one pass
 SIGN_PASSES = 200
@@ -66,6 +68,8 @@ def agreement(votes: Votes) -> "csr_array":
         present = csr_array((np.ones(len(rows)), (rows, votes.voter)), (rows.max() + 1, votes.voters))
         return csr_array(present.T @ present)
 
+    most_pairs = min(int(votes.per_task @ np.minimum(votes.per_task, MOST_PAIRED)), votes.voters**2)
+    check_memory(BYTES_PER_PAIR * most_pairs, "the rule m-msr", "Leave it out, by naming the others with --rule.")
     lots = _lots(votes)
     # As imaginary parts the agreements keep their places, even where they are 0.
     pairs = (meetings(lots) + 1j * meetings(lots * votes.classes + votes.label)).tocoo()

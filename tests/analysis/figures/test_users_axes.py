@@ -89,6 +89,14 @@ def test_a_new_figure_is_legible_one_column_wide_whether_made_or_resized_so(two_
     assert_legible(resized, resized.axes)
 
 
+def test_tight_layout_out_of_habit_leaves_a_figure_legible(two_regimes):
+    figure = figures.error_by_round(two_regimes)
+    places = [ax.get_position().bounds for ax in figure.axes]
+    figure.tight_layout()
+    assert [ax.get_position().bounds for ax in figure.axes] == places
+    assert_legible(figure, figure.axes)
+
+
 def test_the_users_settings_are_followed_and_left_alone(two_regimes):
     style = {"font.size": 8, "font.family": "serif", "lines.linewidth": 3, "axes.prop_cycle": plt.cycler(color="kr")}
     with matplotlib.rc_context(style):

@@ -59,9 +59,24 @@ def test_a_capture_is_found_where_the_rare_class_never_came_up(tasks, missed):
 
 @pytest.mark.parametrize("prior", [[0.5, 0.5], [0.7, 0.2, 0.1]])
 def test_a_rule_with_one_answer_is_locked_in_where_the_margin_is_unknown_and_plurality_is_no_better(prior):
-    liars = {"count": 7, "attack": "target", "target": 0}
+    liars = {"count": 7, "attack": "target", "target": 0, "stake": 2}
     voters, committee = {"honest": {"count": 2}, "malicious": liars}, {"size": 7, "by": "stake"}
     assert locked_share(cell(classes=len(prior), prior=prior, voters=voters, committee=committee)) > 0.97
+
+
+@pytest.mark.parametrize(
+    ("committee", "plainly"),
+    [
+        ({"size": 11, "by": "weight"}, {}),
+        ({"size": 8, "by": "stake"}, {"committee": {"size": 8, "by": "lot"}}),
+    ],
+)
+def test_two_ways_to_ask_the_same_voters_give_the_same_lock_ins(committee, plainly):
+    matrix = [[0.25, 0.25, 0.5], [0.5, 0.3, 0.2], [0.1, 0.05, 0.85]]
+    shared = {"voters": {"honest": {"count": 11, "matrix": matrix}}, "rules": {"truth-discovery": {}}}
+    first, second = (simulate(cell(**shared, **each), range(100)) for each in ({"committee": committee}, plainly))
+    assert np.array_equal(first.errors, second.errors)
+    assert np.array_equal(first.locked, second.locked) and second.locked[1].mean() > 0.5
 
 
 def test_an_uneven_prior_alone_locks_nothing_in():

@@ -204,11 +204,23 @@ def test_bad_options_write_nothing(cli, votes, words, message):
 def test_a_table_that_cannot_fit_is_refused(monkeypatch, tmp_path, shape, overrides):
     small, large = (crowd(1, voters=5, **each) for each in (shape | {"tasks": 200}, shape))
     small, large = (pd.DataFrame({"task": t.task, "voter": t.voter, "label": t.label}) for t in (small, large))
-    monkeypatch.setattr(memory, "machine_memory", lambda: memory.PROCESS_BYTES + 400_000)
+    monkeypatch.setattr(memory, "machine_memory", lambda: memory.PROCESS_BYTES + 700_000)
     assert len(fuse(small).labels) == 200
     with pytest.raises(InputError, match=r"fusing these votes needs about .* Split"):
         fuse(large, overrides=overrides, out=tmp_path / "out")
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    ("rule", "overrides", "job"), [("ebcc", {"ebcc.subtypes": 100}, "100 subtypes"), ("m-msr", {}, "the rule m-msr")]
+)
+def test_a_rule_that_needs_more_than_the_recommended_answer_is_refused(monkeypatch, rule, overrides, job):
+    table = crowd(1, tasks=20, voters=100, classes=3)
+    votes = pd.DataFrame({"task": table.task, "voter": table.voter, "label": table.label})
+    monkeypatch.setattr(memory, "machine_memory", lambda: memory.PROCESS_BYTES + 700_000)
+    assert len(fuse(votes, rules=[]).labels) == 20
+    with pytest.raises(InputError, match=f"{job} needs about"):
+        fuse(votes, rules=[rule], overrides=overrides)
 
 
 @pytest.mark.parametrize(("number", "figures"), [(1, 6), (2, 7)])

@@ -12,7 +12,7 @@ from simulator.errors import InputError
 
 MEBIBYTE = 2**20
 PROCESS_BYTES = 300 * MEBIBYTE  # Python and the libraries
-MAPPED_BYTES = 600 * MEBIBYTE  # that the libraries map and never touch, which `ulimit -v` counts too
+MAPPED_BYTES = 760 * MEBIBYTE  # that the libraries map on two cores and never touch, which `ulimit -v` counts too
 OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 CGROUP_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # by controller, in versions 2 and 1
 SPLIT = "Split the tasks among several files."

@@ -19,7 +19,7 @@ def test_a_scenario_too_large_for_ulimit_is_refused(tmp_path):
     limited = ["sh", "-c", f'ulimit -v {3 * 10**9 // 1024} && exec "$@"', "sh", *COMMAND, "s.toml"]
     ending = subprocess.run(limited, cwd=tmp_path, capture_output=True, text=True, timeout=170)
     assert (ending.returncode, ending.stderr.count("\n")) == (2, 1)
-    assert "`ulimit -v` of 3.0 GB leaves 2.4 GB" in ending.stderr
+    assert "`ulimit -v` of 3.0 GB leaves 2.2 GB" in ending.stderr
 
 
 @pytest.mark.parametrize(

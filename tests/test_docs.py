@@ -14,7 +14,7 @@ import simulator
 from analysis.findings import findings
 from simulator.api import load_for_sizing
 from simulator.real_votes.reading.sources import EXAMPLES
-from simulator.rules.rule import Stop
+from simulator.rules.settings import Stop
 from simulator.scenario.files import shipped_scenarios
 from simulator.scenario.population import Committee
 from simulator.scenario.schema import TopLevel

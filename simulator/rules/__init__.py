@@ -4,7 +4,8 @@
 from simulator.rules import plurality, reweighting, dawid_skene, stake, guarded, bayes
 from simulator.rules.tables import ebcc, recommended, ability_models, m_msr
 from simulator.rules.reweighting import Reweighting, ReweightingSettings
-from simulator.rules.rule import BASELINE, RULE_KINDS, FixedSettings, Rule, RuleSettings, Shape
+from simulator.rules.rule import BASELINE, RULE_KINDS, Rule, Shape
+from simulator.rules.settings import FixedSettings, RuleSettings
 
 __all__ = [
     "BASELINE",

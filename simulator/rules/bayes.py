@@ -7,8 +7,9 @@ import numpy as np
 
 from analysis.population import Crowd
 from simulator import kernels
-from simulator.rules.rule import RULE_KINDS, FixedSettings, Phase, Rule, Shape, TrueVoters
+from simulator.rules.rule import RULE_KINDS, Phase, Rule, Shape, TrueVoters
 from simulator.rules.scores import Mixture, known_scores
+from simulator.rules.settings import FixedSettings
 from simulator.votes import Ballots
 
 SURE = 1e-9  # keeps the weight of a perfect voter finite

@@ -8,8 +8,9 @@ from pydantic import Field
 from analysis.population import Crowd
 from simulator import kernels
 from simulator.rules.reweighting import LogOdds
-from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Shape, limit_ratio
+from simulator.rules.rule import RULE_KINDS, Shape, limit_ratio
 from simulator.rules.scores import Mixture, PosteriorScores
+from simulator.rules.settings import FixedSettings, Passes
 from simulator.rules.tables.confusion_em import dawid_skene
 from simulator.settings import Real
 from simulator.votes import NONE, Ballots, Decisions, Votes, checked

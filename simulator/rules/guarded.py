@@ -9,8 +9,9 @@ from pydantic import BeforeValidator, Field, PlainSerializer, PlainValidator, Va
 from analysis.population import Crowd
 from analysis.wording import number
 from simulator import kernels
-from simulator.rules.rule import RULE_KINDS, Rule, RuleChoice, RuleSettings, Shape, TrueVoters, limit_ratio, teach
+from simulator.rules.rule import RULE_KINDS, Rule, RuleChoice, Shape, TrueVoters, limit_ratio, teach
 from simulator.rules.scores import Mixture
+from simulator.rules.settings import RuleSettings
 from simulator.settings import AnyCase, KeyProblem, Real
 from simulator.votes import NONE, Ballots, checked
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from simulator.rules.rule import RULE_KINDS, FixedSettings, Rule, Shape, Stop
+from simulator.rules.rule import RULE_KINDS, Rule, Shape
+from simulator.rules.settings import FixedSettings, Stop
 from simulator.settings import Probability
 from simulator.votes import NONE, Ballots, Decisions, Votes
 

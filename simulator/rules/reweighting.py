@@ -8,7 +8,8 @@ from pydantic import Field, ValidationInfo
 
 from simulator import kernels
 from simulator.registry import is_built_in
-from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule, RuleSettings, Shape, limit_ratio
+from simulator.rules.rule import RULE_KINDS, Rule, Shape, limit_ratio
+from simulator.rules.settings import FixedSettings, Passes, RuleSettings
 from simulator.settings import AnyCase, Matrix, Probability, Real, square_matrix, word_or_matrix
 from simulator.votes import Ballots, Decisions, Votes, checked
 

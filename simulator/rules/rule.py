@@ -1,89 +1,20 @@
-"""What every rule is: settings, and a way to decide in rounds, on a whole table of votes, or both."""
+"""What every rule is: a way to decide in rounds, on a whole table of votes, or both."""
 
 import copy
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Protocol, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Protocol, Self
 
 import numpy as np
-from pydantic import Field, model_validator
 
 from analysis.population import Crowd
 from simulator.registry import Registry, is_built_in
 from simulator.rules.scores import Mixture, WeightedScores, head_count
-from simulator.settings import AnyCase, Probability, Real, Settings, Whole
+from simulator.rules.settings import FixedSettings, RuleSettings, Stop
 from simulator.votes import NONE, Ballots, Decisions, Votes, checked_labels
 
 BASELINE = "plurality"
-
-Passes = Annotated[Whole, Field(ge=1, le=10_000)]
-
-
 Phase = frozenset[str | tuple[str, float]]  # the groups at rest, and (group, strength) for those on a schedule
-
-
-class Stop(Settings):
-    """Voters are asked one by one until the first class has that `lead` over the second, or that `confidence`."""
-
-    lead: Annotated[Whole, Field(ge=1, le=10**9)] | None = None
-    confidence: Annotated[Real, Field(gt=0.5, le=1)] | None = None
-    order: Annotated[Literal["random", "weight"], AnyCase] = "random"
-
-    @model_validator(mode="after")
-    def _one_criterion(self) -> Self:
-        if (self.lead is None) == (self.confidence is None):
-            raise ValueError("needs a lead or a confidence, and not both: { lead = 3 } or { confidence = 0.95 }.")
-        return self
-
-    def leads_needed(self, votes: int) -> np.ndarray:
-        """For each count of the second class, up to `votes`, the lead at which the asking stops.
-
-        Confidence is P(x > 1/2) for x ~ Beta(first + 1, second + 1). Where no lead will do, it is over `votes`.
-        """
-        if self.confidence is None:
-            return np.full(votes + 1, self.lead, np.int64)
-        from scipy.stats import binom
-
-        # P(x <= 1/2) = P(Binomial(n + 1, 1/2) <= second) after n votes, so each n allows a largest second.
-        cast, risk = np.arange(2 * votes + 2), (1 - self.confidence) * (1 + 1e-9)
-        largest = binom.ppf(risk, cast + 1, 0.5)
-        largest -= binom.cdf(largest, cast + 1, 0.5) > risk
-        second = np.arange(votes + 1)
-        enough = np.searchsorted(largest, second)
-        return np.where(enough < len(cast), enough - 2 * second, votes + 1)
-
-
-class FixedSettings(Settings):
-    """The `[rules.NAME]` table of a rule that does not learn. A rule adds its own keys as fields."""
-
-    rounds_only: ClassVar[frozenset[str]] = frozenset({"stop"})  # the keys that mean nothing on a table of real votes
-
-    kind: str
-
-
-class RuleSettings(FixedSettings):
-    """The table of a rule that learns, with the controls on its feedback loop."""
-
-    rounds_only = FixedSettings.rounds_only | {"feedback", "gold", "forced_errors"}
-
-    feedback: Annotated[Literal["own", "plurality", "none"], AnyCase] = "own"
-    gold: Probability = 0.0
-    forced_errors: Annotated[Whole, Field(ge=0)] = 0
-    max_weight_ratio: Annotated[Real, Field(ge=1)] | None = None
-    stop: Stop | None = None
-
-    def teacher(self) -> str:
-        """What the rule is given to learn from, in a sentence."""
-        if self.feedback == "none":
-            return "It learns only from gold: tasks whose truth is checked." if self.gold else "It learns nothing."
-        decisions = "its own decisions" if self.feedback == "own" else "plurality's decisions"
-        if self.gold:
-            return f"It learns from gold, where a task's truth is checked, and elsewhere from {decisions}."
-        return f"It learns from {decisions}."
-
-    @property
-    def teaches_itself(self) -> bool:
-        return self.feedback == "own" and not self.gold
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from simulator import kernels
-from simulator.rules.rule import RULE_KINDS, Rule, RuleSettings, Shape, limit_ratio
+from simulator.rules.rule import RULE_KINDS, Rule, Shape, limit_ratio
+from simulator.rules.settings import RuleSettings
 from simulator.settings import Probability
 from simulator.votes import Ballots
 

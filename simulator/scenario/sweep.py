@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from simulator.rules import RULE_KINDS
-from simulator.rules.rule import Stop
+from simulator.rules.settings import Stop
 from simulator.scenario.keys import Document, KeyPath, fold_case, key_path
 from simulator.scenario.population import Committee
 from simulator.scenario.schema import TopLevel, kind_of

@@ -4,7 +4,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule
+from simulator.rules.rule import RULE_KINDS, Rule
+from simulator.rules.settings import FixedSettings, Passes
 from simulator.rules.tables.confusion_em import iterate
 from simulator.rules.tables.confusions import Confusions
 from simulator.votes import Decisions, Votes

@@ -9,7 +9,8 @@ from pydantic import Field
 from simulator import kernels
 from simulator.memory import SPLIT, check_memory
 from simulator.randomness import Stream
-from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule
+from simulator.rules.rule import RULE_KINDS, Rule
+from simulator.rules.settings import FixedSettings, Passes
 from simulator.rules.tables.confusion_em import Estimate, iterate
 from simulator.rules.tables.confusions import Confusions
 from simulator.rules.tables.fingerprints import fingerprints

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from simulator import kernels
 from simulator.memory import check_memory
-from simulator.rules.rule import RULE_KINDS, FixedSettings, Passes, Rule
+from simulator.rules.rule import RULE_KINDS, Rule
+from simulator.rules.settings import FixedSettings, Passes
 from simulator.rules.tables.confusion_em import iterate
 from simulator.rules.tables.fingerprints import fingerprints, rehash
 from simulator.settings import Whole

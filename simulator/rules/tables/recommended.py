@@ -14,7 +14,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from simulator.rules.rule import RULE_KINDS, FixedSettings, Rule
+from simulator.rules.rule import RULE_KINDS, Rule
+from simulator.rules.settings import FixedSettings
 from simulator.rules.tables.candidates import Candidates, likely_classes
 from simulator.rules.tables.confusion_em import MOST_PASSES, Hierarchical, OneCoin, expectation_maximisation
 from simulator.rules.tables.confusions import Confusions

@@ -4,7 +4,7 @@ from scipy.stats import beta
 
 from simulator import Ballots
 from simulator.model import VotingModel
-from simulator.rules.rule import Stop
+from simulator.rules.settings import Stop
 from tests.builders import cell, play, standard_errors
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from analysis.theory import Crowd, Procedure, outcomes, weighted
 from simulator import Ballots
-from simulator.rules.rule import Stop
+from simulator.rules.settings import Stop
 from simulator.votes import CommitteeBallots, Votes
 from tests.builders import CASES, standard_errors
 

@@ -8,6 +8,7 @@ number. So each kernel has a folder of its own, with a checksum.
 
 import hashlib
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -32,6 +33,7 @@ def cached(kernel: Any) -> Iterator[None]:
         if folder.exists() and not (checksum.exists() and checksum.read_bytes() == _checksum_of(folder)):
             shutil.rmtree(folder)
         folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()  # if it cannot write here, Numba turns to an unchecked folder
         config.CACHE_DIR = str(folder)
         kernel.enable_caching()
     config.CACHE_DIR = users_choice

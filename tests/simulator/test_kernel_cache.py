@@ -1,5 +1,6 @@
 import importlib
 import sys
+import tempfile
 
 import numpy as np
 import pytest
@@ -81,6 +82,20 @@ def test_a_damaged_file_is_replaced(start, tmp_path, name, damage):
 def test_kernels_run_where_no_cache_can_be_written(start, tmp_path, monkeypatch):
     monkeypatch.setattr(config, "CACHE_DIR", str(tmp_path / "outer.py"))
     assert start() == start() == (30, True)
+
+
+def test_a_read_only_folder_does_not_send_numba_to_one_that_is_unchecked(start, tmp_path, monkeypatch):
+    start()
+    usual = tempfile.TemporaryFile
+
+    def refused_in_the_cache(dir):  # as permissions do not bind root
+        if str(dir).startswith(str(tmp_path / "cache")):
+            raise PermissionError(13, "Permission denied")
+        return usual(dir=dir)
+
+    monkeypatch.setattr(tempfile, "TemporaryFile", refused_in_the_cache)
+    assert start()[0] == 30
+    assert not list(tmp_path.glob("__pycache__/*.nb[ic]"))
 
 
 def test_kernels_run_where_the_disk_is_full(start, monkeypatch):

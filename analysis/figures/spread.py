@@ -122,6 +122,6 @@ def _hardest(chart: Chart, ax: Axes, baseline: pd.DataFrame) -> pd.DataFrame:
         return baseline
     known, unseen = baseline["delta_min"].notna().any(), baseline["final_error"].isna()
     shown = f"The {MOST_CLASSES} with the smallest δ" if known else f"The first {MOST_CLASSES} classes"
-    chart.note(ax, f"{shown}, first of those that came up" if unseen.any() else shown)
+    chart.note(ax, f"{shown}; unseen classes rank last" if unseen.any() else shown)
     order = baseline.assign(unseen=unseen).sort_values(["unseen", "delta_min"], kind="stable")
     return baseline[baseline["class"].isin(order["class"].head(MOST_CLASSES))]

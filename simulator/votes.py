@@ -280,3 +280,8 @@ def ranges(first: np.ndarray, chosen: np.ndarray) -> np.ndarray:
     """The indices from `first[i]` up to `first[i + 1]`, for each chosen i in turn."""
     sizes = np.diff(first)[chosen]
     return np.arange(sizes.sum()) + np.repeat(first[chosen] - starts(sizes)[:-1], sizes)
+
+
+def sum_in_order(rows: np.ndarray) -> np.ndarray:
+    """`sum` picks its order by the array's shape, so a replication's last digits would depend on its block's size."""
+    return rows.cumsum(axis=0)[-1]

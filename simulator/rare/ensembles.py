@@ -20,7 +20,7 @@ from simulator.rare.plugins import bears_copying, weights_show_state
 from simulator.scenario import Cell
 from simulator.scenario.blocks import split
 from simulator.store.counts import Masses, join
-from simulator.votes import NONE, Ballots
+from simulator.votes import NONE, Ballots, sum_in_order
 
 FIRST_WALKER = 2**40  # as a replication's number: no run has so many
 RISK_POWER = 0.1  # small, so that a class which is lost anyway does not hide that the others are slipping
@@ -68,11 +68,11 @@ class Ensembles:
         by_window = np.zeros((2, len(cell.classes) + 1, self.ensembles))  # by class, and last the undecided
         for number in range(1, rounds + 1):
             lost = self._round(number)
-            errors[number - 1] = lost[:-1].cumsum(axis=0)[-1]
+            errors[number - 1] = sum_in_order(lost[:-1])
             by_window[: 2 if number in cell.final_window else 1] += lost
         if rounds < cell.rounds:  # the rounds are alike, and those sampled stand for all
             by_window[:] = by_window[0] / rounds
-            errors = np.tile(errors.cumsum(axis=0)[-1] / rounds, (len(rows), 1))
+            errors = np.tile(sum_in_order(errors) / rounds, (len(rows), 1))
         else:
             by_window /= np.array([cell.rounds, cell.final_rounds])[:, None, None]
             errors = errors[rows - 1]

@@ -21,6 +21,7 @@ from simulator.rare.tilts import Tilt
 from simulator.rules.scores import ClassScores, head_count
 from simulator.scenario import Cell
 from simulator.scenario.population import Phase, strength_of
+from simulator.votes import sum_in_order
 
 LAST_IN_LINE = 1e-100  # the odds of being drawn for a voter without weight
 KEPT_PHASES = 8
@@ -82,7 +83,7 @@ class Outlook:
         if later != now:
             bounds.append(self._bounds(later, sums, committees, parents.bounds[-1] if parents else None))
         decided = np.array([np.broadcast_to(share, loop.replications) for share in shares])
-        return Prospects(bounds, np.vstack([decided, np.maximum(1 - _sum_in_order(decided), 0)]))
+        return Prospects(bounds, np.vstack([decided, np.maximum(1 - sum_in_order(decided), 0)]))
 
     def pairing(self, prospects: Prospects) -> Pairing:
         """How to draw the tasks of each walker's two children, one usual and one tilted towards an error."""
@@ -107,12 +108,7 @@ class Outlook:
             return None
         weights, even_odds = loop.committee_weights(), np.ones((self.cell.voters, 1))
         odds = even_odds if weights is None else np.maximum(weights, LAST_IN_LINE)
-        return Committees(self.cell.committee.size, odds / _sum_in_order(odds))
-
-
-def _sum_in_order(rows: np.ndarray) -> np.ndarray:
-    """`sum` picks its order by the array's shape, so a walker's last digits would depend on how many there are."""
-    return rows.cumsum(axis=0)[-1]
+        return Committees(self.cell.committee.size, odds / sum_in_order(odds))
 
 
 def _most_unlike(cell: Cell, phases: list[Phase]) -> list[Phase]:

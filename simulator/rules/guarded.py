@@ -13,7 +13,7 @@ from simulator.rules.rule import RULE_KINDS, Rule, RuleChoice, Shape, TrueVoters
 from simulator.rules.scores import Mixture
 from simulator.rules.settings import RuleSettings
 from simulator.settings import AnyCase, KeyProblem, Real
-from simulator.votes import NONE, Ballots, checked
+from simulator.votes import NONE, Ballots, checked, sum_in_order
 
 STEP = 0.5  # η
 MOST_WEALTH = 100.0  # C
@@ -153,7 +153,7 @@ class Guarded(Rule):
         is_checked, proposals = reference != NONE, np.where(ballots.heard(), self.proposals, NONE)
         errors = ((proposals != reference) & is_checked).sum(axis=1) / np.maximum(is_checked.sum(axis=0), 1)
         self.wealth *= 1 + STEP * (errors[0] - errors[1:])
-        self.wealth *= MOST_WEALTH / np.maximum(self.wealth.cumsum(axis=0)[-1], MOST_WEALTH)
+        self.wealth *= MOST_WEALTH / np.maximum(sum_in_order(self.wealth), MOST_WEALTH)
         for candidate, decisions in zip(self.candidates, proposals[1:], strict=True):
             if isinstance(candidate.settings, RuleSettings):
                 teach(candidate, ballots, decisions, reference)
@@ -172,7 +172,7 @@ class Guarded(Rule):
             candidate.expect_absences()
 
     def tilting_scores(self, parts: list[tuple[float, Crowd]]) -> Mixture:
-        followed = self.wealth / (1 + self.wealth.cumsum(axis=0)[-1])
+        followed = self.wealth / (1 + sum_in_order(self.wealth))
         return [
             (times * share, scores)
             for times, candidate in zip(followed, self.candidates, strict=True)
@@ -192,5 +192,5 @@ class Guarded(Rule):
             else:
                 kernels.learning.mix_weights(checked("weights", candidate.weights, mixed.shape), wealth, mixed, equal)
         mixed += equal
-        mixed /= 1 + self.wealth.cumsum(axis=0)[-1]
+        mixed /= 1 + sum_in_order(self.wealth)
         self.weights = mixed

@@ -1,6 +1,5 @@
 """A whole run: complete the folder's store, write the tables, draw the report."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
@@ -16,6 +15,7 @@ from simulator.runner.supply import WorkerSupply
 from simulator.runner.survey import Survey
 from simulator.scenario import Scenario
 from simulator.store.counts import ENGINE_VERSION
+from simulator.store.files import checksum
 from simulator.store.folder import ResultsFolder, reporting_disk_faults, versions
 from simulator.store.work import FolderStore
 from simulator.study.drawing import REPORT, draw_report
@@ -74,7 +74,7 @@ def basis(run: dict[str, Any]) -> str:
     """A hash of all in run.json that decides how a replication goes."""
     source = {key: value for key, value in run["source"].items() if key not in ("description", "replications")}
     inputs = [source, run["matrix_files"], run["plugins"], run["versions"]["engine"]]
-    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()[:32]
+    return checksum(json.dumps(inputs).encode())[:32]
 
 
 def _rule_traits(scenario: Scenario) -> dict[str, dict[str, Any]]:

@@ -10,7 +10,7 @@ from simulator.errors import suggest
 from simulator.settings import KeyProblem, Matrix, Probability, Whole, class_name, transition_matrix, word_or_matrix
 from simulator.voters.group import VOTER_KINDS, Feature, Member, Others, Tasks, VoterGroup
 from simulator.voters.traits import Schedule, Strength
-from simulator.votes import NONE, Ballots
+from simulator.votes import NONE, Ballots, sum_in_order
 
 ALIKE = 1e-9  # weights this close to the threshold have not fallen below it
 
@@ -73,7 +73,7 @@ class Malicious(VoterGroup):
         return self.whitewash > 0
 
     def renews(self, indices: slice, weights: np.ndarray) -> np.ndarray:
-        mean = abs(weights).cumsum(axis=0)[-1] / len(weights)  # `mean` would round differently in a block of one
+        mean = sum_in_order(abs(weights)) / len(weights)
         return weights[indices] < (self.whitewash - ALIKE) * mean
 
     def _attack_matrix(self, classes: list[str]) -> np.ndarray:

@@ -131,6 +131,10 @@ class Guarded(Rule):
         )
 
     @classmethod
+    def most_errors_beyond_plurality(cls, settings: Any, tasks_per_round: int) -> float:
+        return cls.guarantee(settings, tasks_per_round).whole_run
+
+    @classmethod
     def guarantee(cls, settings: Any, tasks_per_round: int) -> Guarantee:
         """In tasks. It holds against any voters who foresee neither the checks nor the guard's draws."""
         any_checked = 1.0 if settings.gold == 1 else -expm1(tasks_per_round * log1p(-settings.gold))

@@ -32,6 +32,10 @@ class Plurality(Rule):
         return settings.stop is not None and not settings.quorum
 
     @classmethod
+    def decides_by_prior_weights(cls, settings: Any, tasks_per_round: int) -> bool:
+        return not settings.quorum
+
+    @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
         return Decisions(*votes.weighted_vote(np.ones(votes.voters))[:2])
 

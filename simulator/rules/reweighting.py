@@ -43,7 +43,7 @@ class Reweighting(Rule):
 
     def __init__(self, settings: Any, shape: Shape) -> None:
         super().__init__(settings, shape)
-        self.classes, self.passes = shape.classes, self._passes(shape)
+        self.classes, self.passes = shape.classes, self._passes(settings, shape.tasks)
         self.distance: np.ndarray | None = None
         self._is_built_in_formula = is_built_in(self._author("weigh"))
         self.losses = np.zeros((shape.voters, shape.replications))
@@ -64,6 +64,10 @@ class Reweighting(Rule):
         if not all(is_built_in(cls._author(method)) for method in ("decide", "learn", "learn_from")):
             return "needs a rule that is all in its formula, and this one decides or learns in a way of its own"
         return None
+
+    @classmethod
+    def decides_by_prior_weights(cls, settings: Any, tasks_per_round: int) -> bool:
+        return cls.votes_by_weight and cls._passes(settings, tasks_per_round) == 1
 
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
@@ -103,11 +107,12 @@ class Reweighting(Rule):
         weights = checked("weights", self.weigh(losses, counts), losses.shape)
         return weights.copy() if weights is losses or weights is counts else weights
 
-    def _passes(self, shape: Shape) -> int:
+    @staticmethod
+    def _passes(settings: Any, tasks_per_round: int) -> int:
         """A second pass learns from the first one's decisions, which is the rule's own feedback."""
-        if self.settings.feedback != "own":
+        if settings.feedback != "own":
             return 1
-        return self.settings.iterations or (1 if shape.tasks == 1 else PASSES_OVER_SEVERAL_TASKS)
+        return settings.iterations or (1 if tasks_per_round == 1 else PASSES_OVER_SEVERAL_TASKS)
 
     def _settled(self, ballots: Ballots, decisions: np.ndarray) -> np.ndarray:
         """Learns on trial and decides again, each time from the records before the round, until nothing moves."""

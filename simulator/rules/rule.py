@@ -138,6 +138,21 @@ class Rule:
         return None
 
     @classmethod
+    def most_errors_beyond_plurality(cls, settings: Any, tasks_per_round: int) -> float | None:
+        """In a whole run, on average and against any voters, where that is proved."""
+        return None
+
+    @classmethod
+    def decides_by_prior_weights(cls, settings: Any, tasks_per_round: int) -> bool:
+        """Whether the weights with which a round begins tell who wins each task: the class with most of them."""
+        return cls.votes_by_weight
+
+    @classmethod
+    def cost_of_a_round(cls, settings: Any, shape: Shape) -> int:
+        """Roughly its time for one replication, counted in the votes that could be drawn and tallied in that time."""
+        return shape.voters * shape.tasks
+
+    @classmethod
     def inner_rules(cls, settings: Any) -> list["RuleChoice"]:
         """Those that it runs within itself."""
         return []
@@ -273,6 +288,11 @@ class RuleChoice(NamedTuple):
     def by_weight(self) -> bool:
         """Whether the class with the most weight wins. Under another distance it need not."""
         return self.kind.votes_by_weight and getattr(self.settings, "distance", "zero-one") == "zero-one"
+
+    def decides_by_prior_weights(self, tasks_per_round: int) -> bool:
+        """As `Rule`'s. A plug-in's own `decide` may do anything, and a vote that stops early leaves weights out."""
+        is_plain = self.by_weight and not self.decides_in_its_own_way and self.stop is None
+        return is_plain and self.kind.decides_by_prior_weights(self.settings, tasks_per_round)
 
     @property
     def stop(self) -> Stop | None:

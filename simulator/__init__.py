@@ -11,7 +11,7 @@ from simulator.registry import load_plugin
 from simulator.rules import RULE_KINDS, Reweighting, ReweightingSettings, Rule, RuleSettings, Shape
 from simulator.scenario import load_scenario
 from simulator.version import __version__
-from simulator.voters import VOTER_KINDS, Tasks, VoterGroup
+from simulator.voters import VOTER_KINDS, Tasks, Turn, VoterGroup
 from simulator.voters.sensor import Sensor
 from simulator.votes import Ballots, Decisions, Votes
 
@@ -31,6 +31,7 @@ __all__ = [
     "Sensor",
     "Shape",
     "Tasks",
+    "Turn",
     "VoterGroup",
     "Votes",
     "__version__",

@@ -65,6 +65,12 @@ class Ballots:
     def with_votes(self, votes: np.ndarray) -> "Ballots":
         return Ballots(votes, self.tie_draws, self.classes)
 
+    def with_rows(self, indices: slice, rows: np.ndarray) -> "Ballots":
+        """With other votes from those voters."""
+        votes = self.votes.copy()
+        votes[indices] = rows
+        return self.with_votes(votes)
+
     def of_replications(self, chosen: np.ndarray) -> "Ballots":
         return Ballots(self.votes.take(chosen, axis=-1), self.tie_draws.take(chosen, axis=-1), self.classes)
 

@@ -96,6 +96,6 @@ class FusionNode(mesa.Agent):
         return self.loop.votes_asked
 
     def step(self) -> None:
-        self.ballots = ballots = self.loop.ask(self.model.ballots)
+        self.ballots = ballots = self.loop.ask(self.model.tasks, self.model.ballots)
         self.all_votes_asked += self.loop.votes_asked
         self.decisions = self.loop.learn(self.model.tasks, ballots, self.loop.decide(ballots))

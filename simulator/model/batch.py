@@ -91,7 +91,7 @@ class VoteBatch:
         """With a committee, the ballots are those of the one that rules share."""
         row = number - self.rounds.start
         newcomers = None if self._newcomers is None else self._newcomers[row]
-        tasks = Round(number, self.tasks.truths[row], self.tasks.addresses[row], newcomers)
+        tasks = Round(number, self.tasks.truths[row], self.tasks.addresses[row], self.degrees[row], newcomers)
         ballots = Ballots(self.votes[row], self.tie_draws[row], self.classes)
         if self.cell.committee is None:
             return tasks, ballots

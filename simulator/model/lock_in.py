@@ -115,8 +115,9 @@ def _play(
     """
     size, baseline = loop.cell.tasks_per_round, FeedbackLoop(loop.cell, BASELINE, len(replications))
     tasks, ballots = fresh_tasks(pool, replications, as_in, rounds * size, batch)
-    own = [loop.decide(loop.ask(ballots.of_tasks(slice(n * size, (n + 1) * size)))) for n in range(rounds)]
-    errors = np.array([np.concatenate(own), baseline.decide(baseline.ask(ballots))]) != tasks.truths
+    by_round = (slice(n * size, (n + 1) * size) for n in range(rounds))
+    own = [loop.decide(loop.ask(tasks.of_tasks(chosen), ballots.of_tasks(chosen))) for chosen in by_round]
+    errors = np.array([np.concatenate(own), baseline.decide(baseline.ask(tasks, ballots))]) != tasks.truths
     weights = loop.cell.class_weights[tasks.truths].reshape(rounds, size, -1)
     weights /= weights.mean(axis=1, keepdims=True)
     return np.array([*errors, weights.reshape(tasks.truths.shape), np.concatenate(own)])

@@ -92,8 +92,7 @@ class VotingBlock(VotingPlace):
         if ahead == 0:
             raise RuntimeError(f"all {self.cell.rounds} rounds of the scenario have been played")
         rounds = range(self.round + 1, self.round + 1 + ahead)
-        addresses = task_addresses(self.cell.seed, rounds, self.cell.tasks_per_round, self.replications)
-        self.batch = VoteBatch(self.pool, rounds, addresses, self.pool.replication_seeds(self.replications))
+        self.batch = VoteBatch(self.pool, rounds, *self._addresses(rounds, self.replications))
         self.batch.leave_out(self.absent)
         absent = set(self.absent)
         for turn in turns:
@@ -104,6 +103,11 @@ class VotingBlock(VotingPlace):
 
     def _turns(self) -> list[range]:
         return self.pool.turns
+
+    def _addresses(self, rounds: range, replications: range) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the tasks, and of the replications."""
+        addresses = task_addresses(self.cell.seed, rounds, self.cell.tasks_per_round, replications)
+        return addresses, self.pool.replication_seeds(replications)
 
 
 class VotingModel(VotingBlock):

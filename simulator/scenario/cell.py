@@ -86,9 +86,7 @@ class Cell:
     @cached_property
     def all_vote(self) -> bool:
         """Whether it is certain that every voter votes on every task."""
-        groups = self.population.present.values()
-        sure = all(g.participation == 1 and not g.overrides("vote") and not g.overrides("react") for g in groups)
-        return sure and self.committee is None
+        return self.committee is None and all(group.always_votes for group in self.population.present.values())
 
     @property
     def asked(self) -> int:

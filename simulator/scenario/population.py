@@ -40,6 +40,7 @@ class Population:
         self.scheduled = {name: group for name, group in self.present.items() if group.is_scheduled}
         self._leads: dict[Phase, np.ndarray] = {}
         self._latest: dict[tuple[str, int], tuple[float, np.ndarray]] = {}
+        self._latest_crowds: dict[Phase, list[Crowd]] = {}
 
     def phase_in(self, round_number: int) -> Phase:
         """The round's phase. Each strength on a schedule makes a phase of its own."""
@@ -90,9 +91,19 @@ class Population:
 
     def parts(self, phase: Phase) -> list[tuple[float, Crowd]]:
         """The voters at each degree of difficulty, with its probability. Where unknown, what they draw from."""
+        return [(probability, self._crowd(degree, phase)) for degree, probability in self._degrees if probability]
+
+    def crowds_in(self, round_number: int) -> list[Crowd]:
+        """For each degree of difficulty, or one for all. The latest phase's are kept, as attackers ask each round."""
+        phase = self.phase_in(round_number)
+        if phase not in self._latest_crowds:
+            self._latest_crowds = {phase: [self._crowd(degree, phase) for degree, _ in self._degrees]}
+        return self._latest_crowds[phase]
+
+    @property
+    def _degrees(self) -> list[tuple[int, float]]:
         differs = any(group.has_hard_view for group in self.present.values())
-        degrees = enumerate(self.difficulty if differs else [1.0])
-        return [(probability, self._crowd(degree, phase)) for degree, probability in degrees if probability]
+        return list(enumerate(self.difficulty if differs else [1.0]))
 
     def leads(self, phase: Phase) -> np.ndarray:
         """Each bloc's (column) expected lead of a truth over a rival (row), for the distinct pairs.

@@ -76,7 +76,7 @@ def _doubts(results: Results, cell: Cell) -> dict[str, str]:
     versions = results.run["versions"]
     if versions["engine"] == ENGINE_VERSION:
         return {}
-    reacting = {type(group) for group in cell.population.present.values() if group.overrides("react")}
+    reacting = {type(group) for group in cell.population.present.values() if group.reacts}
     weights_are_read = bool(reacting or cell.renewing or (cell.committee and cell.committee.by == "weight"))
     doubts = {}
     for name, rule in cell.rules.items():

@@ -23,6 +23,7 @@ from simulator.voters.traits import (
     lists_matrices,
     perception,
 )
+from simulator.voters.turn import Turn
 from simulator.votes import Ballots
 
 EASY_KEYS = ("gamma", "accuracy", "matrix")
@@ -88,10 +89,11 @@ Others = Callable[[str], tuple["VoterGroup", np.ndarray | None]]  # a group by n
 
 
 class VoterGroup(Settings):
-    """A `[voters.NAME]` table. A kind adds its own keys as fields, and overrides `report`, `vote` or `react`."""
+    """A `[voters.NAME]` table. A kind adds keys as fields, and overrides `report`, `vote`, `react` or `respond`."""
 
     default_gamma: ClassVar[float | None] = 0.8  # None for a kind that `perceives` in a way of its own
     votes_last: ClassVar[bool] = False  # so that `vote` can read the votes of the kinds that do not
+    is_attacker: ClassVar[bool] = False  # so that a finding says that it holds for this attack alone
 
     kind: str
     count: Annotated[Whole, Field(ge=0)] | None = None
@@ -140,7 +142,7 @@ class VoterGroup(Settings):
             if self.ballot_size is not None:
                 raise ValueError('has a ballot_size but no ballot. Add ballot = "which-one", "is-in" or "candidates".')
             return self
-        if self.overrides("react"):
+        if self.reacts:
             reason = f"{self.kind} voters choose the very vote that is counted, which a ballot leaves to chance."
             raise KeyProblem("ballot", f"{reason} Remove it.")
         if self.ballot_size is None:
@@ -184,6 +186,13 @@ class VoterGroup(Settings):
         """The group's votes as one rule gets them, having seen all votes of the round and that rule's weights."""
         return ballots.votes[indices]
 
+    def respond(self, turn: Turn) -> np.ndarray:
+        """`react`, knowing more. It only reads `turn.memory`, as it is also tried on tasks that belong to no round."""
+        return self.react(turn.ballots, turn.indices, turn.weights)
+
+    def remember(self, turn: Turn, decisions: np.ndarray) -> None:
+        """Updates `turn.memory` after a round. The turn has the votes that counted, and the rule's new weights."""
+
     def renews(self, indices: slice, weights: np.ndarray) -> np.ndarray:
         """Which members (rows) take a new identity in which replications. Asked only if it `whitewashes`."""
         raise NotImplementedError
@@ -193,11 +202,11 @@ class VoterGroup(Settings):
 
     def marginals(self, own: np.ndarray, count: int, of_group: Others) -> np.ndarray | None:
         """The matrices that its votes follow up to any ballot, given those it draws from; None where unknown."""
-        return None if self.overrides("vote") or self.overrides("react") else own
+        return None if self.overrides("vote") or self.reacts else own
 
     def special_features(self, count: int) -> Iterator[Feature]:
         """How so many members depart from independent voters who stay the same. Each method says which it supports."""
-        if self.overrides("vote") or self.overrides("react"):
+        if self.overrides("vote") or self.reacts:
             yield self._own_votes()
         if self.collude and count > 1:
             yield Feature("colluders", "independent voters", "colluders share one vote")
@@ -213,6 +222,20 @@ class VoterGroup(Settings):
 
     def _own_votes(self) -> Feature:
         return Feature("voters without a matrix", "independent voters", f"{self.kind} voters follow no fixed matrix")
+
+    @property
+    def reacts(self) -> bool:
+        """Whether each rule gets votes of its own from the group."""
+        return self.overrides("react") or self.overrides("respond")
+
+    @property
+    def sees_votes(self) -> bool:
+        """Whether it needs other votes of the round before it casts its own."""
+        return self.reacts or self.votes_last
+
+    @property
+    def always_votes(self) -> bool:
+        return self.participation == 1 and not (self.overrides("vote") or self.reacts)
 
     @property
     def has_phases(self) -> bool:

@@ -1,7 +1,7 @@
 """The built-in kinds of voter: sincere ones, attackers, and those who depend on others."""
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, field_validator, model_validator
@@ -27,46 +27,34 @@ class Noisy(VoterGroup):
     default_gamma: ClassVar[float] = 0.2
 
 
-@VOTER_KINDS.register("malicious")
-class Malicious(VoterGroup):
-    """Perceives well, then attacks: shift, target, flip or a matrix."""
+def rests(round_number: int, start: Any, on_rounds: Any, off_rounds: Any) -> Any:
+    """For an attack with those keys, which may be arrays."""
+    since = round_number - start
+    return (since < 0) | (since % (on_rounds + off_rounds) >= on_rounds)
 
-    attack: Annotated[str | Matrix, word_or_matrix(("shift", "target", "flip"), transition_matrix)] = "shift"
-    target: Annotated[str, BeforeValidator(class_name, json_schema_input_type=str | int)] | None = None
-    strength: Strength = 1.0
+
+class Attacker(VoterGroup):
+    """An attack may start late, pause, and shed its identities."""
+
+    is_attacker: ClassVar[bool] = True
+
     start: Annotated[Whole, Field(ge=1)] = 1
     on_rounds: Annotated[Whole, Field(ge=1)] = 1
     off_rounds: Annotated[Whole, Field(ge=0)] = 0
     whitewash: Probability = 0.0
 
     @model_validator(mode="after")
-    def _target_goes_with_its_attack(self) -> Self:
-        if self.attack == "target" and self.target is None:
-            raise ValueError('has attack = "target" but no target. Add target = the name of a class.')
-        if self.target is not None and "attack" not in self.model_fields_set:
-            raise ValueError('has a target, which the default attack ignores. Add attack = "target".')
+    def _rests_between_attacks(self) -> Self:
         if "on_rounds" in self.model_fields_set and "off_rounds" not in self.model_fields_set:
             raise ValueError("has on_rounds, but never rests. Add off_rounds, the rounds between attacks.")
         return self
-
-    def report(self, classes: list[str]) -> np.ndarray:
-        strength = 1.0 if isinstance(self.strength, Schedule) else self.strength
-        return strength * self._attack_matrix(classes) + (1 - strength) * np.eye(len(classes))
 
     @property
     def has_phases(self) -> bool:
         return self.start > 1 or self.off_rounds > 0
 
     def rests_in(self, round_number: int) -> bool:
-        since = round_number - self.start
-        return since < 0 or since % (self.on_rounds + self.off_rounds) >= self.on_rounds
-
-    @property
-    def is_scheduled(self) -> bool:
-        return isinstance(self.strength, Schedule)
-
-    def strength_in(self, round_number: int) -> float:
-        return self.strength.at(round_number) if isinstance(self.strength, Schedule) else 1.0
+        return rests(round_number, self.start, self.on_rounds, self.off_rounds)
 
     @property
     def whitewashes(self) -> bool:
@@ -75,6 +63,34 @@ class Malicious(VoterGroup):
     def renews(self, indices: slice, weights: np.ndarray) -> np.ndarray:
         mean = sum_in_order(abs(weights)) / len(weights)
         return weights[indices] < (self.whitewash - ALIKE) * mean
+
+
+@VOTER_KINDS.register("malicious")
+class Malicious(Attacker):
+    """Perceives well, then attacks: shift, target, flip or a matrix."""
+
+    attack: Annotated[str | Matrix, word_or_matrix(("shift", "target", "flip"), transition_matrix)] = "shift"
+    target: Annotated[str, BeforeValidator(class_name, json_schema_input_type=str | int)] | None = None
+    strength: Strength = 1.0
+
+    @model_validator(mode="after")
+    def _target_goes_with_its_attack(self) -> Self:
+        if self.attack == "target" and self.target is None:
+            raise ValueError('has attack = "target" but no target. Add target = the name of a class.')
+        if self.target is not None and "attack" not in self.model_fields_set:
+            raise ValueError('has a target, which the default attack ignores. Add attack = "target".')
+        return self
+
+    def report(self, classes: list[str]) -> np.ndarray:
+        strength = 1.0 if isinstance(self.strength, Schedule) else self.strength
+        return strength * self._attack_matrix(classes) + (1 - strength) * np.eye(len(classes))
+
+    @property
+    def is_scheduled(self) -> bool:
+        return isinstance(self.strength, Schedule)
+
+    def strength_in(self, round_number: int) -> float:
+        return self.strength.at(round_number) if isinstance(self.strength, Schedule) else 1.0
 
     def _attack_matrix(self, classes: list[str]) -> np.ndarray:
         honest = np.eye(len(classes))
@@ -110,7 +126,7 @@ class Copier(VoterGroup):
     def check_among(self, groups: Mapping[str, VoterGroup], counts: Mapping[str, int], count: int) -> None:
         if self.copies not in groups:
             raise KeyProblem("copies", f"is not a group. {suggest(self.copies, groups)}")
-        if groups[self.copies].votes_last or groups[self.copies].overrides("react"):
+        if groups[self.copies].votes_last or groups[self.copies].reacts:
             raise KeyProblem("copies", "that group waits for others' votes itself. Name one that does not.")
         if count and not counts[self.copies]:
             raise KeyProblem("copies", "that group has no voters to copy. Give it some, or the copiers none.")
@@ -135,6 +151,8 @@ class Disguised(VoterGroup):
     vote picks the class that they perceived, and they can lift the runner-up over it, they vote for that.
     """
 
+    is_attacker: ClassVar[bool] = True
+
     collude: bool = True
 
     @field_validator("collude")
@@ -148,9 +166,7 @@ class Disguised(VoterGroup):
         present, perceived = ballots.votes[indices] != NONE, ballots.votes[indices].max(axis=0)
 
         def if_they_vote(label: np.ndarray | int) -> Ballots:
-            votes = ballots.votes.copy()
-            votes[indices] = np.where(present, label, NONE)
-            return ballots.with_votes(votes)
+            return ballots.with_rows(indices, np.where(present, label, NONE))
 
         others = if_they_vote(NONE)
         scores = others.tally(weights)

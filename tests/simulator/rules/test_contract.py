@@ -95,6 +95,6 @@ def test_a_copy_of_some_replications_goes_on_as_they_do(kind, replications):
     while model.running:
         model.step()
         tasks = model.tasks._replace(truths=model.truths[:, chosen], addresses=model.tasks.addresses[:, chosen])
-        ballots = copy.ask(model.ballots.of_replications(chosen))
+        ballots = copy.ask(tasks, model.ballots.of_replications(chosen))
         assert np.array_equal(copy.learn(tasks, ballots, copy.decide(ballots)), model.nodes[1].decisions[:, chosen])
         assert np.array_equal(copy.weights, model.nodes[1].weights[:, chosen])

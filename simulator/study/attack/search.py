@@ -1,0 +1,139 @@
+"""Finds the attack under which one rule errs most.
+
+Differential evolution breeds a `strategic` group's plans on shared draws. Each later stage has fewer plans and more
+draws, all new, so that a plan that was lucky once drops out. The best then race the shipped attacks, and the winner
+loses every key that it can do without. None of these draws is among the scenario's own, on which it is scored.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from math import ceil
+
+import numpy as np
+from scipy.optimize import differential_evolution
+
+from simulator.runner.local import Runner
+from simulator.scenario import Cell
+from simulator.scenario.blocks import block_size, split
+from simulator.scenario.schema import MAX_SIZE
+from simulator.study.attack.plans import Space, greedy, shipped, strategic, without_idle_keys
+from simulator.study.attack.target import Attack, Stage, Target
+from simulator.voters.strategic import PLAN, SEALED, SEEN, Strategic
+
+FINALISTS = 4  # of the evolution
+HEAT, FINAL = 4, 16  # batches of replications: for all in the race, and for its better few
+NEEDLESS = 0.002  # of the error: a key that adds less only makes the attack harder to read
+SETTLED = 0.001  # a stage ends when its plans' errors differ by this share
+
+
+class Search:
+    """Its result depends on the target alone, and not on the workers."""
+
+    def __init__(self, target: Target, runner: Runner, advance: Callable[[int], None]) -> None:
+        self.target, self.runner, self.advance = target, runner, advance
+        self.next_replication = MAX_SIZE  # past those of any scenario
+        self.generator = np.random.default_rng(target.cell.seed)
+
+    def strongest(self) -> dict[str, Attack]:
+        """For each threat. Whatever can be done with votes sealed can be done with votes seen."""
+        target = self.target
+        if not target.cell.counts[target.group]:
+            return dict.fromkeys((SEALED, SEEN), target.typed)
+        if target.choice.kind.weighs_by == "truth":
+            return {sees: greedy(sees) for sees in (SEALED, SEEN)}
+        sealed = self._race([greedy(SEALED), *self._evolved(SEALED), *self._shipped(SEALED)])
+        if not target.stages:  # no attack beats turning every decision that can be turned
+            return {SEALED: sealed, SEEN: greedy(SEEN)}
+        return {SEALED: sealed, SEEN: self._race([greedy(SEEN), *self._evolved(SEEN), sealed, *self._shipped(SEEN)])}
+
+    def errors(self, attacks: Sequence[Attack], replications: range) -> np.ndarray:
+        """The error under each attack, on the same draws."""
+        distinct = [attack for place, attack in enumerate(attacks) if attack not in attacks[:place]]
+        jobs, wrong = list(self._jobs(distinct, replications)), np.zeros(len(distinct), np.int64)
+        for (places, votes), errors in self.runner.as_finished(_errors_by_plan, jobs):
+            wrong[places] += errors
+            self.advance(votes)
+        tasks = len(replications) * self.target.cell.rounds * self.target.cell.tasks_per_round
+        return wrong[[distinct.index(attack) for attack in attacks]] / tasks
+
+    def _jobs(self, attacks: list[Attack], replications: range) -> Iterator[tuple[tuple[list[int], int], tuple]]:
+        """Attacks that differ only in their plan share blocks."""
+        target, bases = self.target, [_without_plan(attack) for attack in attacks]
+        for base in (base for place, base in enumerate(bases) if base not in bases[:place]):
+            cell = target.under(base)
+            cell = replace(cell, rules={target.rule: cell.rules[target.rule]})
+            alike, room = [place for place, other in enumerate(bases) if other == base], block_size(cell)
+            for start in range(0, len(alike), room):
+                places = alike[start : start + room]
+                plans = [_plan(attacks[place]) for place in places]
+                for part in split(replications, room // len(places)):
+                    yield (places, len(places) * len(part) * target.cost), (cell, target.group, plans, part)
+
+    def _fresh(self, batches: int) -> range:
+        first, self.next_replication = self.next_replication, self.next_replication + batches * self.target.batch
+        return range(first, self.next_replication)
+
+    def _shipped(self, sees: str) -> list[Attack]:
+        return [attack for attack, _ in shipped(self.target, sees)]
+
+    def _evolved(self, sees: str) -> Iterator[Attack]:
+        """A group that the scenario lets take new identities may do so, and need not."""
+        stages, whitewash = self.target.stages, self.target.typed.get("whitewash")
+        if stages:
+            space = Space(self.target, sees)
+            for means in [{}, {"whitewash": whitewash}] if whitewash else [{}]:
+                points = space.first_generation(stages[0].plans, self.generator)
+                for stage in stages:
+                    points = self._evolve(lambda point, means=means: space.attack(point) | means, points, stage)
+                yield from (space.attack(point) | means for point in points[:FINALISTS])
+
+    def _evolve(self, attack_at: Callable[..., Attack], points: np.ndarray, stage: Stage) -> np.ndarray:
+        """The points that the best of those lead to, the best first."""
+        replications = self._fresh(stage.batches)
+        found = differential_evolution(
+            lambda columns: -self.errors(list(map(attack_at, columns.T)), replications),
+            [(0, 1)] * points.shape[1],
+            strategy="currenttobest1bin",
+            maxiter=stage.generations,
+            init=points[: stage.plans],
+            tol=SETTLED,
+            mutation=(0.4, 0.9),
+            recombination=0.8,
+            rng=self.generator,
+            polish=False,
+            vectorized=True,
+            updating="deferred",
+        )
+        return found.population[np.argsort(found.population_energies, kind="stable")]
+
+    def _race(self, attacks: list[Attack]) -> Attack:
+        """Of attacks that do equally well, the first wins."""
+        ahead = np.argsort(-self.errors(attacks, self._fresh(HEAT)), kind="stable")[: ceil(len(attacks) / 2)]
+        attacks, replications = [attacks[place] for place in sorted(ahead)], self._fresh(FINAL)
+        errors = self.errors(attacks, replications)
+        return self._simplest(attacks[errors.argmax()], (1 - NEEDLESS) * errors.max(), replications)
+
+    def _simplest(self, attack: Attack, least_error: float, replications: range) -> Attack:
+        while attack["kind"] == "strategic" and least_error > 0 and (keys := [key for key in PLAN if key in attack]):
+            simpler = [without_idle_keys({key: attack[key] for key in attack if key != dropped}) for dropped in keys]
+            errors = self.errors(simpler, replications)
+            if errors.max() < least_error:
+                break
+            attack = simpler[errors.argmax()]
+        return attack
+
+
+def _without_plan(attack: Attack) -> Attack:
+    if attack["kind"] != "strategic":
+        return attack
+    return strategic(attack["sees"], whitewash=attack.get("whitewash", 0.0))
+
+
+def _plan(attack: Attack) -> dict[str, object]:
+    return Strategic.model_construct(**attack).plan() if attack["kind"] == "strategic" else {}
+
+
+def _errors_by_plan(cell: Cell, group: str, plans: list[dict[str, object]], replications: range) -> np.ndarray:
+    from simulator.model.trials import errors_by_plan  # only the processes that simulate load Mesa and Numba
+
+    return errors_by_plan(cell, group, plans, replications)

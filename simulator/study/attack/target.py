@@ -1,0 +1,140 @@
+"""One rule of one cell under attack by one group, and the effort that a search spends on it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import ceil
+from typing import Any, NamedTuple
+
+from simulator.errors import InputError, suggest
+from simulator.rules.rule import RuleChoice
+from simulator.scenario import BASELINE, Cell, Scenario, load_scenario
+from simulator.voters.strategic import SEALED, SEEN
+
+Attack = dict[str, Any]  # the keys of a group that say how it behaves
+
+THREATS = SEALED, SEEN
+MEANS = ("count", "share", "stake", "participation", "churn")  # what a group keeps, whatever it does
+MOST_VOTES = 10**12  # in all the searches of one command: about two hours of one core
+VOTES_PER_SEARCH = 3 * 10**8  # enough to come within 0.01 of the best plan
+VOTES_PER_ROUND = 5 * 10**4  # the time that Python takes for a round of a block
+FEWEST_TASKS = 200  # on which a plan is judged, ...
+FEWEST_LEARNERS = 8  # ... and the fewest replications of a rule that learns, in which one round can decide all
+
+
+class Stage(NamedTuple):
+    """Of the evolution: the best `plans` so far breed for so many `generations`, on new `batches` of replications."""
+
+    plans: int
+    generations: int
+    batches: int
+
+
+STAGES = Stage(48, 8, 1), Stage(24, 5, 3), Stage(12, 2, 8)
+FEW_KEYS_STAGES = Stage(16, 2, 1), Stage(6, 1, 3)  # for a rule that does not learn, whose rounds are all alike
+
+
+@dataclass(frozen=True)
+class Target:
+    cell: Cell
+    group: str
+    rule: str
+
+    @property
+    def choice(self) -> RuleChoice:
+        return self.cell.rules[self.rule]
+
+    @property
+    def is_plain_vote(self) -> bool:
+        """Whether the weights tell an attacker all that it needs to know of a round."""
+        return self.choice.decides_by_prior_weights(self.cell.tasks_per_round)
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        """None where a lie costs nothing, so that the best attack lies always, or where the rule knows the liars."""
+        if not self.cell.counts[self.group] or self.choice.kind.weighs_by == "truth":
+            return ()
+        if self.choice.learns:
+            return STAGES
+        return () if self.is_plain_vote else FEW_KEYS_STAGES
+
+    @cached_property
+    def cost(self) -> int:
+        """Of one replication, in the time of so many votes."""
+        kind, settings = self.choice
+        return self.cell.rounds * kind.cost_of_a_round(settings, self.cell.shape(1))
+
+    @cached_property
+    def batch(self) -> int:
+        """The replications on which a plan is first judged. A scenario that asks for few gets a rough search."""
+        fewest = max(
+            ceil(FEWEST_TASKS / (self.cell.rounds * self.cell.tasks_per_round)), FEWEST_LEARNERS * self.choice.learns
+        )
+        return min(max(VOTES_PER_SEARCH // (self.cost * _batches(STAGES)), fewest), self.cell.replications)
+
+    @property
+    def votes(self) -> int:
+        """The time of its search under one threat, and of scoring the winner."""
+        blocks = sum(stage.generations + 1 for stage in self.stages)
+        playing = (_batches(self.stages) * self.batch + self.cell.replications) * self.cost
+        return playing + blocks * self.cell.rounds * VOTES_PER_ROUND
+
+    @cached_property
+    def typed(self) -> Attack:
+        """What the scenario has the group do."""
+        return {key: value for key, value in self.cell.groups[self.group].as_table().items() if key not in MEANS}
+
+    def scenario(self, attack: Attack) -> dict[str, Any]:
+        """The cell with this rule alone, and with the group doing that."""
+        document, others = (
+            self.cell.resolved(),
+            [group for name, group in self.cell.groups.items() if name != self.group],
+        )
+        means = {key: value for key, value in document["voters"][self.group].items() if key in MEANS}
+        document["voters"][self.group] = {"kind": attack["kind"], **means, **attack}
+        document["rules"] = {name: document["rules"][name] for name in (BASELINE, self.rule)}
+        if attack is not self.typed and not any(group.has_hard_view for group in others):
+            del document["hard_tasks"]  # they were hard for this group alone
+        return document
+
+    def under(self, attack: Attack) -> Cell:
+        return next(load_scenario(self.scenario(attack)).cells())[1]
+
+
+def _batches(stages: tuple[Stage, ...]) -> int:
+    return sum(stage.plans * (stage.generations + 1) * stage.batches for stage in stages)
+
+
+def why_no_attack(cell: Cell, group: str) -> str | None:
+    """What keeps the group from choosing its votes."""
+    if cell.groups[group].ballot:
+        return "it answers a ballot, and so does not choose the vote that is counted. Remove its ballot."
+    for name, other in cell.groups.items():
+        if getattr(other, "copies", None) == group:
+            return f"{name} copy it, and copiers cannot follow votes that depend on the rule. Add them to its count."
+    return None
+
+
+def check_group(scenario: Scenario, cell: Cell, group: str) -> None:
+    if group not in cell.groups:
+        raise InputError(f"--group {group}: {scenario.origin} has no such group. {suggest(group, cell.groups)}")
+
+
+def attack_votes(scenario: Scenario, group: str) -> int:
+    """The time of the whole command, in votes. It stops at the first cell that cannot be attacked, or afforded."""
+    votes, has_members = 0, False
+    for point, cell in scenario:
+        check_group(scenario, cell, group)
+        with scenario.placing_errors(point):
+            if obstacle := why_no_attack(cell, group):
+                raise InputError(f"--group {group}: {obstacle}")
+        has_members |= cell.counts[group] > 0
+        votes += len(THREATS) * sum(Target(cell, group, rule).votes for rule in cell.rules)
+        if votes > MOST_VOTES:
+            raise InputError(
+                f"{scenario.origin}: the search is too large, as the limit is the time of {MOST_VOTES:.0e} votes. "
+                "Use fewer cells, rules, rounds, voters or replications."
+            )
+    if not has_members:
+        size = f"voters.{group}.{'count' if cell.groups[group].share is None else 'share'}"
+        raise InputError(f"--group {group}: it has no voters. Give it some, with --set {size}=VALUE.")
+    return votes

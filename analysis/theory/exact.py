@@ -73,21 +73,40 @@ def _errors_of_tallies(vote: ClassVote, seed: int) -> list[Answer]:
 def committee_errors(vote: ClassVote, size: int) -> list[Answer] | None:
     """`vote_errors` for so many voters drawn by lot, or None if that cannot be had exactly."""
     vote = vote.simplified()
-    drawn = replace(vote, counts=np.diff(np.minimum(np.cumsum(vote.counts), size), prepend=0))
     if vote.groups == 1:
-        return vote_errors(drawn)
-    kinds = _kinds(vote) + 1
+        return vote_errors(_first(vote, size))
+    if (found := handicapped_errors(vote, size, range(1))) is None:
+        return None
+    underflows = (found[0, vote.can_lose(committee=size)] < SMALLEST_SAFE).any()
+    return None if underflows else exact_answers(log_of(found[0]), "exact: enumerated over committees")
+
+
+def handicapped_errors(vote: ClassVote, size: int, handicaps: range) -> np.ndarray | None:
+    """(handicaps, 3) error among so many voters drawn by lot, with votes taken from the truth. None if too costly."""
+    drawn, kinds = _first(vote, size), _kinds(vote)
+    who_matters = vote.groups > 1 and 0 < size < vote.voters
     cost = enumeration_cost(drawn)
     if cost > vote.budget:
         return None
-    additions = np.minimum(vote.counts, size).sum() * kinds
-    if cost + additions * (JOINING_COST * math.comb(size + kinds, kinds) + JOINING_CALL_COST) > vote.budget:
+    cost += (len(handicaps) - 1) * (COLUMN_COST + KIND_COST * kinds * math.comb(size + kinds, kinds))
+    if who_matters:
+        additions = np.minimum(vote.counts, size).sum() * (kinds + 1)
+        cost += additions * (JOINING_COST * math.comb(size + kinds + 1, kinds + 1) + JOINING_CALL_COST)
+    if cost > vote.budget:
         return None
-    totals, probabilities = _committee_tallies(vote, size)
-    empty = ~totals[: 1 + len(vote.repeats)].any(axis=0)
-    errors = _errors_at(drawn, totals[1:, ~empty], probabilities[~empty]) + probabilities[empty].sum()
-    underflows = (errors[vote.can_lose(committee=size)] < SMALLEST_SAFE).any()
-    return None if underflows else exact_answers(log_of(errors), "exact: enumerated over committees")
+    if who_matters:
+        totals, probabilities = _committee_tallies(vote, size)
+    else:
+        totals, successors = _tallies(size, kinds)
+        probabilities = _tally_probabilities(drawn, successors)
+    empty = totals[len(vote.repeats) :].sum(axis=0) == size
+    heard = totals[:, ~empty], probabilities[~empty]
+    return np.array([_errors_at(drawn, *heard, handicap) for handicap in handicaps]) + probabilities[empty].sum()
+
+
+def _first(vote: ClassVote, size: int) -> ClassVote:
+    """Its first so many voters."""
+    return replace(vote, counts=np.diff(np.minimum(np.cumsum(vote.counts), size), prepend=0))
 
 
 def log_choose(total: int, most: int) -> np.ndarray:
@@ -121,9 +140,9 @@ def enumerated_log_errors(vote: ClassVote) -> np.ndarray | None:
     return None if (errors[vote.possible] < SMALLEST_SAFE).any() else log_of(errors)
 
 
-def _errors_at(vote: ClassVote, totals: np.ndarray, probabilities: np.ndarray) -> np.ndarray:
-    """(3,) error over these tallies: (kinds, n) `totals`, with the truth getting the remaining votes."""
-    truth = vote.voters - totals.sum(axis=0)
+def _errors_at(vote: ClassVote, totals: np.ndarray, probabilities: np.ndarray, handicap: int = 0) -> np.ndarray:
+    """(3,) error over these tallies: (kinds, n) `totals`, with the truth getting the rest less the `handicap`."""
+    truth = vote.voters - handicap - totals.sum(axis=0)
     totals = totals[: len(vote.repeats)]
     # The fullest rival of a kind has at least the kind's mean.
     beaten = (totals > truth * vote.repeats[:, None]).any(axis=0)
@@ -178,7 +197,7 @@ def _tally_probabilities(vote: ClassVote, successors: np.ndarray) -> np.ndarray:
 
 
 def _committee_tallies(vote: ClassVote, size: int) -> tuple[np.ndarray, np.ndarray]:
-    """The totals of the truth and of each kind, and their probabilities.
+    """The totals of each kind, and their probabilities.
 
     A committee by lot is one that every voter joins independently, given that `size` of them do.
     """
@@ -194,7 +213,7 @@ def _committee_tallies(vote: ClassVote, size: int) -> tuple[np.ndarray, np.ndarr
             for successor, share in zip(successors, shares, strict=True):
                 grown[successor[:short]] += share * before
             probabilities += weight * grown
-    return totals[:, short:], probabilities[short:] / probabilities[short:].sum()
+    return totals[1:, short:], probabilities[short:] / probabilities[short:].sum()
 
 
 def _close_losses(vote: ClassVote, truth: np.ndarray, totals: np.ndarray) -> np.ndarray:

@@ -68,11 +68,11 @@ def polls_of(parts: Parts, procedure: Procedure, budget: float = PANEL_BUDGET) -
     cases: dict[bytes, Poll] = {}
     shares_of: dict[bytes, np.ndarray] = {}
     for share, crowd in zip(shares, crowds, strict=True):
-        blocs = _blocs(crowd, procedure)
+        blocs = blocs_of(crowd, procedure)
         splits = len(crowds) * classes ** (1 + len(procedure.colluding))
         if splits * (SPLIT_COST + ENTRY_COST * len(blocs[0]) * classes) > budget:
             return [], np.zeros((classes, 0))
-        for probabilities, matrices in _given_shared_votes(crowd, procedure.colluding):
+        for probabilities, matrices in given_shared_votes(crowd, procedure.colluding):
             for k, (key, case) in enumerate(_cases(crowd, matrices, blocs, procedure)):
                 if probabilities[k]:
                     cases.setdefault(key, case)
@@ -82,7 +82,7 @@ def polls_of(parts: Parts, procedure: Procedure, budget: float = PANEL_BUDGET) -
 
 def weighted_crowd(crowd: Crowd, procedure: Procedure) -> Crowd:
     """One voter whose vote is a unit of the weight cast, picked at random: its margins are the weighted ones."""
-    rows, counts, values = _blocs(crowd, procedure)
+    rows, counts, values = blocs_of(crowd, procedure)
     weights, odds = values.T
     held = counts * weights * crowd.participation[rows]
     if procedure.committee and procedure.committee < crowd.voters:
@@ -110,12 +110,14 @@ def _mean(answers: Sequence[Answer], weights: np.ndarray) -> Answer:
     return average([answers[index] for index in np.flatnonzero(weights).tolist()], weights[weights > 0])
 
 
-def _blocs(crowd: Crowd, procedure: Procedure) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def blocs_of(crowd: Crowd, procedure: Procedure) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The runs of voters with one row, weight and odds: their rows, their counts, and (n, 2) those two values."""
     if procedure.committee is not None and not 1 <= procedure.committee <= crowd.voters:
         raise ValueError(f"committee must be from 1 to the {crowd.voters} voters, not {procedure.committee}")
     if unknown := set(procedure.colluding) - set(crowd.groups):
         raise ValueError(f"colluding names {min(unknown)!r}, which is no group of the crowd")
+    if procedure.weights is None and procedure.odds is None:  # a spread may have a million rows
+        return np.arange(len(crowd.counts)), crowd.counts, np.ones((len(crowd.counts), 2))
     given = (np.ones(len(crowd.counts)) if each is None else each for each in (procedure.weights, procedure.odds))
     values = [np.column_stack(np.broadcast_arrays(*pair)).astype(float) for pair in zip(*given, strict=True)]
     lengths = np.array([len(each) for each in values])
@@ -128,7 +130,7 @@ def _blocs(crowd: Crowd, procedure: Procedure) -> tuple[np.ndarray, np.ndarray, 
     return rows, crowd.counts[rows] // lengths[rows], np.where(table == 0, np.where(largest, FAINT * largest, 1), table)
 
 
-def _given_shared_votes(crowd: Crowd, colluding: Sequence[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def given_shared_votes(crowd: Crowd, colluding: Sequence[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Given what they vote, colluders are independent voters who leave nothing to chance.
 
     Yields (K,) the probability, for each truth, that each group votes so many classes further on, and the matrices.

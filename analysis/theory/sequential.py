@@ -37,7 +37,7 @@ class Poll:
 
     def answers(self) -> list[Answer]:
         """The error under each tie rule, and then the voters asked."""
-        return self._followed() or self._sampled()
+        return self.followed() or self._sampled()
 
     def _ends(self, scores: np.ndarray, asked: int) -> np.ndarray:
         """Whether no further voter is asked at each of these scores."""
@@ -46,7 +46,7 @@ class Poll:
         second, first = np.partition(scores, -2, axis=1)[:, -2:].T
         return self.stop(first, second)
 
-    def _followed(self) -> list[Answer] | None:
+    def followed(self) -> list[Answer] | None:
         """A state is the scores, how many of each row have been asked, and the negative weight cast.
 
         None if there are too many.

@@ -29,7 +29,7 @@ def weighted_errors(vote: ClassVote, weights: np.ndarray, committee: int | None 
     possible = vote.can_lose(weights, committee) | may_be_empty
     if not possible.any():
         return [CANNOT_LOSE] * 3
-    errors = None if committee else _convolved(vote, weights)
+    errors = None if committee else convolved(vote, weights)
     if errors is not None and (errors[possible] > SMALLEST_SAFE).all():
         return exact_answers(log_of(errors), "exact: convolved")
     sampler = _Sampler(vote, weights, committee)
@@ -66,7 +66,7 @@ def _leads(scores: np.ndarray) -> np.ndarray:
     return np.where(np.abs(leads) <= TIE_TOLERANCE * np.abs(scores.max(axis=1, keepdims=True)), 0, leads)
 
 
-def _convolved(vote: ClassVote, weights: np.ndarray) -> np.ndarray | None:
+def convolved(vote: ClassVote, weights: np.ndarray) -> np.ndarray | None:
     """Follows the scores from the heaviest voter down, dropping those that the rest cannot turn. None if too costly."""
     scores, probabilities, errors = np.zeros((1, vote.classes)), np.ones(1), np.zeros(3)
     left = float(np.abs(weights) @ vote.counts)

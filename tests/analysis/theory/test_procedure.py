@@ -94,9 +94,9 @@ PROCEDURES = {
 @pytest.mark.parametrize("sampling", [False, True])
 def test_every_procedure_agrees_with_enumeration(how, sampling, monkeypatch):
     if sampling:
-        monkeypatch.setattr(weighted, "_convolved", lambda *_: None)
+        monkeypatch.setattr(weighted, "convolved", lambda *_: None)
         monkeypatch.setattr(procedure, "committee_errors", lambda *_: None)
-        monkeypatch.setattr(sequential.Poll, "_followed", lambda _: None)
+        monkeypatch.setattr(sequential.Poll, "followed", lambda _: None)
         monkeypatch.setattr(sequential, "MOST_DRAWS", 10_000)
         monkeypatch.setattr(pairwise, "MOST_DRAWS", 10_000)
     found, truths = outcomes(SMALL, how), by_enumeration(SMALL, how)
@@ -121,7 +121,7 @@ def test_a_large_committee_is_sampled_to_a_few_percent_far_into_the_tail():
 def test_many_stakes_are_sampled_to_a_few_percent_far_into_the_tail(monkeypatch):
     crowd, how = Crowd([accurate(0.8)] * 3, [100, 80, 60]), {"weights": [1, 2, 3]}
     exact = error(crowd, **how)
-    monkeypatch.setattr(weighted, "_convolved", lambda *_: None)
+    monkeypatch.setattr(weighted, "convolved", lambda *_: None)
     found = error(crowd, **how)
     assert exact.low is None and exact.value < 1e-18
     assert abs(found.value - exact.value) < found.high - found.low < 0.1 * exact.value

@@ -79,7 +79,7 @@ def test_a_weight_of_minus_infinity_still_rules_a_class_out():
 def test_the_theory_takes_them_for_a_tie_too(monkeypatch, sampled):
     """Three voters who agree cancel, and are right half of the time. Else the first two are followed."""
     if sampled:
-        monkeypatch.setattr(weighted, "_convolved", lambda *_: None)
+        monkeypatch.setattr(weighted, "convolved", lambda *_: None)
     crowd = Crowd([[[0.9, 0.1], [0.1, 0.9]], [[0.8, 0.2], [0.2, 0.8]], [[0.7, 0.3], [0.3, 0.7]]], [1, 1, 1])
     unanimous = 0.9 * 0.8 * 0.7 + 0.1 * 0.2 * 0.3
     found = outcomes(crowd, Procedure(weights=[0.1, 0.2, -0.3]))["exact"].overall

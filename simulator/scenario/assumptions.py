@@ -59,6 +59,8 @@ EXACT_ERROR = Method(BOUNDS.supports | {"colluders", "a rule that stops early"})
 MARGINS = Method(BOUNDS.supports | _SHARED_VOTES)
 STABLE_STATES = Method(frozenset({"a rule that learns", "forced errors"}))
 RARE_SAMPLING = Method(_COMMITTEES | _PHASES | _LEARNING | {"colluders", "whitewashers"})
+# Asked about the voters outside the coalition.
+CEILINGS = Method(BOUNDS.supports | _LEARNING | {"colluders", "a rule that learns from drawn accuracies"})
 # The margin of all the voters under a rule's weights, as the one that its vote goes by.
 WEIGHTED_MARGIN = Method(
     _RENEWAL | _SHARED_VOTES | _PHASES | _LEARNING | _OTHER_WAYS_TO_DECIDE | {"a committee", "drawn accuracies"}

@@ -15,6 +15,7 @@ METHODS = {
     "δ": assumptions.MARGINS,
     "exact error": assumptions.EXACT_ERROR,
     "bounds": assumptions.BOUNDS,
+    "ceilings": assumptions.CEILINGS,
     "stable states": assumptions.STABLE_STATES,
     "rare errors": assumptions.RARE_SAMPLING,
     "δ by round": assumptions.WEIGHTED_MARGIN,

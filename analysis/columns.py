@@ -1,6 +1,9 @@
-"""The tables of a run, and their columns."""
+"""The tables of a run and of `attack`, and their columns."""
 
-TEXT_COLUMNS = ("rule", "other", "group", "class", "rival", "regime", "quantity", "method", "phase", "reached_from")
+TEXT_COLUMNS = (
+    *("rule", "other", "group", "class", "rival", "regime", "quantity", "method", "phase", "reached_from"),
+    *("sees", "attack", "file"),
+)
 REPLICATIONS, EXACT, RARE = "replications", "exact", "rare-event sampling"  # the methods of an error
 
 
@@ -37,3 +40,7 @@ COLUMNS = {
     ),
     "theory_by_class": ("class", "quantity", "value", "log10", "method", "low", "high"),
 }
+ATTACK_COLUMNS = (
+    *("rule", "sees", *with_intervals("error"), "ceiling", "attack", "file"),
+    *(*with_intervals("final_error", "typed_error"), "votes_per_task", "checks_per_task"),
+)

@@ -1,6 +1,7 @@
 """What a run found: one plain sentence, and then a few that give the numbers. Errors are final errors."""
 
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from analysis.cells import (
 from analysis.columns import COLUMNS, RARE
 from analysis.effects import effects, headline, tally
 from analysis.labels import printable
-from analysis.loops import lock_in_caveat, strays
+from analysis.loops import attack_command, learners, lock_in_caveat, shared_path, strays
 from analysis.migration import TRAITS_BY_KIND
 from analysis.results import BASELINE, Results
 from analysis.statistics import BETTER, WORSE, verdict
@@ -33,14 +34,18 @@ MOST_NAMED_RULES, MOST_CLAUSES, MOST_NAMED_CLASSES = 3, 6, 3
 REGIMES = {1: "δ > 0 in every class", 0: "the smallest δ is 0", -1: "δ < 0 in some class"}  # by the sign of δ
 
 
-def findings(results: Results) -> list[str]:
-    """Which rule to choose and where; then each cell, each regime or the extremes, as the size of the run allows."""
+def findings(results: Results, folder: Path | None = None) -> list[str]:
+    """Which rule to choose and where; then each cell, each regime or the extremes, as the size of the run allows.
+
+    `folder` is how a command should name the results, by default as a page may.
+    """
     swept = results.cells.select_dtypes("number").drop(columns=results.plain_keys.get("seed", []))
     settings = swept.rename(columns=lambda key: key_label(results, key))
     settings["δ"] = rule_rows(results, BASELINE)["delta_min"]
     lead = headline(results.summary, results.comparisons, rule_traits(results), settings)
     caveats = *results.scenario.get("warnings", []), *_overlong_schedules(results), lock_in_caveat(results)
-    return [printable(sentence) for sentence in (lead, *_outcomes(results), _unsettled(results), *caveats) if sentence]
+    sentences = lead, *_outcomes(results), _unsettled(results), *caveats, _typed_attack(results, folder)
+    return [printable(sentence) for sentence in sentences if sentence]
 
 
 def findings_of(
@@ -151,6 +156,17 @@ def _unsettled(results: Results) -> str:
     where = f" with {cell_label(results, worst.name)}" if results.keys else ""
     some = f"Under {rule_name(worst['rule'])}{where}, {percent(worst['probability'])} of replications"
     return f"{some} ended near none of its predicted stable states."
+
+
+def _typed_attack(results: Results, folder: Path | None) -> str:
+    """Where a rule that learns beat plurality among attackers, who might have made use of its learning."""
+    summary, attackers = results.summary, results.run["attackers"]
+    if not attackers or BETTER not in verdict(summary[summary["rule"].isin(learners(results))]):
+        return ""
+    place = folder or shared_path(results)
+    where = "" if folder or place.parts else ", in the folder of these results"
+    held = f"This holds for the attack that the scenario gives {listed(attackers)}, and another may reverse it."
+    return f"{held} To find the strongest{where}: {attack_command(results, place, attackers[0])}"
 
 
 def _overlong_schedules(results: Results) -> Iterator[str]:

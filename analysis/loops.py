@@ -1,4 +1,4 @@
-"""Feedback loops: which rules can lock in, where they settle, and the commands that show a locked-in replication."""
+"""Feedback loops: which rules can lock in, where they settle, and the commands that replay or attack them."""
 
 import shlex
 from collections.abc import Collection
@@ -49,10 +49,24 @@ def locked_in(results: Results, cells: Collection[int], each: int) -> pd.DataFra
     return rows[rows["rule"].isin(learners(results))].groupby(["cell", "rule"], sort=False).head(each)
 
 
+def shared_path(results: Results) -> Path:
+    """The folder as a page names it. It is made to be passed on, and a path from the root tells of its maker's machine."""
+    return results.folder if not results.folder.anchor and ".." not in results.folder.parts else Path()
+
+
+def _as_argument(folder: Path) -> str:
+    return f"./{folder.as_posix()}" if str(folder).startswith("-") else folder.as_posix()
+
+
+def attack_command(results: Results, folder: Path, group: str) -> str:
+    option = [f"--group={group}"] if group.startswith("-") else ["--group", group]
+    plugins = ["--plugin", "FILE"] if results.run["plugins"] else []
+    return shlex.join(["votefusion", "attack", _as_argument(folder), *option, *plugins])
+
+
 def replay_command(results: Results, folder: Path, cell: int, replication: int) -> str:
     """For a POSIX shell. It asks for no more rounds than a replay can hold."""
-    place = f"./{folder.as_posix()}" if str(folder).startswith("-") else folder.as_posix()
-    words = ["votefusion", "replay", place, "--replication", str(replication)]
+    words = ["votefusion", "replay", _as_argument(folder), "--replication", str(replication)]
     if len(results.cells) > 1:
         words += ["--cell", str(cell)]
     votes_a_round = results.summary.loc[[cell], "voters"].sum() * setting(results, cell, "tasks_per_round")

@@ -96,6 +96,11 @@ def old_rule_traits(run: Run, swept: Collection[str]) -> dict[str, dict[str, Any
     return {rule: {"kind": kind, **TRAITS_BY_KIND.get(kind, {})} for rule, kind in kinds.items()}
 
 
+def old_attackers(run: Run) -> list[str]:
+    """`attackers`, as far as the first cell's kinds give them."""
+    return [name for name, table in run["scenario"]["voters"].items() if table["kind"] in ("malicious", "disguised")]
+
+
 def has_table(run: Run, name: str) -> bool:
     return run["format"] > 1 or name not in NOT_IN_FORMAT_1
 

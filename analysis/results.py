@@ -1,6 +1,6 @@
 """The results folder of a run, read as tables."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
@@ -39,9 +39,11 @@ class Results:
         self.plain_keys = {key.lower().replace('"', ""): key for key in self.keys}
         if "rule_traits" not in run:
             run["rule_traits"] = migration.old_rule_traits(run, self.plain_keys)
+        if "attackers" not in run:
+            run["attackers"] = migration.old_attackers(run)
 
     def __repr__(self) -> str:
-        return f"Results({str(self.folder)!r})"
+        return f"{type(self).__name__}({str(self.folder)!r})"
 
     @cached_property
     def _points(self) -> list[list[Any]]:
@@ -63,7 +65,7 @@ class Results:
                 f"{self.folder} has no row for each replication. Run it again with `record_replications = true`, "
                 "or --set record_replications=true."
             )
-        table = self._read(name, cells) if migration.has_table(self.run, name) else self.cells.iloc[:0]
+        table = self._read(name, cells, COLUMNS[name]) if migration.has_table(self.run, name) else self.cells.iloc[:0]
         expected = self.cells.index if cells is None else self.cells.index.intersection(list(cells))
         if migration.lacks_rows(self.run, name, table, expected):
             raise unreadable(self.folder / f"{name}.csv", self.run, "it lacks some of its rows")
@@ -85,8 +87,8 @@ class Results:
             raise UnreadableResults(f"{self.folder} is of format 1, which compares only with {BASELINE}. Run it again.")
         return rows.loc[rows["rule"] == rule, [*self.keys, *with_intervals("difference")]]
 
-    def _read(self, name: str, cells: Collection[int] | None) -> pd.DataFrame:
-        wanted = [*self.keys, *migration.stored_columns(self.run, name, COLUMNS[name])]
+    def _read(self, name: str, cells: Collection[int] | None, columns: Sequence[str]) -> pd.DataFrame:
+        wanted = [*self.keys, *migration.stored_columns(self.run, name, columns)]
         chunks = read_chunks(self.folder, self.run, name, {*self.keys, *TEXT_COLUMNS}, wanted)
         return pd.concat(self._by_cell(name, chunk[wanted], cells) for chunk in chunks)
 

@@ -1,7 +1,7 @@
 """Plurality voting against weighted truth discovery, simulated. The names here are the Python interface."""
 
 from simulator import version  # noqa: F401  (first, as it checks what `analysis` would import)
-from simulator.api import breakdown, check, estimate, replay, report, run, size
+from simulator.api import attack, breakdown, check, estimate, replay, report, run, size
 from simulator.errors import InputError, RunError
 from simulator.learning import learn
 from simulator.real_votes.fit import fit
@@ -35,6 +35,7 @@ __all__ = [
     "VoterGroup",
     "Votes",
     "__version__",
+    "attack",
     "breakdown",
     "check",
     "estimate",

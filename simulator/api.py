@@ -1,20 +1,24 @@
 """The calls behind the commands. Each loads what it needs only once the input has proved valid."""
 
+import os
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from analysis.stored import RUN, UnreadableResults, read_run
 from simulator.errors import InputError, suggest
 from simulator.rules import RULE_KINDS
 from simulator.runner.supply import WorkerSupply
 from simulator.runner.survey import survey
 from simulator.scenario import Cell, Scenario, Source, load_scenario
+from simulator.study.attack.target import THREATS, check_attack, check_group
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from analysis.attacks import Attacks
     from analysis.fusion.tables import Fusion
     from analysis.results import Results
     from simulator.study.replay import Replay
@@ -107,7 +111,7 @@ def size(
 
 
 def report(folder: str | Path) -> "Results | Fusion":
-    """Redraws the figures and report.html from the tables of a run, or of `fuse`."""
+    """Redraws the figures and report.html from the tables of a run, of `attack` or of `fuse`."""
     from simulator.study.drawing import redraw
 
     return redraw(Path(folder))
@@ -128,11 +132,54 @@ def replay(
     return replay_stored(Path(folder), replication, cell, rounds, figure)
 
 
+def attack(
+    scenario: Source,
+    group: str,
+    *,
+    sees: str | None = None,
+    out: str | Path | None = None,
+    overrides: Overrides = None,
+    workers: int | None = None,
+    cluster: str | None = None,
+    report: bool = True,
+) -> "pd.DataFrame":
+    """The rows of attacks.csv: for each cell, rule and threat, the strongest attack that a search finds for a group.
+
+    Args:
+        scenario: As for `run`, or the folder of a run.
+        sees: "weights" keeps only the threat in which votes are sealed, and "votes" that in which they are seen.
+        out: The folder for the table, the attacks' scenarios and the report; results/NAME-attack by default.
+    """
+    return attack_results(scenario, group, sees, out, overrides, workers, cluster, report).summary
+
+
+def attack_results(
+    scenario: Source,
+    group: str,
+    sees: str | None,
+    out: str | Path | None,
+    overrides: Overrides,
+    workers: int | None,
+    cluster: str | None,
+    report: bool,
+) -> "Attacks":
+    _check_where(workers, cluster)
+    threats, loaded = THREATS if sees is None else [_threat(sees)], _stored_or_loaded(scenario, overrides or {})
+    check_attack(loaded, group)
+    supply = WorkerSupply(survey(loaded), workers, cluster)
+    from simulator.study.attack.command import attack_scenario
+
+    return attack_scenario(
+        loaded, group, threats, Path(out or Path("results", f"{loaded.name}-attack")), supply, report
+    )
+
+
 def breakdown(
     scenario: Source,
     group: str,
     *,
     limit: float = 0.5,
+    sees: str = "votes",
     out: str | Path | None = None,
     overrides: Overrides = None,
     workers: int | None = None,
@@ -140,17 +187,18 @@ def breakdown(
 ) -> "pd.DataFrame":
     """For each rule, the largest `share` of a group up to which its final error stays under `limit`.
 
-    That error is the mean over the classes that can occur, whatever their prior.
-    With `out`, the sweep that found it is kept there, with its report.
+    That error is the mean over the classes that can occur, whatever their prior. `worst_share` is the same under the
+    strongest attack found, by a group that `sees` the "votes" or only the "weights". With `out`, the sweep that found it is kept there, with its report.
     """
     _check_where(workers, cluster)
-    cell = _cell_for_breakdown(scenario, overrides or {}, group, limit)
+    cell, sees = _cell_for_breakdown(scenario, overrides or {}, group, limit), _threat(sees)
     from simulator.study.breakdown import Breakdown
 
-    shares, sweep = Breakdown(cell, group, limit).search(None if out is None else Path(out), workers, cluster)
+    search = Breakdown(cell, group, limit)
+    shares, sweep = search.typed_shares(None if out is None else Path(out), workers, cluster)
     if out is not None:
         run(sweep, out=out, workers=workers, cluster=cluster)
-    return shares
+    return search.with_worst_shares(shares, sees, workers, cluster)
 
 
 def caveats(scenario: Scenario) -> list[str]:
@@ -196,13 +244,33 @@ def _cell_for_breakdown(scenario: Source, overrides: Mapping[str, Any], group: s
         raise InputError(f"--limit {limit:g}: must be an error rate above 0, and at most 1.")
     loaded = load_scenario(scenario, overrides)
     _, cell = next(loaded.cells())
-    if group not in cell.groups:
-        raise InputError(f"--group {group}: {loaded.origin} has no such group. {suggest(group, cell.groups)}")
+    check_group(loaded, cell, group)
     own_share = f"voters.{group}.share"  # sweeping it is what a breakdown does; a count changes the number of voters
     if others := [key for key in loaded.keys if len(loaded) > 1 and key != own_share]:
         raise InputError(f"{loaded.origin}: sweep: a breakdown needs one cell. Pin it, as in --set {others[0]}=VALUE.")
     survey(loaded)
     return cell
+
+
+def _stored_or_loaded(source: Source, overrides: Mapping[str, Any]) -> Scenario:
+    """The folder of a run stands for its scenario, with all that was set on the command line."""
+    if isinstance(source, Mapping) or not os.path.isfile(Path(source, RUN)):  # noqa: PTH113  (it takes any name)
+        return load_scenario(source, overrides)
+    try:
+        run = read_run(Path(source), "run", "attack")
+    except UnreadableResults as error:
+        raise InputError(str(error)) from None
+    stored = Scenario(run["source"], None, overrides, run["matrix_files"])
+    stored.name, stored.origin = Path(run["name"]).name, str(source)
+    return stored
+
+
+def _threat(sees: str) -> str:
+    if (threat := str(sees).strip().lower()) not in THREATS:
+        raise InputError(
+            f"--sees {sees}: give weights, where the others' votes are sealed, or votes, where they are seen."
+        )
+    return threat
 
 
 def _check_where(workers: int | None, cluster: str | None) -> None:

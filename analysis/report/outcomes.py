@@ -2,12 +2,11 @@
 
 import math
 from collections import defaultdict
-from pathlib import Path
 
 from analysis import entries
 from analysis.cells import FEWER_VOTES, by_cell, judged_amplification, predicted, rule_rows, shown_cells, table_of
 from analysis.columns import REPLICATIONS
-from analysis.loops import has_more_spells, learners, locked_in, replay_command
+from analysis.loops import has_more_spells, learners, locked_in, replay_command, shared_path
 from analysis.results import BASELINE, Results
 from analysis.statistics import BETTER, WORSE, Row, verdict
 from analysis.table import Entry, Fields, Table
@@ -116,14 +115,13 @@ def replay_table(results: Results) -> Table:
     """A few locked-in replications, as many of each cell and rule, with the command that replays each."""
     pairs = locked_in(results, list(shown_cells(results)), each=3).groupby(["cell", "rule"], sort=False)
     named = pairs.head(max(1, MOST_REPLAYS // max(1, pairs.ngroups)))
-    # The page is made to be passed on, and a path from the root would tell of its maker's machine.
-    inside = not results.folder.anchor and ".." not in results.folder.parts
+    folder = shared_path(results)
     rows: dict[int, list[Fields]] = defaultdict(list)
     for cell, row in zip(named.index, named.to_dict("records"), strict=True):
-        command = replay_command(results, results.folder if inside else Path(), cell, row["replication"])
+        command = replay_command(results, folder, cell, row["replication"])
         facts = [rule_name(row["rule"]), round_number(row["lock_in_round"]), number(row["final_error"], 2)]
         rows[cell].append([*facts, Entry(command, is_code=True)])
-    where = "from where the run was made" if inside else "in this report's folder"
+    where = "from where the run was made" if folder.parts else "in this report's folder"
     note = f"Each command shows one of them alone, vote by vote. Run it {where}"
     note += ", and add the run's --plugin." if results.run["plugins"] else "."
     headers = ["Rule", "Round of lock-in", "Final error", "Command"]

@@ -49,7 +49,6 @@ def write_report(results: Results, folder: Path, spread: Spread = in_turn) -> No
         lead = [outcomes.scoreboard(results), *found[1:]]
         found = found[:1]
         tables.insert(0, summary)
-    members = [members_table(results, "voters", "Group"), members_table(results, "rules", "Rule")]
     old = old_texts(results.run) | {"Lock-in": lock_in_caveat(results)}
     terms = {term: old.get(term) or meaning for term, meaning in glossary.TERMS.items()}
     sections: dict[str, Sequence[Part]] = {
@@ -57,11 +56,16 @@ def write_report(results: Results, folder: Path, spread: Spread = in_turn) -> No
         **pictures,
         "Tables": tables,
         "Theory": [build(results) for build in PREDICTIONS],
-        "What was run": [_settings_table(results), _sweep_table(results), *members, key_table(labels(results))],
+        "What was run": what_was_run(results),
         "Definitions": [terms],
     }
     with matplotlib.style.context("default"):
         write_page(folder, results.name, found, sections, results.run["versions"], spread)
+
+
+def what_was_run(results: Results) -> list[Table]:
+    members = members_table(results, "voters", "Group"), members_table(results, "rules", "Rule")
+    return [_settings_table(results), _sweep_table(results), *members, key_table(labels(results))]
 
 
 def _choice_of_cells(results: Results) -> str:

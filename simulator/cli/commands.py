@@ -23,6 +23,8 @@ from simulator.voters import VOTER_KINDS
 if TYPE_CHECKING:
     from analysis.results import Results
 
+SEES = "What the attackers see: the others' votes, or only the weights"
+
 
 @app.command("run")
 def run(
@@ -92,11 +94,14 @@ def schema(plugins: options.Plugins = None) -> None:
 def report(folder: options.Folder) -> None:
     """Redraw the figures and the report from stored results."""
     results = api.report(folder)
+    from analysis.attacks import Attacks
     from analysis.fusion.tables import Fusion
-    from simulator.cli.show_results import show_fusion, show_results
+    from simulator.cli.show_results import show_attacks, show_fusion, show_results
 
     if isinstance(results, Fusion):
         show_fusion(results, folder)
+    elif isinstance(results, Attacks):
+        show_attacks(results)
     else:
         show_results(results)
         print(f"Report: {folder / 'report.html'}")
@@ -118,11 +123,34 @@ def replay(
     show_replay(played)
 
 
+@app.command("attack")
+def attack(
+    scenario: Annotated[str, typer.Argument(metavar="SCENARIO", help="A TOML file, a shipped one, or a run's folder.")],
+    group: Annotated[str, typer.Option(metavar="G", help="The group that attacks.")],
+    sees: Annotated[str | None, typer.Option(metavar="WHAT", help=f"{SEES} [default: both].")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder [default: results/NAME-attack].")] = None,
+    assignments: options.Assignments = None,
+    workers: options.Workers = None,
+    cluster: options.Cluster = None,
+    plugins: options.Plugins = None,
+    report: options.Report = True,
+) -> None:
+    """Find the strongest attack of one group on each rule, and the rule whose worst case is best."""
+    overrides = prepare(assignments, plugins)
+    forking.restrict(workers)
+    with _resumable():
+        found = api.attack_results(scenario, group, sees, out, overrides, workers, cluster, report)
+    from simulator.cli.show_results import show_attacks
+
+    show_attacks(found, report)
+
+
 @app.command("breakdown")
 def breakdown(
     scenario: options.ScenarioName,
     group: Annotated[str, typer.Option(metavar="G", help="The group whose share grows.")],
     limit: Annotated[float, typer.Option(metavar="E", help="For the final error, classes counted equally.")] = 0.5,
+    sees: Annotated[str, typer.Option(metavar="WHAT", help=f"{SEES}.")] = "votes",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the sweep there, with a report.")] = None,
     assignments: options.Assignments = None,
     workers: options.Workers = None,
@@ -130,11 +158,11 @@ def breakdown(
     plugins: options.Plugins = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Find the largest share of one group that each rule survives."""
+    """Find the largest share of one group that each rule survives, under the strongest attack and the scenario's."""
     overrides = prepare(assignments, plugins)
     with _resumable():
         shares = api.breakdown(
-            scenario, group, limit=limit, out=out, overrides=overrides, workers=workers, cluster=cluster
+            scenario, group, limit=limit, sees=sees, out=out, overrides=overrides, workers=workers, cluster=cluster
         )
     from simulator.cli.show_breakdown import show_breakdown
 

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from analysis.attacks import THREATS
 from analysis.table import Table
 from simulator.cli.terminal import say, show
 
@@ -11,17 +12,24 @@ def show_breakdown(shares: pd.DataFrame, group: str, limit: float) -> None:
     held = f"of {group}, among {voters:,} voters," if whole == "voters" else f"of the stake in the hands of {group}"
     error = "the final error, with the classes counted equally,"
     say(f"The largest share {held} up to which {error} stays under {limit:g}:", "bold")
-    rows = []
+    rows, (sees, obstacle) = [], shares.loc[0, ["sees", "why_no_worst"]]
     for row in shares.itertuples():
-        count = "–" if pd.isna(row.count) else f"{row.count:,}"
+        worst = "" if obstacle else _share(row.worst_share, row.worst_count)
         ends = " to ".join(dict.fromkeys([_share(row.share_low), _share(row.share_high)]))  # one, if they read the same
-        rows.append([row.rule, _share(row.share), count if whole == "voters" else "", ends])
-    show(Table(["rule", "share", group, "by the 95% intervals"], rows).without_empty_columns())
+        rows.append([row.rule, worst, _share(row.share, row.count), ends])
+    headers = ["rule", f"strongest attack, {THREATS[sees]}", "the scenario's attack", "by its 95% intervals"]
+    show(Table(headers, rows).without_empty_columns())
+    if obstacle:
+        say(f"No stronger attack by {group} was searched for: {obstacle}")
+    else:
+        say(
+            "The strongest attack is survived where a proof, or the interval, keeps the overall error under the limit too."
+        )
     if limit <= 0.5:
         say("A share at which most replications lock in is not survived.")
     if whole == "voters" and (fewest, most) != (0, voters):
         say(f"Only counts from {fewest:,} to {most:,} were tried: with others, copiers have no source or nobody votes.")
 
 
-def _share(share: float) -> str:
-    return "none" if pd.isna(share) else f"{share:.1%}"
+def _share(share: float, count: int | None = None) -> str:
+    return "none" if pd.isna(share) else f"{share:.1%}" + ("" if pd.isna(count) else f" ({count:,})")

@@ -1,11 +1,11 @@
-"""The end of a run or of `fuse` in the terminal: the finding, and a short table."""
+"""The end of a run, `attack` or `fuse` in the terminal: the finding, and a short table."""
 
 import math
 import shlex
 import sys
 from pathlib import Path
 
-from analysis import entries
+from analysis import attacks, entries
 from analysis.cells import FEWER_VOTES, cell_label, predicted
 from analysis.findings import findings
 from analysis.fusion import findings as fused
@@ -25,11 +25,25 @@ LEAST_PERCENTAGE = 1e-4  # a smaller upper limit has too many zeros to read
 
 
 def show_results(results: Results) -> None:
-    _show_findings(findings(results))
+    _show_findings(list(map(_as_typed, findings(results, results.folder))))
     if len(results.summary) <= MOST_ROWS or not results.keys:
         show(_summary_table(results))
         say()
         _show_replay_command(results)
+
+
+def show_attacks(found: attacks.Attacks, report: bool = True) -> None:
+    _show_findings(attacks.findings(found))
+    if len(found.summary) <= 2 * MOST_ROWS:
+        show(attacks.errors_table(found))
+        say()
+    if len(found.cells) == 1:
+        for row in found.summary.to_dict("records"):
+            say(f"{row['rule']}, {attacks.THREATS[row['sees']]}: {row['attack']}")
+        say()
+    say(f"Attacks, each with a scenario that repeats it: {found.folder / 'attacks.csv'}")
+    if report:
+        say(f"Report: {found.folder / 'report.html'}")
 
 
 def show_fusion(fusion: Fusion, out: Path, report: bool = True) -> None:
@@ -104,6 +118,10 @@ def _show_replay_command(results: Results) -> None:
         named = named.set_index("rule", append=True)
         cell, rule = shares[named.index].idxmax()
         command = replay_command(results, results.folder, cell, named.at[(cell, rule), "replication"])
-        if Path(sys.argv[0]).name == "run.py":  # then the command may not be installed
-            command = command.replace("votefusion", f"python {shlex.quote(sys.argv[0])}", 1)
-        say(f"To watch {rule} lock in: {command}{' --plugin FILE' if results.run['plugins'] else ''}")
+        say(_as_typed(f"To watch {rule} lock in: {command}{' --plugin FILE' if results.run['plugins'] else ''}"))
+
+
+def _as_typed(sentence: str) -> str:
+    """With the command that follows a colon called as this one was, since through run.py it may not be installed."""
+    is_script = Path(sys.argv[0]).name == "run.py"
+    return sentence.replace(": votefusion ", f": python {shlex.quote(sys.argv[0])} ", 1) if is_script else sentence

@@ -11,11 +11,12 @@ from typing import Any, NamedTuple
 import solara
 from solara.util import CancelledError
 
-from simulator.dashboard.panel import Choice, ControlPanel, as_toml
+from simulator.dashboard.panel import Choice, ControlPanel
 from simulator.dashboard.runs import Run, runs_of
 from simulator.dashboard.view import view_of
 from simulator.errors import InputError, RunError
 from simulator.scenario import load_scenario
+from simulator.scenario.files import as_toml
 
 STYLE = Path(__file__).with_name("page.css").read_text(encoding="utf-8")
 

@@ -1,11 +1,8 @@
 """What can be changed in the page. The settings are a scenario document, so they validate and save like any other."""
 
-import re
 from functools import reduce
 from operator import getitem
 from typing import Any, NamedTuple, TypedDict
-
-import tomli_w
 
 from analysis.wording import cell_name
 from simulator.dashboard.runs import affordable_replications
@@ -17,7 +14,6 @@ from simulator.settings import Settings
 REPLICATION_CHOICES = (1, 10, 100, 500, 2000, 10_000)
 SHORTEST_COUNT_SLIDER = 20
 PROBABILITY = (0, 1, 0.01)
-COLUMN_OF_NUMBERS = re.compile(r"\[\n((?: +[-+.e\d]+,\n)+) *\]")
 
 
 class Slider(NamedTuple):
@@ -81,11 +77,6 @@ class ControlPanel:
             "replications": self.replications,
             "start": self.start,
         }
-
-
-def as_toml(document: Document) -> str:
-    """With each row of a matrix on one line."""
-    return COLUMN_OF_NUMBERS.sub(lambda rows: f"[{' '.join(rows[1].split()).rstrip(',')}]", tomli_w.dumps(document))
 
 
 def _first_cell(scenario: Scenario, cell: Cell) -> Document:

@@ -1,13 +1,17 @@
-"""Finding and reading the files that a scenario is made of."""
+"""Finding, reading and writing the files that a scenario is made of."""
 
 import json
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from simulator.errors import InputError, suggest
 
 MAX_FILE_BYTES = 10 * 2**20
+COLUMN_OF_NUMBERS = re.compile(r"\[\n((?: +[-+.e\d]+,\n)+) *\]")
 _PACKAGE = Path(__file__).resolve().parents[1]
 # An installed package holds them, and a checkout has them beside it.
 SHIPPED = _PACKAGE / "scenarios" if (_PACKAGE / "scenarios").is_dir() else _PACKAGE.parent / "scenarios"
@@ -56,3 +60,8 @@ def read_toml(path: Path) -> dict[str, Any]:
             f"{path}: not valid TOML: {error}. Fix that place: a setting is key = value, text goes in "
             '"straight quotes", decimals take a point, and paths take / rather than \\.'
         ) from None
+
+
+def as_toml(document: dict[str, Any]) -> str:
+    """With each row of a matrix on one line."""
+    return COLUMN_OF_NUMBERS.sub(lambda rows: f"[{' '.join(rows[1].split()).rstrip(',')}]", tomli_w.dumps(document))

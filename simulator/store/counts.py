@@ -66,7 +66,16 @@ class Masses:
     saw_state: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
 
 
-Part = TypeVar("Part", Counts, Masses)
+@dataclass(frozen=True)
+class Winners:
+    """What a search for the strongest attack found: one text, the JSON of the attack under each threat."""
+
+    added: ClassVar[tuple[str, ...]] = ()
+
+    attacks: np.ndarray
+
+
+Part = TypeVar("Part", Counts, Masses, Winners)
 
 
 def join(parts: Iterable[Part]) -> Part:

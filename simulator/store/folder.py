@@ -25,7 +25,7 @@ from simulator.errors import InputError, RunError
 from simulator.store.files import checksum, write_whole
 from simulator.version import __version__
 
-FIGURES, WORKSPACE = "figures", ".votefusion"
+FIGURES, SCENARIOS, WORKSPACE = "figures", "attacks", ".votefusion"
 
 Listing = dict[str, list[str]]  # each of our files, and the checksums that it may have: none if they are not known
 
@@ -80,10 +80,10 @@ class ResultsFolder:
 
     @contextmanager
     def redrawing(self) -> Iterator[Path]:
-        """Like `publishing`, but the tables stay as they are, edited or not, and so does what run.json says."""
+        """Like `publishing`, but tables and scenarios stay as they are, edited or not, and so does what run.json says."""
         with self._staging() as staging:
             listing = self._listing()
-            kept = {name: listing[name] for name in listing if name == RUN or name.endswith(".csv")}
+            kept = {name: listing[name] for name in listing if name == RUN or name.endswith((".csv", ".toml"))}
             replaced = {name: listing[name] for name in listing if name not in kept}
             for name in replaced:
                 self._check_unedited(name, listing, "Move")
@@ -104,7 +104,8 @@ class ResultsFolder:
     def _check_free(self, names: Iterable[str]) -> None:
         """Refuses a place that cannot be written to, or where a file that is not ours has one of these names."""
         nearest = next(folder for folder in (self.path, *self.path.parents) if os.path.lexists(folder))
-        for folder in (nearest, self.path / FIGURES, self.path / "counts"):
+        subfolders = FIGURES, "counts", *([SCENARIOS] if self.command == "attack" else [])
+        for folder in (nearest, *(self.path / name for name in subfolders)):
             if os.path.lexists(folder) and not folder.is_dir():
                 raise InputError(f"{folder} is a file, where a folder is needed. Choose another --out.")
         if not os.access(nearest, os.W_OK | os.X_OK):
@@ -237,7 +238,8 @@ def _listed(run: dict[str, Any]) -> Listing:
 
 def _is_inside(name: str) -> bool:
     """Folders get passed around, and a listed name is deleted once it is stale."""
-    return Path(name).parent in (Path(), Path(FIGURES)) and Path(name).name not in ("", "..", FIGURES)
+    is_file = Path(name).name not in ("", "..", FIGURES, SCENARIOS)
+    return is_file and Path(name).parent in (Path(), Path(FIGURES), Path(SCENARIOS))
 
 
 def _is_among(path: Path, files: list[Path]) -> bool:

@@ -1,4 +1,4 @@
-"""Finished work, in memory or in a folder: parts of a cell's replications, and of a rule's ensembles."""
+"""Finished work, in memory or in a folder: parts of a cell's replications, of a rule's ensembles, and searches."""
 
 import io
 import json
@@ -13,7 +13,7 @@ import numpy as np
 from simulator.errors import RunError
 from simulator.rules import RULE_KINDS
 from simulator.scenario import Cell
-from simulator.store.counts import COUNTS_VERSION, ENGINE_VERSION, Counts, Masses, Part, join
+from simulator.store.counts import COUNTS_VERSION, ENGINE_VERSION, Counts, Masses, Part, Winners, join
 from simulator.store.files import checksum, read_sealed, sealed, write_whole
 from simulator.voters import VOTER_KINDS
 
@@ -44,8 +44,11 @@ class Store:
         alone = replace(cell, rules={"sampled": cell.rules[rule]})
         return Work(self, f"{fingerprint(alone)}-ensembles", ensembles, Masses)
 
+    def winners(self, key: str) -> "Work[Winners]":
+        return Work(self, f"{key}-attacks", 1, Winners)
+
     @staticmethod
-    def pack(numbers: Counts | Masses) -> Any:
+    def pack(numbers: Counts | Masses | Winners) -> Any:
         """Into what `write` takes. The worker that made the numbers does it."""
         return vars(numbers)
 
@@ -72,7 +75,7 @@ class FolderStore(Store):
         self.folder = folder
 
     @staticmethod
-    def pack(numbers: Counts | Masses) -> bytes:
+    def pack(numbers: Counts | Masses | Winners) -> bytes:
         archive = io.BytesIO()
         np.savez_compressed(archive, **vars(numbers))
         return sealed(archive.getvalue())

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,18 @@ import pandas as pd
 
 from analysis.statistics import Interval
 from simulator.errors import InputError
+from simulator.runner.local import Runner
+from simulator.runner.supply import WorkerSupply
 from simulator.runner.survey import survey
 from simulator.scenario import Cell, load_scenario
 from simulator.store.folder import reporting_disk_faults
 from simulator.store.work import FolderStore
+from simulator.study.attack.search import side_by_side
+from simulator.study.attack.survival import Survival
+from simulator.study.attack.target import MOST_VOTES, Target, why_no_attack
 from simulator.study.estimates import from_theory
 from simulator.study.estimating import estimate_cells
+from simulator.study.progress import progress_bar
 from simulator.study.running import claim_folder, describe
 from simulator.study.summary import CellResult, Outcome
 from simulator.study.theory import Prediction
@@ -51,8 +58,10 @@ class Breakdown:
         if (start := getattr(cell.groups[group], "start", 1)) > cell.rounds:
             raise InputError(f"--group {group}: its attack starts in round {start:,}, after the last. Raise rounds.")
 
-    def search(self, out: Path | None, workers: int | None, cluster: str | None) -> tuple[pd.DataFrame, dict[str, Any]]:
-        """A row for each rule, and the sweep of all shares tried. With `out`, their counts are stored there."""
+    def typed_shares(
+        self, out: Path | None, workers: int | None, cluster: str | None
+    ) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """Under the scenario's attack: a row for each rule, and the sweep that was tried. `out` keeps its counts."""
         tried = {min(count, self.most) for count in self._spaced(0, self.parts, FIRST_STEPS)}
         if not self._is_valid(0):
             tried.add(1)
@@ -68,6 +77,35 @@ class Breakdown:
                 shares = pd.DataFrame([self._row(rule, rows) for rule, rows in by_rule.items()])
                 return shares.astype({"count": "Int64"}), self._scenario(sorted(found))
             tried |= finer
+
+    def with_worst_shares(
+        self, typed: pd.DataFrame, sees: str, workers: int | None, cluster: str | None
+    ) -> pd.DataFrame:
+        """Those rows, led by the share that is also survived under the strongest attack. `why_no_worst` may say none."""
+        rows = typed.to_dict("records")
+        votes = sum(Target(self.cell, self.group, row["rule"]).votes for row in rows)
+        obstacle = why_no_attack(self.cell, self.group) or ("the search is too large." if votes > MOST_VOTES else "")
+
+        def most_survived(row: dict[Any, Any]) -> int | None:
+            if obstacle or np.isnan(row["share"]):
+                return None
+            survival = Survival(partial(self._target, row["rule"]), sees, self.limit, partial(_judge_on, runner))
+            return survival.most(range(row["fewest_tried"], round(row["share"] * self.parts) + 1), runner, advance)
+
+        size = survey(load_scenario(self.cell.resolved()))
+        with WorkerSupply(size, workers, cluster) as supply, progress_bar("Attacking", None) as advance:
+            runner = supply.runner_for(0 if obstacle else votes)
+            counts = pd.Series(side_by_side(most_survived, rows, runner), dtype="Int64")
+        worst = {
+            "worst_share": counts.astype(float) / self.parts,
+            "worst_count": counts.mask([self.by_stake] * len(rows)),
+        }
+        return pd.concat([typed["rule"], pd.DataFrame(worst), typed.drop(columns="rule")], axis=1).assign(
+            sees=sees, why_no_worst=obstacle
+        )
+
+    def _target(self, rule: str, count: int) -> Target:
+        return Target(next(load_scenario(self._scenario([count])).cells())[1], self.group, rule)
 
     def _errors(
         self, counts: list[int], out: Path | None, workers: int | None, cluster: str | None
@@ -135,6 +173,20 @@ class Breakdown:
     @staticmethod
     def _spaced(first: int, last: int, steps: int) -> set[int]:
         return {round(count) for count in np.linspace(first, last, steps + 1)}
+
+
+def _judge_on(runner: Runner, cell: Cell, rule: str) -> float:
+    return next(runner.in_order(_most_error, [(cell, rule)]))
+
+
+def _most_error(cell: Cell, rule: str) -> float:
+    """The upper end of the judged error, or of that over all rounds: an attacker may leave the final rounds alone."""
+
+    def read(result: CellResult) -> float:
+        outcome = next(outcome for outcome in result.outcomes if outcome.rule == rule)
+        return max(_judged_error(outcome).high, outcome.best.windows.high[0])
+
+    return estimate_cells(load_scenario(cell.resolved()), read, workers=1)[0]
 
 
 def _judged_errors(result: CellResult) -> dict[str, Interval]:

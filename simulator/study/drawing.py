@@ -1,4 +1,4 @@
-"""Draws the report of a run or of a fused table into its folder."""
+"""Draws the report of a run, of attacks or of a fused table into its folder."""
 
 from concurrent.futures import BrokenExecutor
 from importlib import import_module
@@ -18,11 +18,12 @@ if TYPE_CHECKING:
     from analysis.results import Results
 
 REPORT = "report.html"
+PAGES = {"run": "simulation", "attack": "attacks", "fuse": "fusion"}  # by command
 
 
 def draw_report(folder: ResultsFolder, results: Any) -> None:
     _explain_built_in_rules(results.run)
-    page = import_module("analysis.report.fusion" if folder.command == "fuse" else "analysis.report")
+    page = import_module(f"analysis.report.{PAGES[folder.command]}")
     import_module("seaborn")  # once, and not in each fork
     with folder.redrawing() as staging:
         page.write_report(results, staging, _on_all_cores)
@@ -38,7 +39,7 @@ def _explain_built_in_rules(run: dict[str, Any]) -> None:
 
 def redraw(out: Path) -> "Results | Fusion":
     try:
-        folder = ResultsFolder(out, read_run(out, "run", "fuse")["command"])  # before the lock creates the folder
+        folder = ResultsFolder(out, read_run(out, *PAGES)["command"])  # before the lock creates the folder
         with folder.locked():
             results = _read(folder)
             draw_report(folder, results)
@@ -52,9 +53,10 @@ def _read(folder: ResultsFolder) -> "Results | Fusion":
         from analysis.fusion.tables import Fusion
 
         return Fusion.read(folder.path)
+    from analysis.attacks import Attacks
     from analysis.results import Results
 
-    return Results(folder.path)
+    return (Attacks if folder.command == "attack" else Results)(folder.path)
 
 
 def _on_all_cores(parts: forking.Tasks) -> list[Any]:

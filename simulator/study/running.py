@@ -60,6 +60,7 @@ def describe(scenario: Scenario) -> dict[str, Any]:
         "matrix_files": scenario.matrix_files(),
         "plugins": plugin_sources(),
         "rule_traits": _rule_traits(scenario),
+        "attackers": _attackers(scenario),
         "versions": versions(*LIBRARIES) | {"engine": ENGINE_VERSION},
     }
 
@@ -84,6 +85,12 @@ def _rule_traits(scenario: Scenario) -> dict[str, dict[str, Any]]:
         for name, rule in cell.rules.items():
             common[name] = dict(sorted(rule.traits.items() & common.get(name, rule.traits).items()))
     return common
+
+
+def _attackers(scenario: Scenario) -> list[str]:
+    """The groups that attack in some cell."""
+    present = (cell.population.present for _, cell in scenario)
+    return list(dict.fromkeys(name for groups in present for name, group in groups.items() if group.is_attacker))
 
 
 def _table_names(size: Survey) -> list[str]:

@@ -1,14 +1,11 @@
 """A coalition that knows the truth and chooses when to lie. `attack` searches its keys."""
 
-from collections.abc import Iterator
-from statistics import NormalDist
 from types import SimpleNamespace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from analysis.wording import counted, percent
 from simulator import kernels
 from simulator.settings import AnyCase, KeyProblem, Probability, Real, Whole
 from simulator.voters.group import VOTER_KINDS
@@ -69,7 +66,7 @@ class Strategic(Attacker):
         return self.participation == 1
 
     def perceives(self, classes: list[str], count: int, hard: int) -> np.ndarray:
-        """No matrix describes its votes. This one tells `bayes` to ignore them, which is the best that a rule can do."""
+        """No matrix describes its votes. This one tells `bayes` to ignore them, the best that a rule can do."""
         return np.full((1, len(classes), len(classes)), 1 / len(classes))
 
     def plan(self) -> dict[str, Any]:
@@ -96,48 +93,6 @@ class Strategic(Attacker):
             failed = 2 * (lied & (decisions == turn.truths)).sum(axis=0) > lied.sum(axis=0)
             turn.memory["low_until"] = np.where(failed, turn.round + lie_low, turn.memory.get("low_until", 0))
 
-    def plain_words(self, classes: int) -> str:
-        """What it does, for the reader of a report."""
-        return " ".join(self._sentences(classes))
-
-    def _sentences(self, classes: int) -> Iterator[str]:
-        rival = "the runner-up" if self.sees_votes else "the wrong class with the best chance"
-        rival = {"loneliest": "the least popular class that will do", "random": f"{rival}, by lot among equals,"}.get(
-            self.rival, rival
-        )
-        lies = "lies" if classes == 2 else f"backs {rival}"
-        when = "on every task" if self.threshold is None else f"where {self._condition(self.threshold)}"
-        yield f"It {lies} {when}." if self.start == 1 else f"It waits until round {self.start:,}, then {lies} {when}."
-        if self.threshold is not None and self.drift:
-            yield f"By the last round that has become: where {self._condition(self.threshold + self.drift)}."
-        if self.hopeless is not None:
-            yield f"With nothing to lose, it also lies unless {self._condition(self.hopeless)}."
-        if self.liars != "all":
-            yield f"Only as many members lie as are needed, the {self.liars} first."
-        if self.rehearse:
-            yield "It tries each lie on a copy of the rule, and drops those that fail."
-        if self.majority:
-            yield "All lie where that turns the plain majority."
-        if self.strength < 1:
-            yield f"It takes only {percent(self.strength)} of those chances."
-        if self.off_rounds:
-            yield f"It attacks for {counted(self.on_rounds, 'round')}, and then rests for {self.off_rounds:,}."
-        if self.lie_low:
-            yield f"After a lie has failed, it rests for {counted(self.lie_low, 'round')}."
-        if self.last_rounds:
-            yield f"In the last {counted(self.last_rounds, 'round')} all lie on every task."
-        if self.whitewashes:
-            yield "Members who have lost weight take new identities."
-
-    def _condition(self, prospects: float) -> str:
-        if not self.sees_votes:
-            return f"it reckons a lie's chance at {percent(NormalDist().cdf(prospects))} or more"
-        if prospects == 0:
-            return "that turns the decision"
-        if prospects < 0:
-            return f"{1 - prospects:.3g} times its weight would turn the decision"
-        return f"{percent(1 - prospects)} of its weight turns the decision" if prospects < 1 else "the others are wrong"
-
 
 def _thresholds(turn: Turn, plan: SimpleNamespace) -> np.ndarray:
     """For each task, the prospects that a lie needs: ∞ at rest, and -∞ where any will do."""
@@ -151,7 +106,7 @@ def _thresholds(turn: Turn, plan: SimpleNamespace) -> np.ndarray:
 
 
 def _cover(turn: Turn, weights: np.ndarray) -> np.ndarray:
-    """The members' votes where they do not lie. Between two classes, a negative weight helps the one that it opposes."""
+    """The members' votes where they do not lie. Between two classes, a negative weight helps by voting against."""
     votes = turn.truths ^ (weights[turn.indices, None] < 0) if turn.ballots.classes == 2 else turn.truths
     return np.where(turn.ballots.votes[turn.indices] == NONE, np.int16(NONE), votes)
 

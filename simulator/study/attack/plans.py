@@ -24,35 +24,18 @@ def greedy(sees: str) -> Attack:
     return strategic(sees, threshold=0.0) if sees == SEEN else strategic(sees)
 
 
-def shipped(target: Target, sees: str) -> list[tuple[Attack, str]]:
-    """The other kinds of attacker, knowing the truth, and what the scenario has the group do. Each is with its words."""
+def shipped(target: Target, sees: str) -> list[Attack]:
+    """The other kinds of attacker, knowing the truth, and what the scenario has the group do."""
     cell, always = target.cell, {"kind": "malicious", "gamma": 1.0}
-    rarest, commonest = (cell.classes[pick(cell.prior)] for pick in (np.argmin, np.argmax))
-    attacks = [(always, "It always votes for the class after the truth.")]
+    favourites = dict.fromkeys(cell.classes[place] for place in (np.argmin(cell.prior), np.argmax(cell.prior), -1))
+    attacks = [always, *({**always, "attack": "target", "target": name} for name in favourites)]
     if len(cell.classes) > 2:
-        attacks += [({**always, "attack": "flip"}, "Each member always votes for a wrong class by lot.")]
-    for name in dict.fromkeys([rarest, commonest, cell.classes[-1]]):
-        attacks += [({**always, "attack": "target", "target": name}, f"It always votes for “{name}”.")]
+        attacks.append({**always, "attack": "flip"})
     if sees == SEEN:
-        attacks += [
-            (
-                {"kind": "disguised", "gamma": 1.0},
-                "It votes with the others, except where it can turn a right decision.",
-            )
-        ]
+        attacks.append({"kind": "disguised", "gamma": 1.0})
     if sees == SEEN or not cell.groups[target.group].sees_votes:
-        attacks += [(target.typed, "It does as the scenario says.")]
+        attacks.append(target.typed)
     return attacks
-
-
-def in_words(target: Target, attack: Attack) -> str:
-    if not target.cell.counts[target.group]:
-        return "The group is empty."
-    if target.choice.kind.weighs_by == "truth":
-        return "None matters: the rule is told who the attackers are, and ignores them."
-    if attack["kind"] == "strategic":
-        return Strategic.model_construct(**attack).plain_words(len(target.cell.classes))
-    return next(words for known, words in shipped(target, SEEN) if known == attack)
 
 
 class Space:

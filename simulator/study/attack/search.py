@@ -6,8 +6,10 @@ loses every key that it can do without. None of these draws is among the scenari
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from math import ceil
+from typing import TypeVar
 
 import numpy as np
 from scipy.optimize import differential_evolution
@@ -17,11 +19,13 @@ from simulator.scenario import Cell
 from simulator.scenario.blocks import block_size, split
 from simulator.scenario.schema import MAX_SIZE
 from simulator.study.attack.plans import Space, greedy, shipped, strategic, without_idle_keys
-from simulator.study.attack.target import Attack, Stage, Target
+from simulator.study.attack.target import FINAL, HEAT, Attack, Stage, Target
 from simulator.voters.strategic import PLAN, SEALED, SEEN, Strategic
 
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
 FINALISTS = 4  # of the evolution
-HEAT, FINAL = 4, 16  # batches of replications: for all in the race, and for its better few
 NEEDLESS = 0.002  # of the error: a key that adds less only makes the attack harder to read
 SETTLED = 0.001  # a stage ends when its plans' errors differ by this share
 
@@ -34,17 +38,17 @@ class Search:
         self.next_replication = MAX_SIZE  # past those of any scenario
         self.generator = np.random.default_rng(target.cell.seed)
 
-    def strongest(self) -> dict[str, Attack]:
-        """For each threat. Whatever can be done with votes sealed can be done with votes seen."""
+    def strongest(self, threats: Sequence[str]) -> dict[str, Attack]:
+        """For those threats at least. Whatever can be done with votes sealed can be done with votes seen."""
         target = self.target
         if not target.cell.counts[target.group]:
             return dict.fromkeys((SEALED, SEEN), target.typed)
         if target.choice.kind.weighs_by == "truth":
             return {sees: greedy(sees) for sees in (SEALED, SEEN)}
-        sealed = self._race([greedy(SEALED), *self._evolved(SEALED), *self._shipped(SEALED)])
-        if not target.stages:  # no attack beats turning every decision that can be turned
+        sealed = self._race([greedy(SEALED), *self._evolved(SEALED), *shipped(target, SEALED)])
+        if SEEN not in threats or not target.stages:  # no attack beats turning every decision that can be turned
             return {SEALED: sealed, SEEN: greedy(SEEN)}
-        return {SEALED: sealed, SEEN: self._race([greedy(SEEN), *self._evolved(SEEN), sealed, *self._shipped(SEEN)])}
+        return {SEALED: sealed, SEEN: self._race([greedy(SEEN), *self._evolved(SEEN), sealed, *shipped(target, SEEN)])}
 
     def errors(self, attacks: Sequence[Attack], replications: range) -> np.ndarray:
         """The error under each attack, on the same draws."""
@@ -53,7 +57,7 @@ class Search:
         for (places, votes), errors in self.runner.as_finished(_errors_by_plan, jobs):
             wrong[places] += errors
             self.advance(votes)
-        tasks = len(replications) * self.target.cell.rounds * self.target.cell.tasks_per_round
+        tasks = len(replications) * self.target.rounds * self.target.cell.tasks_per_round
         return wrong[[distinct.index(attack) for attack in attacks]] / tasks
 
     def _jobs(self, attacks: list[Attack], replications: range) -> Iterator[tuple[tuple[list[int], int], tuple]]:
@@ -61,7 +65,7 @@ class Search:
         target, bases = self.target, [_without_plan(attack) for attack in attacks]
         for base in (base for place, base in enumerate(bases) if base not in bases[:place]):
             cell = target.under(base)
-            cell = replace(cell, rules={target.rule: cell.rules[target.rule]})
+            cell = replace(cell, rounds=target.rounds, rules={target.rule: cell.rules[target.rule]})
             alike, room = [place for place, other in enumerate(bases) if other == base], block_size(cell)
             for start in range(0, len(alike), room):
                 places = alike[start : start + room]
@@ -72,9 +76,6 @@ class Search:
     def _fresh(self, batches: int) -> range:
         first, self.next_replication = self.next_replication, self.next_replication + batches * self.target.batch
         return range(first, self.next_replication)
-
-    def _shipped(self, sees: str) -> list[Attack]:
-        return [attack for attack, _ in shipped(self.target, sees)]
 
     def _evolved(self, sees: str) -> Iterator[Attack]:
         """A group that the scenario lets take new identities may do so, and need not."""
@@ -116,11 +117,28 @@ class Search:
     def _simplest(self, attack: Attack, least_error: float, replications: range) -> Attack:
         while attack["kind"] == "strategic" and least_error > 0 and (keys := [key for key in PLAN if key in attack]):
             simpler = [without_idle_keys({key: attack[key] for key in attack if key != dropped}) for dropped in keys]
+            if "last_rounds" in attack:  # they may be all that counts
+                sleeper = strategic(attack["sees"], start=self.target.rounds + 1 - attack["last_rounds"])
+                simpler.insert(0, without_idle_keys(sleeper))
             errors = self.errors(simpler, replications)
             if errors.max() < least_error:
                 break
-            attack = simpler[errors.argmax()]
+            _, attack = max(
+                (pair for pair in zip(errors, simpler, strict=True) if pair[0] >= least_error),
+                key=lambda pair: (-len(pair[1]), pair[0]),
+            )
         return attack
+
+
+def side_by_side(search: Callable[[Item], Result], items: Sequence[Item], runner: Runner) -> list[Result]:
+    """A search waits for each generation, so it takes several at once to keep the workers busy."""
+    if runner.workers == 1:
+        return list(map(search, items))
+    threads = ThreadPoolExecutor(runner.workers)
+    try:
+        return list(threads.map(search, items))
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)  # those under way end with the workers
 
 
 def _without_plan(attack: Attack) -> Attack:

@@ -1,6 +1,6 @@
 """One rule of one cell under attack by one group, and the effort that a search spends on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from math import ceil
 from typing import Any, NamedTuple
@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from simulator.errors import InputError, suggest
 from simulator.rules.rule import RuleChoice
 from simulator.scenario import BASELINE, Cell, Scenario, load_scenario
+from simulator.store.files import checksum
+from simulator.store.work import fingerprint
 from simulator.voters.strategic import SEALED, SEEN
 
 Attack = dict[str, Any]  # the keys of a group that say how it behaves
@@ -19,6 +21,9 @@ VOTES_PER_SEARCH = 3 * 10**8  # enough to come within 0.01 of the best plan
 VOTES_PER_ROUND = 5 * 10**4  # the time that Python takes for a round of a block
 FEWEST_TASKS = 200  # on which a plan is judged, ...
 FEWEST_LEARNERS = 8  # ... and the fewest replications of a rule that learns, in which one round can decide all
+LARGEST_BATCH = 2000
+HEAT, FINAL = 4, 16  # batches: for all the attacks in the race, and for the better half
+RACE = 10 * HEAT + 10 * FINAL  # about as many batches in all, with those that simplify the winner
 
 
 class Stage(NamedTuple):
@@ -58,25 +63,36 @@ class Target:
         return () if self.is_plain_vote else FEW_KEYS_STAGES
 
     @cached_property
+    def rounds(self) -> int:
+        """Of a replication in the search. Where all rounds are alike, one tells as much as many."""
+        return self.cell.rounds if self.choice.learns or len(self.cell.phases) > 1 else 1
+
+    @cached_property
     def cost(self) -> int:
-        """Of one replication, in the time of so many votes."""
+        """Of such a replication, in the time of so many votes."""
         kind, settings = self.choice
-        return self.cell.rounds * kind.cost_of_a_round(settings, self.cell.shape(1))
+        return self.rounds * kind.cost_of_a_round(settings, self.cell.shape(1))
 
     @cached_property
     def batch(self) -> int:
         """The replications on which a plan is first judged. A scenario that asks for few gets a rough search."""
-        fewest = max(
-            ceil(FEWEST_TASKS / (self.cell.rounds * self.cell.tasks_per_round)), FEWEST_LEARNERS * self.choice.learns
+        fewest = ceil(FEWEST_TASKS / (self.rounds * self.cell.tasks_per_round))
+        affordable = max(
+            VOTES_PER_SEARCH // (self.cost * _batches(STAGES)), fewest, FEWEST_LEARNERS * self.choice.learns
         )
-        return min(max(VOTES_PER_SEARCH // (self.cost * _batches(STAGES)), fewest), self.cell.replications)
+        return min(affordable, self.cell.replications * self.cell.rounds // self.rounds, LARGEST_BATCH)
 
     @property
     def votes(self) -> int:
-        """The time of its search under one threat, and of scoring the winner."""
+        """The time of its searches under both threats."""
         blocks = sum(stage.generations + 1 for stage in self.stages)
-        playing = (_batches(self.stages) * self.batch + self.cell.replications) * self.cost
-        return playing + blocks * self.cell.rounds * VOTES_PER_ROUND
+        return len(THREATS) * (_batches(self.stages) * self.batch * self.cost + blocks * self.rounds * VOTES_PER_ROUND)
+
+    @cached_property
+    def key(self) -> str:
+        """Names all that its search depends on."""
+        alone = replace(self.cell, rules={"attacked": self.choice})
+        return checksum(f"{fingerprint(alone)} {self.batch} {self.group}".encode())[:32]
 
     @cached_property
     def typed(self) -> Attack:
@@ -92,7 +108,7 @@ class Target:
         means = {key: value for key, value in document["voters"][self.group].items() if key in MEANS}
         document["voters"][self.group] = {"kind": attack["kind"], **means, **attack}
         document["rules"] = {name: document["rules"][name] for name in (BASELINE, self.rule)}
-        if attack is not self.typed and not any(group.has_hard_view for group in others):
+        if attack != self.typed and not any(group.has_hard_view for group in others):
             del document["hard_tasks"]  # they were hard for this group alone
         return document
 
@@ -101,7 +117,7 @@ class Target:
 
 
 def _batches(stages: tuple[Stage, ...]) -> int:
-    return sum(stage.plans * (stage.generations + 1) * stage.batches for stage in stages)
+    return RACE + sum(stage.plans * (stage.generations + 1) * stage.batches for stage in stages)
 
 
 def why_no_attack(cell: Cell, group: str) -> str | None:
@@ -119,8 +135,8 @@ def check_group(scenario: Scenario, cell: Cell, group: str) -> None:
         raise InputError(f"--group {group}: {scenario.origin} has no such group. {suggest(group, cell.groups)}")
 
 
-def attack_votes(scenario: Scenario, group: str) -> int:
-    """The time of the whole command, in votes. It stops at the first cell that cannot be attacked, or afforded."""
+def check_attack(scenario: Scenario, group: str) -> None:
+    """It stops at the first cell that cannot be attacked, or afforded."""
     votes, has_members = 0, False
     for point, cell in scenario:
         check_group(scenario, cell, group)
@@ -128,7 +144,7 @@ def attack_votes(scenario: Scenario, group: str) -> int:
             if obstacle := why_no_attack(cell, group):
                 raise InputError(f"--group {group}: {obstacle}")
         has_members |= cell.counts[group] > 0
-        votes += len(THREATS) * sum(Target(cell, group, rule).votes for rule in cell.rules)
+        votes += sum(Target(cell, group, rule).votes + len(THREATS) * cell.votes for rule in cell.rules)
         if votes > MOST_VOTES:
             raise InputError(
                 f"{scenario.origin}: the search is too large, as the limit is the time of {MOST_VOTES:.0e} votes. "
@@ -137,4 +153,3 @@ def attack_votes(scenario: Scenario, group: str) -> int:
     if not has_members:
         size = f"voters.{group}.{'count' if cell.groups[group].share is None else 'share'}"
         raise InputError(f"--group {group}: it has no voters. Give it some, with --set {size}=VALUE.")
-    return votes

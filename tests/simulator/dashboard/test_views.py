@@ -9,10 +9,10 @@ pytest.importorskip("tomli_w", reason='needs the dashboard: pip install ".[app]"
 
 import simulator
 from analysis.findings import findings
-from simulator.dashboard.panel import ControlPanel, as_toml
+from simulator.dashboard.panel import ControlPanel
 from simulator.dashboard.runs import runs_of
 from simulator.dashboard.view import view_of
-from simulator.scenario.files import shipped_scenarios
+from simulator.scenario.files import as_toml, shipped_scenarios
 from tests.builders import MIXED, first_cell, play, scenario
 
 

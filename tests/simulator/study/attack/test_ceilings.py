@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binom
 
 import simulator
-from simulator.study.ceilings import ceiling
+from simulator.study.attack.ceilings import ceiling
 from tests.builders import ROOT, cell, first_cell, play, standard_errors
 
 HONEST = {"count": 40, "accuracy": 0.9}

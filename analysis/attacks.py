@@ -1,0 +1,132 @@
+"""The results of `attack`: each rule's worst case, and which rule's is best."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from analysis import entries
+from analysis.cells import by_cell, cell_label, key_label, labels, rule_traits
+from analysis.columns import ATTACK_COLUMNS
+from analysis.labels import printable
+from analysis.results import Results
+from analysis.statistics import Row
+from analysis.stored import read_run
+from analysis.table import Entry, Fields, Table
+from analysis.wording import digits_apart, listed, number, percent, rule_name, under
+
+THREATS = {"votes": "votes seen", "weights": "votes sealed"}  # by what the attackers see; the stronger comes first
+MOST_RIVALS, MOST_CELLS = 3, 24  # that are named, and that a table shows
+
+
+class Attacks(Results):
+    """`summary` is attacks.csv, indexed by the number of its cell in the sweep. `group` is the one that attacks."""
+
+    def __init__(self, folder: str | Path) -> None:
+        self._describe(Path(folder), read_run(Path(folder), "attack"))
+        self.group: str = self.run["group"]
+
+    summary = cached_property(lambda self: self._read("attacks", None, ATTACK_COLUMNS))
+    classes = cached_property(lambda self: pd.DataFrame({"class": self.scenario["classes"]}))
+
+    @property
+    def threats(self) -> list[str]:
+        return [sees for sees in THREATS if (self.summary["sees"] == sees).any()]
+
+    def chosen_keys(self, rule: str) -> list[str]:
+        """The swept keys that one chooses along with that rule. The others are circumstances."""
+        own = f"rules.{rule.lower()}", "committee", "voter_count"
+        return [
+            key for plain, key in self.plain_keys.items() if any(f"{plain}.".startswith(f"{each}.") for each in own)
+        ]
+
+    def worst_cases(self, sees: str) -> pd.DataFrame:
+        """A row for each `choice` of a rule and its swept keys, from the cell where it errs most. The best is first."""
+        rows = self.summary[self.summary["sees"] == sees]
+        rows = rows.assign(choice=[self._choice(cell, rule) for cell, rule in rows["rule"].items()])
+        worst = rows.sort_values(["error", "error_high"], kind="stable").drop_duplicates("choice", keep="last")
+        return worst.sort_values(["error", "ceiling", "checks_per_task", "votes_per_task"], kind="stable")
+
+    def _choice(self, cell: int, rule: str) -> str:
+        settings = cell_label(self, cell, self.chosen_keys(rule)).replace(f"{labels(self)['rule'][rule]}.", "")
+        return rule_name(labels(self)["rule"][rule]) + (f" ({settings})" if settings else "")
+
+
+def findings(attacks: Attacks) -> list[str]:
+    """Under each threat, the rule whose worst case is best and what it needs. Then what the scenario's attack hid."""
+    sentences = [sentence for sees in attacks.threats for sentence in _best(attacks, sees)]
+    return list(map(printable, filter(None, [*sentences, _widest_gap(attacks), _scope(attacks)])))
+
+
+def _best(attacks: Attacks, sees: str) -> Iterator[str]:
+    choices, traits = attacks.worst_cases(sees), rule_traits(attacks)
+    best, *others = (row for row in choices.to_dict("records") if traits[row["rule"]].weighs_by != "truth")
+    gold = f"gold for {percent(best['checks_per_task'])} of the tasks" if best["checks_per_task"] else "no gold"
+    needs = f"It needs {number(best['votes_per_task']).removesuffix('.0')} votes a task, and {gold}."
+    yield f"With {THREATS[sees]}, the best worst case is that of {best['choice']}: {_worst_case(best)}. {needs}"
+    if level := [row["choice"] for row in others if row["error_low"] <= best["error_high"]]:
+        more = [f"{len(level) - MOST_RIVALS:,} more"] if len(level) > MOST_RIVALS else []
+        yield f"Not clearly behind: {listed([*level[:MOST_RIVALS], *more])}."
+    if best["checks_per_task"]:
+        unchecked = next(row for row in others if not row["checks_per_task"])
+        yield f"Without gold it is that of {unchecked['choice']}: {_worst_case(unchecked)}."
+
+
+def _worst_case(row: Row) -> str:
+    error, ceiling = row["error"], row["ceiling"]
+    if ceiling <= row["error_high"] and error > 0:
+        return f"an error of {number(ceiling, 2)}, which no attack can exceed"
+    digits = 2 if pd.isna(ceiling) else digits_apart(error, ceiling)
+    found = f"an error {'of ' + number(error, digits) if error else under(row['error_high'])} under the strongest attack found"
+    return found if pd.isna(ceiling) else f"{found}, and provably at most {number(ceiling, digits)} under any"
+
+
+def _widest_gap(attacks: Attacks) -> str:
+    rows = attacks.summary[attacks.summary["error_low"] > attacks.summary["typed_error_high"]]
+    if rows.empty:
+        return ""
+    row = rows.iloc[(rows["error"] - rows["typed_error"]).argmax()]
+    where = f" with {cell_label(attacks, row.name)}" if attacks.keys else ""
+    typed = number(row["typed_error"], 2) if row["typed_error"] else under(row["typed_error_high"])
+    errs = f"{rule_name(row['rule'])}{where} errs {typed} under it, and {number(row['error'], 2)} under the strongest"
+    return f"The scenario's own attack hides most here: {errs}."
+
+
+def _scope(attacks: Attacks) -> str:
+    chosen = {key for rule in attacks.summary["rule"].unique() for key in attacks.chosen_keys(rule)}
+    circumstances = [key_label(attacks, key) for key in attacks.keys if key not in chosen]
+    over = f", and each worst case is over the sweep of {listed(circumstances)}" if circumstances else ""
+    return f"Errors are over all rounds{over}."
+
+
+def errors_table(attacks: Attacks) -> Table:
+    def fields(rule: str, rows: pd.DataFrame) -> Iterator[Fields]:
+        first, by_threat = rows.iloc[0], rows.set_index("sees")
+        found = [entries.rate(by_threat.loc[sees], "error") for sees in threats]
+        yield [rule_name(rule), entries.rate(first, "typed_error"), *found, number(first["ceiling"])]
+
+    threats = attacks.threats[::-1]
+    headers = ["Rule", "Scenario's attack", *(THREATS[sees].capitalize() for sees in threats), "Proved ceiling"]
+    note = (
+        "Under each threat, the error is that of the strongest attack found. Only a ceiling rules out a stronger one."
+    )
+    return by_cell(attacks, headers, _by_rule(attacks, fields), "Error over all rounds (95%)", note, "attacks.csv")
+
+
+def attacks_table(attacks: Attacks) -> Table:
+    def fields(rule: str, rows: pd.DataFrame) -> Iterator[Fields]:
+        for row in rows.to_dict("records"):
+            yield [rule_name(rule), THREATS[row["sees"]], Entry(row["attack"], row["file"])]
+
+    note = "Run an attack's file to repeat its error, and then to replay it."
+    return by_cell(attacks, ["Rule", "Threat", "Attack"], _by_rule(attacks, fields), "The attacks", note, "attacks.csv")
+
+
+def _by_rule(attacks: Attacks, fields: Callable[[str, pd.DataFrame], Iterator[Fields]]) -> dict[int, list[Fields]]:
+    """Of a large sweep, only the cells of the best worst cases."""
+    cells = attacks.cells.index
+    if len(cells) > MOST_CELLS:
+        cells = attacks.worst_cases(attacks.threats[0]).index.unique()[:MOST_CELLS].sort_values()
+    by_rule = {cell: attacks.summary.loc[[cell]].groupby("rule", sort=False) for cell in cells}
+    return {cell: [row for rule, own in rules for row in fields(str(rule), own)] for cell, rules in by_rule.items()}

@@ -12,6 +12,7 @@ from simulator.errors import InputError
 
 MEBIBYTE = 2**20
 PROCESS_BYTES = 300 * MEBIBYTE  # Python and the libraries
+NEGLIGIBLE_BYTES = MEBIBYTE // 2  # reading the limits would take as long as such a job
 MAPPED_BYTES = 760 * MEBIBYTE  # that the libraries map on two cores and never touch, which `ulimit -v` counts too
 OWN_CGROUPS, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 CGROUP_LIMIT_FILES = {"": "memory.max", "memory": "memory.limit_in_bytes"}  # by controller, in versions 2 and 1
@@ -40,7 +41,7 @@ def gigabytes(size: int) -> str:
 
 
 def check_memory(size: int, job: str, fix: str) -> None:
-    if PROCESS_BYTES + size > machine_memory():
+    if size > NEGLIGIBLE_BYTES and PROCESS_BYTES + size > machine_memory():
         raise InputError(
             f"Too large: {job} needs about {gigabytes(PROCESS_BYTES + size)} of memory, and {memory_on_offer()}. {fix}"
         )

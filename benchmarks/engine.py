@@ -20,7 +20,7 @@ VARIANTS = {
     **{
         f"rules = {name}, with the baseline": {"rules": {name: {}}, "replications": 1024}
         for name, kind in RULE_KINDS.kinds.items()
-        if kind.runs_in_rounds() and name != "truth-discovery"
+        if not kind.fits_each_round() and name != "truth-discovery"
     },
 }
 

@@ -82,6 +82,16 @@ class Ballots:
         votes, asked = kernels.committees.ask_until_clear(self.votes, *asking)
         return self.with_votes(votes), asked
 
+    @cached_property
+    def tables(self) -> list["RoundTable"]:
+        """One for each replication in which anybody voted. Rules share them, and so what they derive from them."""
+        voters, votes = self._voters_and_votes()
+        replications = np.flatnonzero(self.heard().any(axis=0)).tolist()
+        return [RoundTable(r, voters[..., r], votes[..., r], self.tie_draws[:, r]) for r in replications]
+
+    def _voters_and_votes(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.broadcast_to(np.arange(len(self.votes))[:, None, None], self.votes.shape), self.votes
+
 
 class Askable(Protocol):
     """A round's voters, any of whom can be asked."""
@@ -154,6 +164,10 @@ class CommitteeBallots(Ballots):
         )
         return self._with_cast(cast), asked
 
+    def _voters_and_votes(self) -> tuple[np.ndarray, np.ndarray]:
+        order = self.members.argsort(axis=0)
+        return np.take_along_axis(self.members, order, axis=0), np.take_along_axis(self.cast.votes, order, axis=0)
+
     def _with_cast(self, cast: Ballots) -> Ballots:
         return CommitteeBallots(self.members, cast, self.source, self.voters)
 
@@ -207,10 +221,11 @@ class Decisions:
 
 @dataclass(frozen=True)
 class Votes:
-    """A table of real votes. It holds no gold, nor any class that only gold names.
+    """A table of votes. It holds no gold, nor any class that only gold names.
 
     Attributes:
         task, voter, label: int32, an entry for each vote, in the order of the tasks.
+        round_draws: The tasks' tie draws, if they are those of a simulated round.
     """
 
     task: np.ndarray
@@ -219,6 +234,7 @@ class Votes:
     tasks: int
     voters: int
     classes: int
+    round_draws: np.ndarray | None = None
     _derived: dict[Any, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @classmethod
@@ -243,6 +259,8 @@ class Votes:
     @cached_property
     def tie_draws(self) -> np.ndarray:
         """One draw a task, shared by all rules."""
+        if self.round_draws is not None:
+            return self.round_draws
         return Stream("tie").uniform(task_addresses(0, range(1), self.tasks, range(1))).ravel()
 
     def derived(self, build: Callable[[Self], Derived]) -> Derived:
@@ -269,6 +287,24 @@ class Votes:
         level = np.bincount(task)
         chosen = starts(level)[:-1] + (self.tie_draws * level).astype(int)
         return Decisions(label[chosen], np.c_[task, label][level[task] > 1], passes, settled)
+
+
+class RoundTable:
+    """One replication's round as `fuse` would read it: without the tasks, voters and classes that have no vote.
+
+    Attributes:
+        tasks, classes: Where those of the table are among the round's.
+    """
+
+    def __init__(self, replication: int, voters: np.ndarray, votes: np.ndarray, tie_draws: np.ndarray) -> None:
+        """`voters` and their `votes` are (voters asked, tasks)."""
+        task, row = np.nonzero(votes.T != NONE)
+        columns = (np.unique(each, return_inverse=True) for each in (task, voters[row, task], votes[row, task]))
+        (self.tasks, present, self.classes), places = zip(*columns, strict=True)
+        cast = np.array(places, np.int32)
+        cast.flags.writeable = False  # no rule can change what the others see
+        sizes = len(self.tasks), len(present), len(self.classes)
+        self.replication, self.votes = replication, Votes(cast[0], cast[1], cast[2], *sizes, tie_draws[self.tasks])
 
 
 def starts(sizes: np.ndarray) -> np.ndarray:

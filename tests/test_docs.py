@@ -66,6 +66,8 @@ def shortened(monkeypatch):
 
     def short_cell(*arguments):
         cell = build_cell(*arguments)
+        if cell.cost_of_fits:
+            cell = replace(cell, replications=2, tasks_per_round=10)
         enough = max(getattr(group, "start", 1) + 4 for group in cell.groups.values())
         return replace(
             cell, rounds=min(cell.rounds, enough), replications=min(cell.replications, 8), rare_errors="never"

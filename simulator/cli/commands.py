@@ -76,9 +76,7 @@ def list_all(plugins: options.Plugins = None) -> None:
 
 
 def _where_it_runs(rule: str) -> str:
-    kind = RULE_KINDS.kinds[rule]
-    places = {"scenarios": kind.runs_in_rounds(), "fuse": kind.runs_on_tables()}
-    return ", ".join(place for place, runs in places.items() if runs)
+    return "scenarios, fuse" if RULE_KINDS.kinds[rule].runs_on_tables() else "scenarios"
 
 
 @app.command("schema")

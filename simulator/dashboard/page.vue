@@ -101,7 +101,8 @@
             <p class="note">
               Bars: voters. Dots: an equal share. Pick a rule in the table.
               <template v-if="weightRange[0] < 0">Left is negative.</template>
-              <template v-if="!rule.by_weight">These weights only describe the voters: this rule decides by more.</template>
+              <template v-if="rule.is_fitted">This rule keeps no weights: it is fitted anew to each round.</template>
+              <template v-else-if="!rule.by_weight">These weights only describe the voters: this rule decides by more.</template>
             </p>
           </section>
 

@@ -41,7 +41,7 @@ class ControlPanel:
     """
     Attributes:
         document: The scenario's first cell, with counts for shares and with its matrix files read.
-        rules: The tables on offer: the scenario's own, then every other kind with its defaults.
+        rules: The tables on offer: the scenario's own, then every other kind that can run, with its defaults.
     """
 
     def __init__(self, scenario: Scenario, keep_replications: bool = False) -> None:
@@ -51,8 +51,10 @@ class ControlPanel:
         self.document = _first_cell(scenario, cell)
         self.sliders = _sliders(self.document, cell)
         own = self.document["rules"]
-        others = [name for name, kind in RULE_KINDS.kinds.items() if kind.runs_in_rounds() and name not in own]
-        self.rules = own | {kind: {"kind": kind} for kind in others}
+        usable = [
+            name for name, kind in RULE_KINDS.kinds.items() if cell.tasks_per_round > 1 or not kind.fits_each_round()
+        ]
+        self.rules = own | {kind: {"kind": kind} for kind in usable if kind not in own}
         replications = cell.replications if keep_replications else min(cell.replications, affordable_replications(cell))
         self.replications = sorted({*REPLICATION_CHOICES, replications, cell.replications})
         values: list[Any] = [reduce(getitem, slider.path, self.document) for slider in self.sliders]

@@ -136,8 +136,8 @@ def affordable_replications(cell: Cell) -> int:
 
 
 def _votes(cell: Cell) -> int:
-    """Of one replication. Each rule holds a weight for those outside a committee too."""
-    return max(cell.asked * cell.tasks_per_round, cell.voters) * cell.rounds * len(cell.rules)
+    """Of one replication. Each rule holds a weight for those outside a committee too, and a fit counts by its time."""
+    return (max(cell.asked * cell.tasks_per_round, cell.voters) * len(cell.rules) + cell.cost_of_fits) * cell.rounds
 
 
 def _numbers(cell: Cell) -> int:
@@ -148,10 +148,11 @@ def _numbers(cell: Cell) -> int:
 
 def _check_size(cell: Cell) -> None:
     fewer = "Choose fewer replications, voters or rules"
+    votes = "votes, or their time in fits," if cell.cost_of_fits else "votes, over all rules,"
     limits = [
         (cell.voters, MOST_VOTERS, "voters", "Lower the counts"),
         (cell.rounds, MOST_ROUNDS, "rounds", "Start it with --set rounds=300"),
-        (cell.replications * _votes(cell), MOST_VOTES, "votes, over all rules,", fewer),
+        (cell.replications * _votes(cell), MOST_VOTES, votes, fewer),
         (cell.replications * _numbers(cell), MOST_NUMBERS, "numbers in memory", fewer),
     ]
     for size, limit, things, fix in limits:

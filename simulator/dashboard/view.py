@@ -49,6 +49,7 @@ def view_of(run: Run, replication: int | None, checkpoint: Checkpoint) -> View:
             "weights": recording.weights[place].astype(float).round(2).tolist(),
             "shares": (100 * recording.shares[place]).round().tolist(),
             "by_weight": cell.rules[name].by_weight,
+            "is_fitted": cell.rules[name].kind.fits_each_round(),
             "locked": np.flatnonzero(run.recording.counts.locked[place]).tolist(),
             "locked_from": _locked_from(cell, alone, place) if alone else None,
         }

@@ -56,8 +56,5 @@ def fit_rules(votes: Votes, rules: Mapping[str, FixedSettings]) -> dict[str, Dec
 
 def _fit(votes: Votes, settings: FixedSettings) -> Decisions:
     kind = RULE_KINDS.kinds[settings.kind]
-    with PluginFaults(f"rules.{settings.kind}", kind) as faults:
-        decisions = kind.fit(votes, settings)
-        if faults.plugins and not isinstance(decisions, Decisions):
-            raise ValueError("`fit` must give what `votes.winners(scores)` gives")
-    return decisions
+    with PluginFaults(f"rules.{settings.kind}", kind):
+        return kind.checked_fit(votes, settings)

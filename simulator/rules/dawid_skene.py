@@ -58,6 +58,10 @@ class DawidSkene(LogOdds):
         return copies * shape.voters * (shape.classes * (shape.classes + 1) + 4)
 
     @classmethod
+    def cost_of_a_round(cls, settings: Any, shape: Shape) -> int:
+        return super().cost_of_a_round(settings, shape) * (shape.classes + 5)
+
+    @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
         return dawid_skene(votes, settings)
 

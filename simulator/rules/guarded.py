@@ -36,12 +36,10 @@ def _candidate(value: Any, info: ValidationInfo) -> RuleChoice:
     kind = RULE_KINDS.find(table["kind"])
     if kind is Guarded:
         raise ValueError("is a guard itself. List its candidates here.")
-    if not kind.runs_in_rounds():
-        raise ValueError("fits a whole table of votes, so it runs only in `fuse`.")
     for key in OUTSIDE_THE_GUARANTEE:
         if table.get(key):
             raise ValueError(f"has {key}, which a candidate cannot have. Remove it.")
-    return RuleChoice(kind, kind.Settings.model_validate(table, context=info.context))
+    return RuleChoice(kind, kind.scenario_settings().model_validate(table, context=info.context))
 
 
 def _some(candidates: Any) -> Any:
@@ -109,6 +107,10 @@ class Guarded(Rule):
     @classmethod
     def inner_rules(cls, settings: Any) -> list[RuleChoice]:
         return list(settings.candidates)
+
+    @classmethod
+    def cost_of_a_round(cls, settings: Any, shape: Shape) -> int:
+        return shape.votes_asked + sum(kind.cost_of_a_round(table, shape) for kind, table in settings.candidates)
 
     @classmethod
     def table_among(cls, table: dict[str, Any], others: dict[str, dict[str, Any]]) -> dict[str, Any]:

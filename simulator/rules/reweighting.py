@@ -15,6 +15,7 @@ from simulator.votes import Ballots, Decisions, Votes, checked
 
 PASSES_OVER_SEVERAL_TASKS = 50
 PASSES_OVER_A_TABLE = 100
+USUAL_PASSES = 7  # before a round of several tasks has settled
 DISTANCES = ("zero-one", "absolute", "squared")
 CATD_TAIL = 0.025
 
@@ -68,6 +69,11 @@ class Reweighting(Rule):
     @classmethod
     def decides_by_prior_weights(cls, settings: Any, tasks_per_round: int) -> bool:
         return cls.votes_by_weight and cls._passes(settings, tasks_per_round) == 1
+
+    @classmethod
+    def cost_of_a_round(cls, settings: Any, shape: Shape) -> int:
+        """Learning goes through every voter, whoever was asked."""
+        return shape.voters * shape.tasks * min(cls._passes(settings, shape.tasks), USUAL_PASSES)
 
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:

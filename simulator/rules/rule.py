@@ -14,6 +14,7 @@ from simulator.rules.settings import FixedSettings, RuleSettings, Stop
 from simulator.votes import NONE, Ballots, Decisions, Votes, checked_labels
 
 BASELINE = "plurality"
+ROUND_METHODS = ("decide", "learn", "learn_from")
 Phase = frozenset[str | tuple[str, float]]  # the groups at rest, and (group, strength) for those on a schedule
 
 
@@ -25,6 +26,8 @@ class Shape:
         even_records: A promise that all voters always have equally long records, which lets a rule keep less.
         groups: The voter indices of each group.
         group_stakes: The stakes with which each group's members start.
+        committee: The voters who are asked about a task, if not all are.
+        participation: The share of those asked who vote, on average.
     """
 
     voters: int
@@ -34,6 +37,13 @@ class Shape:
     even_records: bool = False
     groups: Mapping[str, slice] = field(default_factory=dict)
     group_stakes: Mapping[str, np.ndarray] = field(default_factory=dict, compare=False)
+    committee: int | None = None
+    participation: float = 1.0
+
+    @property
+    def votes_asked(self) -> int:
+        """In a round of one replication."""
+        return (self.committee or self.voters) * self.tasks
 
     @property
     def stakes(self) -> np.ndarray:
@@ -52,7 +62,8 @@ class TrueVoters(Protocol):
 class Rule:
     """Offers `decide` and `learn` for rounds, `fit` for a whole table, or both. By default it is a weighted vote.
 
-    In rounds its state has an axis of replications, which must not influence each other.
+    In rounds its state has an axis of replications, which must not influence each other. With `fit` alone, it
+    takes each round of a replication for a table, and has no state.
 
     A rule describes itself, by the attributes and class methods here, so that no other code asks which rule it is.
 
@@ -63,6 +74,7 @@ class Rule:
         votes_by_weight: False where the weights only describe the voters, and the rule decides by more.
         weighs_by: Where its weights come from. "truth" is for a yardstick, which is told how the voters really vote.
         signed_weights: Whether a weight can be negative.
+        fit_cost: What `fit` costs on a small table, and what each vote adds, in the unit of `cost_of_a_round`.
         state_axes: For a built-in rule: the arrays that hold its state, and each one's axis of replications.
         weights: (voters, replications), or None while all voters count equally.
     """
@@ -74,6 +86,7 @@ class Rule:
     votes_by_weight: ClassVar[bool] = True
     weighs_by: ClassVar[Literal["head", "stake", "record", "truth"]] = "record"
     signed_weights: ClassVar[bool] = True
+    fit_cost: ClassVar[tuple[int, int]] = 100_000, 50
     state_axes: ClassVar[dict[str, int]] = {"weights": -1}
 
     def __init_subclass__(cls) -> None:
@@ -89,13 +102,25 @@ class Rule:
         return cls._overrides("fit")
 
     @classmethod
-    def runs_in_rounds(cls) -> bool:
-        return cls._overrides("decide") or cls._overrides("learn") or not cls.runs_on_tables()
+    def fits_each_round(cls) -> bool:
+        """Whether `fit` is all that it has to decide by in a scenario."""
+        return cls.runs_on_tables() and not any(map(cls._overrides, ROUND_METHODS))
+
+    @classmethod
+    def scenario_settings(cls) -> type[FixedSettings]:
+        return (cls.TableSettings or cls.Settings) if cls.fits_each_round() else cls.Settings
 
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
         """Decides all the tasks of a table at once."""
         raise NotImplementedError
+
+    @classmethod
+    def checked_fit(cls, votes: Votes, settings: Any) -> Decisions:
+        decisions = cls.fit(votes, settings)
+        if not isinstance(decisions, Decisions):
+            raise ValueError("`fit` must give what `votes.winners(scores)` gives")
+        return decisions
 
     @classmethod
     def start(cls, settings: Any, shape: Shape, true_voters: TrueVoters) -> Self:
@@ -106,7 +131,7 @@ class Rule:
         """Whether its state can change from round to round. If not, it cannot lock in."""
         if not isinstance(settings, RuleSettings):
             return False
-        authors = {cls._author(method) for method in ("decide", "learn", "learn_from")} - {Rule}
+        authors = {cls._author(method) for method in ROUND_METHODS} - {Rule}
         is_taught = settings.feedback != "none" or settings.gold > 0
         return any(is_taught or not is_built_in(author) for author in authors)  # a plug-in may teach itself
 
@@ -118,6 +143,8 @@ class Rule:
     @classmethod
     def plain_words_with(cls, settings: Any) -> str:
         """`plain_words`, and what it learns from if that is more, or less, than its own decisions."""
+        if cls.fits_each_round():
+            return f"{cls.plain_words} It is fitted anew to each round's votes."
         if cls.weighs_by == "record" and isinstance(settings, RuleSettings) and not settings.teaches_itself:
             return f"{cls.plain_words} {settings.teacher()}".strip()
         return cls.plain_words
@@ -145,12 +172,15 @@ class Rule:
     @classmethod
     def decides_by_prior_weights(cls, settings: Any, tasks_per_round: int) -> bool:
         """Whether the weights with which a round begins tell who wins each task: the class with most of them."""
-        return cls.votes_by_weight
+        return cls.votes_by_weight and not cls.fits_each_round()
 
     @classmethod
     def cost_of_a_round(cls, settings: Any, shape: Shape) -> int:
         """Roughly its time for one replication, counted in the votes that could be drawn and tallied in that time."""
-        return shape.voters * shape.tasks
+        if not cls.fits_each_round():
+            return shape.votes_asked
+        at_least, of_a_vote = cls.fit_cost
+        return shape.votes_asked + at_least + round(of_a_vote * shape.votes_asked * shape.participation)
 
     @classmethod
     def inner_rules(cls, settings: Any) -> list["RuleChoice"]:
@@ -169,7 +199,14 @@ class Rule:
 
     def decide(self, ballots: Ballots) -> np.ndarray:
         """The decisions, (tasks, replications). -1 leaves a task undecided."""
-        return ballots.winners(ballots.tally(self.weights))
+        if not self.fits_each_round():
+            return ballots.winners(ballots.tally(self.weights))
+        decisions = np.full(ballots.tie_draws.shape, NONE, np.int16)
+        for table in ballots.tables:
+            labels = self.checked_fit(table.votes, self.settings).labels
+            labels = checked_labels("labels", labels, table.tasks.shape, len(table.classes))
+            decisions[table.tasks, table.replication] = np.where(labels == NONE, NONE, table.classes[labels])
+        return decisions
 
     def checked_decisions(self, ballots: Ballots) -> np.ndarray:
         return checked_labels("decisions", self.decide(ballots), ballots.tie_draws.shape, ballots.classes)
@@ -251,7 +288,20 @@ class RuleChoice(NamedTuple):
     @property
     def controls(self) -> RuleSettings | None:
         """The settings of its feedback loop, if it has one."""
-        return self.settings if isinstance(self.settings, RuleSettings) else None
+        return self.settings if isinstance(self.settings, RuleSettings) and not self.kind.fits_each_round() else None
+
+    @property
+    def fits_each_round(self) -> bool:
+        """Whether it, or a rule within it, does."""
+        return any(part.kind.fits_each_round() for part in self.parts)
+
+    @property
+    def idle_controls(self) -> list[str]:
+        """The keys that are set for a feedback loop that it does not have."""
+        if self.controls or not isinstance(self.settings, RuleSettings):
+            return []
+        changed = self.settings.model_dump(exclude={"kind"}, exclude_defaults=True)
+        return [key for key in changed if key in RuleSettings.model_fields]
 
     @property
     def forces_errors(self) -> bool:
@@ -268,8 +318,8 @@ class RuleChoice(NamedTuple):
 
     @property
     def decides_in_its_own_way(self) -> bool:
-        """Whether a plug-in's code makes some of its decisions, so that no `tilting_scores` describe them."""
-        return not all(is_built_in(part.kind._author("decide")) for part in self.parts)
+        """Whether a fit or a plug-in's code makes some of its decisions, so that no `tilting_scores` describe them."""
+        return self.fits_each_round or not all(is_built_in(part.kind._author("decide")) for part in self.parts)
 
     @property
     def traits(self) -> dict[str, Any]:
@@ -287,7 +337,8 @@ class RuleChoice(NamedTuple):
     @property
     def by_weight(self) -> bool:
         """Whether the class with the most weight wins. Under another distance it need not."""
-        return self.kind.votes_by_weight and getattr(self.settings, "distance", "zero-one") == "zero-one"
+        has_weights = self.kind.votes_by_weight and not self.kind.fits_each_round()
+        return has_weights and getattr(self.settings, "distance", "zero-one") == "zero-one"
 
     def decides_by_prior_weights(self, tasks_per_round: int) -> bool:
         """As `Rule`'s. A plug-in's own `decide` may do anything, and a vote that stops early leaves weights out."""

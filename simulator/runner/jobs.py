@@ -18,7 +18,8 @@ Pack = Callable[[Any], Any]
 
 
 def missing_votes(cells: Cells, store: Store) -> int:
-    return sum(_votes(cell) * len(gap) for _, cell in cells for gap in store.replications(cell).missing())
+    """The work that is left, in the votes that could be simulated in its time."""
+    return sum(cell.cost_of_a_replication * len(gap) for _, cell in cells for gap in store.replications(cell).missing())
 
 
 def simulate_missing(cells: Cells, store: Store, runner: Runner, advance: Callable[[int], None]) -> None:
@@ -26,7 +27,7 @@ def simulate_missing(cells: Cells, store: Store, runner: Runner, advance: Callab
 
     def jobs() -> Iterator[Job]:
         for _, cell in cells:
-            yield from _jobs(store.replications(cell), _votes(cell), block_size(cell), workers, cell)
+            yield from _jobs(store.replications(cell), cell.cost_of_a_replication, block_size(cell), workers, cell)
 
     _run(runner, _simulate, jobs(), advance)
 
@@ -42,10 +43,6 @@ def sample_missing(
             yield from _jobs(work, effort.cost, effort.ensembles_per_block, workers, cell, rule)
 
     _run(runner, _sample, jobs(), advance)
-
-
-def _votes(cell: Cell) -> int:
-    return cell.votes // cell.replications
 
 
 def _jobs(work: Work[Any], votes_each: int, fewest: int, workers: int, *arguments: Any) -> Iterator[Job]:

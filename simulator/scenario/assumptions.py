@@ -27,6 +27,7 @@ FEATURES = (  # of several that a method lacks, the first is given as the reason
     "decay",
     "forced errors",
     "a plug-in's own decisions",
+    "a rule fitted to each round",
 )
 
 
@@ -95,7 +96,11 @@ def _rule_features(rule: RuleChoice) -> Iterator[Feature]:
         yield Feature("decay", "decay = 1, as weights that forget never settle")
     if rule.forces_errors:
         yield Feature("forced errors", "the same rule in every round", "some have forced errors")
-    if rule.decides_in_its_own_way:
+    if rule.fits_each_round:
+        yield Feature(
+            "a rule fitted to each round", "tasks that are decided one by one", "this rule fits a whole round"
+        )
+    elif rule.decides_in_its_own_way:
         yield Feature(
             "a plug-in's own decisions", "a rule that decides by its weights", "this one has its own `decide`"
         )

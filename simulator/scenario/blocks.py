@@ -10,6 +10,7 @@ FEWEST_REPLICATIONS = 128  # ... but shorter inner loops cost more than the cach
 VOTES_PER_ROUND = 2**15  # and so does Python's part in a round of fewer votes than this,
 LAST_LEVEL_BYTES = 2**24  # as long as the state fits the last-level cache
 MOST_REPLICATIONS = 4032
+FITTING_PER_ROUND = 2**22  # in votes: fits take replications one by one, so a longer round would only delay a job
 LANES = 64
 BLOCK_BYTES = 2**29
 VOTES_PER_STEP = 16_384
@@ -45,6 +46,8 @@ def block_size(cell: Cell) -> int:
     each = _replication_bytes(cell)
     busy = min(VOTES_PER_ROUND // (cell.tasks_per_round * _votes_held(cell)), LAST_LEVEL_BYTES // each)
     quickest = max(CACHED_BYTES // each, busy, FEWEST_REPLICATIONS) // LANES * LANES
+    if cell.cost_of_fits:
+        quickest = min(quickest, FITTING_PER_ROUND // cell.cost_of_fits)
     return max(1, min(quickest, MOST_REPLICATIONS, BLOCK_BYTES // each))
 
 

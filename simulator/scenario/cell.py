@@ -151,10 +151,25 @@ class Cell:
     def votes(self) -> int:
         return self.asked * self.tasks_per_round * self.rounds * self.replications
 
+    @cached_property
+    def cost_of_a_replication(self) -> int:
+        """In the unit of `Rule.cost_of_a_round`. The rules share the votes, so those count once."""
+        shape = self.shape(1)
+        costs = [kind.cost_of_a_round(settings, shape) for kind, settings in self.rules.values()]
+        return self.rounds * (shape.votes_asked + sum(max(cost - shape.votes_asked, 0) for cost in costs))
+
+    @cached_property
+    def cost_of_fits(self) -> int:
+        """In a round of one replication, by the rules that fit a table to it."""
+        fitted = [rule for rule in self.all_rules if rule.kind.fits_each_round()]
+        return sum(kind.cost_of_a_round(settings, self.shape(1)) for kind, settings in fitted)
+
     def shape(self, replications: int) -> Shape:
         sizes = self.voters, len(self.classes), self.tasks_per_round, replications
         even_records = self.all_vote and not self.renewing
-        return Shape(*sizes, even_records, self.voter_indices, self.population.group_stakes)
+        taking_part = sum(group.participation * self.counts[name] for name, group in self.groups.items())
+        turnout = self.committee.size if self.committee else None, taking_part / self.voters
+        return Shape(*sizes, even_records, self.voter_indices, self.population.group_stakes, *turnout)
 
     def matrices(self, group: str, hard: int = 0, resting: bool = False) -> np.ndarray:
         """A group's transition matrices on tasks of the degree of difficulty `hard`, while it attacks or rests."""

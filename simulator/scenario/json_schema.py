@@ -56,9 +56,7 @@ def json_schema() -> dict[str, Any]:
     top = described(TopLevel)
     top["properties"] |= {
         "voters": named_tables("voters", VOTER_KINDS.kinds),
-        "rules": named_tables(
-            "rules", {name: kind.Settings for name, kind in RULE_KINDS.kinds.items() if kind.runs_in_rounds()}
-        ),
+        "rules": named_tables("rules", {name: kind.scenario_settings() for name, kind in RULE_KINDS.kinds.items()}),
         "sweep": SWEPT,
     }
     return {"$schema": DRAFT, **top, "title": "votefusion scenario", "definitions": definitions}

@@ -142,10 +142,9 @@ def _rule(name: str, tables: dict[str, Any], context: Context) -> RuleChoice:
     kind, table = kind_of("rules", name, tables[name], RULE_KINDS)
     if name == BASELINE and table["kind"] != BASELINE:
         raise problem(f"rules.{name}.kind", table["kind"], "this name is the baseline's. Rename the table.")
-    if not kind.runs_in_rounds():
-        raise problem(f"rules.{name}.kind", table["kind"], "fits a whole table of votes, so it runs only in `fuse`.")
     others = {key: {"kind": key, **other} for key, other in tables.items() if key != name and isinstance(other, dict)}
-    return RuleChoice(kind, _validate_table(kind.Settings, kind.table_among(table, others), ("rules", name), context))
+    table = kind.table_among(table, others)
+    return RuleChoice(kind, _validate_table(kind.scenario_settings(), table, ("rules", name), context))
 
 
 def _validate_table(model: type[Table], table: dict[str, Any], place: tuple[str, str], context: Context) -> Table:
@@ -256,6 +255,13 @@ def _check_rules(cell: Cell) -> None:
             fix = 'Put it in a table of another name, with kind = "plurality".'
             raise problem(f"rules.{BASELINE}.{key}", value, f"the baseline takes no {key}. {fix}")
     for name, rule in cell.rules.items():
+        if rule.fits_each_round and cell.tasks_per_round == 1:
+            fix = "Set tasks_per_round to the size of the table, such as 200, with few rounds and replications."
+            raise problem(f"rules.{name}", None, f"fits a table to each round, and a round has one task. {fix}")
+        for part in rule.parts:
+            if idle := part.idle_controls:
+                reason = f"{part.settings.kind} has only `fit`, so it has no feedback loop."
+                raise problem(f"rules.{name}", None, f"{reason} Remove its {' and '.join(idle)}.")
         if cell.renewing and not rule.can_forget:
             group = cell.renewing[0]
             way = "whitewash" if cell.groups[group].whitewashes else "churn"

@@ -15,6 +15,7 @@ SETTLED = 1e-4  # the largest change of a task's estimate in one pass
 
 class AbilityModel(Rule):
     on_request: ClassVar[bool] = True
+    votes_by_weight = False
 
     class Settings(FixedSettings):
         iterations: Passes = 500
@@ -30,6 +31,7 @@ class Bwa(AbilityModel):
     """
 
     plain_words = "A weighted average of the votes for each class, which trusts voters who stay near it."
+    fit_cost = 300_000, 70
     PRIOR_VOTES, PRIOR_PRECISION = 15, 1
 
     @classmethod
@@ -63,6 +65,7 @@ class Mace(AbilityModel):
     """
 
     plain_words = "It learns how often each voter knows the answer, and what it says when it guesses."
+    fit_cost = 1_000_000, 100
     COMPETENCE_PRIOR, SPAM_PRIOR = 0.5, 10
 
     @classmethod
@@ -97,6 +100,7 @@ class Glad(AbilityModel):
     """
 
     plain_words = "It learns each voter's ability and each task's difficulty."
+    fit_cost = 1_400_000, 450
 
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:

@@ -9,7 +9,7 @@ from pydantic import Field
 from simulator import kernels
 from simulator.memory import SPLIT, check_memory
 from simulator.randomness import Stream
-from simulator.rules.rule import RULE_KINDS, Rule
+from simulator.rules.rule import RULE_KINDS, Rule, Shape
 from simulator.rules.settings import FixedSettings, Passes
 from simulator.rules.tables.confusion_em import Estimate, iterate
 from simulator.rules.tables.confusions import Confusions
@@ -31,11 +31,17 @@ class Ebcc(Rule):
     """Dawid-Skene with hidden subtypes of each class, which capture errors that voters share."""
 
     plain_words = "Like dawid-skene, with hidden subtypes of each class, which allow for errors that voters share."
+    votes_by_weight = False
+    fit_cost = 19_000_000, 5600
 
     class Settings(FixedSettings):
         subtypes: Annotated[Whole, Field(ge=1, le=100)] | None = None
         starts: Annotated[Whole, Field(ge=1, le=1000)] | None = None
         iterations: Passes | None = None
+
+    @classmethod
+    def cost_of_a_round(cls, settings: Any, shape: Shape) -> int:
+        return super().cost_of_a_round(settings, shape) * (settings.starts or MOST_STARTS) // MOST_STARTS
 
     @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:

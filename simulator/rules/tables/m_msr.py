@@ -35,6 +35,8 @@ class MMsr(Rule):
 
     plain_words = "It weights voters by how often pairs of them agree, and leaves out pairs that do not fit."
     on_request: ClassVar[bool] = True
+    votes_by_weight = False  # its weights come of the votes that they weigh
+    fit_cost = 1_000_000, 320
 
     class Settings(FixedSettings):
         iterations: Passes = 500

@@ -65,6 +65,8 @@ class Recommended(Rule):
     """The label that `fuse` recommends, with a confidence. It has no settings."""
 
     plain_words = "An average of three models of the voters, in which copies count once."
+    votes_by_weight = False
+    fit_cost = 22_000_000, 7300
     Settings: ClassVar[type[FixedSettings]] = FixedSettings
 
     @classmethod

@@ -1,4 +1,4 @@
-"""What every registered rule owes the engine."""
+"""What every registered rule owes the engine. Those that fit each round are slow, and have test_fitted_rounds.py."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from simulator import RULE_KINDS, RuleSettings
 from simulator.model import VotingModel
 from tests.builders import cell, play
 
-IN_ROUNDS = {name: kind for name, kind in RULE_KINDS.kinds.items() if kind.runs_in_rounds()}
+IN_ROUNDS = {name: kind for name, kind in RULE_KINDS.kinds.items() if not kind.fits_each_round()}
 LEARNERS = [name for name, kind in IN_ROUNDS.items() if issubclass(kind.Settings, RuleSettings)]
 WITHOUT_GOLD = [name for name in IN_ROUNDS if name != "guarded"]  # gold can teach a rule to overrule every voter
 CONTROLLED = [name for name in LEARNERS if name in WITHOUT_GOLD]

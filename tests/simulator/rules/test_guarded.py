@@ -112,7 +112,7 @@ def test_a_candidate_may_be_another_table_and_survives_being_stored():
         ({"gold": 0}, "gold = 0: must be more than 0"),
         ({"candidates": []}, "is empty"),
         ({"candidates": ["logodds"]}, "entry 1 = .*Did you mean 'log-odds'"),
-        ({"candidates": ["ebcc"]}, "only in `fuse`"),
+        ({"candidates": ["ebcc"]}, "a round has one task"),
         ({"candidates": ["guarded"]}, "a guard itself"),
         ({"candidates": [{"kind": "iwmv", "decay": 2}]}, "entry 1.decay = 2: must be 1 or less"),
         ({"candidates": [{"kind": "iwmv", "gold": 0.5}]}, "told the guard's gold"),

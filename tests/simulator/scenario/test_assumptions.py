@@ -80,8 +80,8 @@ def test_the_list_has_just_the_features_that_cells_can_have():
         "copier": {"count": 1, "copies": "honest"},
         "disguised": {"count": 1},
     }
-    rules = {"iwmv": {"decay": 0.9, "forced_errors": 1, "stop": {"lead": 2}}, "dictator": {}}
-    tested = cell(voters=voters, rules=rules, committee={"size": 3, "by": "weight"})
+    rules = {"iwmv": {"decay": 0.9, "forced_errors": 1, "stop": {"lead": 2}}, "dictator": {}, "bwa": {}}
+    tested = cell(voters=voters, rules=rules, tasks_per_round=2, committee={"size": 3, "by": "weight"})
     found = {feature.name for rule in tested.rules.values() for feature in assumptions.features(tested, rule)}
     assert found == set(assumptions.FEATURES) >= set().union(*(method.supports for method in METHODS.values()))
 

@@ -36,6 +36,7 @@ GROUP_COLOURS = ("#117733", "#88CCEE", "#AA4499", "#DDCC77", "#332288", "#CC6677
 MARKERS = ("D", "P", "X", "*", "h", "p", "d")  # no triangles, which stand for limits
 FIXED_MARKERS = dict(zip(FIXED_COLOURS, "osPXhp*d8H", strict=True))
 DASHES = ("-", "--", ":", "-.")
+FIXED_DASHES = dict.fromkeys(FIXED_COLOURS, "-") | {"ebcc": (0, (3, 3))}  # it often covers dawid-skene
 WIDE_SCRIPT_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
 MISSING_GLYPH = r"Glyph \d+ .*missing from|Matplotlib currently does not support .* natively"
 DOTS_PER_INCH = 200
@@ -92,7 +93,8 @@ def pens_by_kind(kinds: Mapping[str, str | None]) -> dict[str, Pen]:
     labels = short_labels(kinds, WIDE_LABEL)
     owners = {kind: rule for rule, kind in reversed(list(kinds.items()))}
     owners |= {rule: rule for rule, kind in kinds.items() if kind in (rule, None)}
-    looks = {owners[kind]: (FIXED_COLOURS[kind], FIXED_MARKERS[kind], "-") for kind in FIXED_COLOURS if kind in owners}
+    fixed = [kind for kind in FIXED_COLOURS if kind in owners]
+    looks = {owners[kind]: (FIXED_COLOURS[kind], FIXED_MARKERS[kind], FIXED_DASHES[kind]) for kind in fixed}
     for i, rule in enumerate([rule for rule in kinds if rule not in looks]):
         lap, place = divmod(i, len(RULE_COLOURS))
         looks[rule] = RULE_COLOURS[place], MARKERS[i % len(MARKERS)], DASHES[lap % len(DASHES)]

@@ -13,7 +13,7 @@ from simulator.randomness import CommitteeSampler, Stream, task_addresses
 Derived = TypeVar("Derived")
 
 NONE = -1  # no vote, no decision, or nothing to learn from
-ORDER = Stream("order")
+ORDER, CAMPS = Stream("order"), Stream("camps")
 EQUAL_WEIGHTS, OWN_CLASS_ONLY = np.empty((0, 0, 0)), np.empty((0, 0))
 
 
@@ -262,6 +262,11 @@ class Votes:
         if self.round_draws is not None:
             return self.round_draws
         return Stream("tie").uniform(task_addresses(0, range(1), self.tasks, range(1))).ravel()
+
+    @property
+    def swaps_equal_camps(self) -> bool:
+        """A round tosses a coin between two camps of one size, or the order of a scenario's groups would decide."""
+        return self.round_draws is not None and CAMPS.uniform(self.round_draws[:1].view(np.uint64))[0] < 0.5
 
     def derived(self, build: Callable[[Self], Derived]) -> Derived:
         """`build(self)`, worked out once for all the rules that need it."""

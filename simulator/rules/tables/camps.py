@@ -28,7 +28,8 @@ def find_camps(votes: Votes, labels: np.ndarray, counts_as: np.ndarray, is_origi
         return nobody
     lean = _excess_agreement(votes, first) - _excess_agreement(votes, second)
     lean = np.bincount(votes.voter, lean, votes.voters) / np.maximum(votes.per_voter, 1)
-    if counts_as @ np.sign(lean.round(9)) < 0:
+    lead = counts_as @ np.sign(lean.round(9))
+    if (lead < 0) != (abs(lead) < TINY and votes.swaps_equal_camps):
         lean = -lean
     camp, of_votes = nobody.copy(), _sides(lean[votes.voter])
     camp[votes.voter] = of_votes

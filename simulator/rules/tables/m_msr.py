@@ -57,7 +57,7 @@ class MMsr(Rule):
             return renewed, np.abs(renewed - skills).max()
 
         skills, passes, settled = iterate(one_pass, np.full(votes.voters, 0.5), settings.iterations, SETTLED)
-        skills = np.clip(skills * _signs(products), min(margin - 1 / rivals, 0), 1 - margin)
+        skills = np.clip(skills * _signs(products, votes.swaps_equal_camps), min(margin - 1 / rivals, 0), 1 - margin)
         weights = np.log((1 + rivals * skills) / (1 - skills))
         return Decisions(*votes.weighted_vote(weights)[:2], passes, settled, weights)
 
@@ -87,7 +87,7 @@ def _lots(votes: Votes) -> np.ndarray:
     return votes.first[votes.task] + rank % parts[votes.task]
 
 
-def _signs(products: "csr_array") -> np.ndarray:
+def _signs(products: "csr_array", swaps_equal_camps: bool) -> np.ndarray:
     """Those of the leading eigenvector of a lazy walk on the products' signs.
 
     The products fix them only up to a flip of each connected group of voters, so most of a group are made positive.
@@ -99,4 +99,5 @@ def _signs(products: "csr_array") -> np.ndarray:
     for _ in range(SIGN_PASSES):
         vector = (vector + edges @ vector / partners) / 2
     signs, group = np.where(vector < 0, -1, 1), connected_components(edges != 0, directed=False)[1]
-    return np.where(np.bincount(group, signs)[group] < 0, -signs, signs)
+    lead = np.bincount(group, signs)[group]
+    return np.where((lead < 0) | ((lead == 0) & swaps_equal_camps), -signs, signs)

@@ -13,7 +13,7 @@ from simulator.runner.local import Runner
 from simulator.runner.supply import VOTES_WORTH_WORKERS
 from simulator.scenario.json_schema import json_schema
 from simulator.store.work import Store
-from tests.builders import cell, play, scenario
+from tests.builders import cell, play, scenario, standard_errors
 
 FITTED = [name for name, kind in RULE_KINDS.kinds.items() if kind.fits_each_round()]
 
@@ -53,7 +53,8 @@ def fitted_by_hand(kind, settings, votes, tie_draws):
     decisions = np.full(len(tie_draws), -1)
     if len(rows):
         places, (tasks, voters, classes) = zip(*(pd.factorize(rows[n], sort=True) for n in rows), strict=True)
-        found = kind.fit(Votes(*np.array(places, np.int32), len(tasks), len(voters), len(classes)), settings)
+        sizes = len(tasks), len(voters), len(classes)
+        found = kind.fit(Votes(*np.array(places, np.int32), *sizes, tie_draws[tasks]), settings)
         for place, task in enumerate(tasks):
             leaders = found.ties[found.ties[:, 0] == place, 1].tolist() or [found.labels[place]]
             decisions[task] = classes[leaders[int(tie_draws[task] * len(leaders))]]
@@ -88,6 +89,14 @@ def test_fuse_gives_the_labels_of_a_replay(tmp_path):
     fused = simulator.fuse(votes[["task", "voter", "vote"]], rules=[]).labels
     decided = replay.decisions.query("rule == 'recommended'").set_index("task")["decision"]
     assert fused["label"].tolist() == decided[fused["task"].astype(int)].tolist() and len(fused) == 40
+
+
+def test_the_group_that_is_listed_first_does_not_win_between_mirrored_camps():
+    voters = {"honest": {"count": 4, "gamma": 1}, "malicious": {"count": 4, "gamma": 1}}
+    rules = {"m-msr": {}, "recommended": {}}
+    seen = play(cell(voters=voters, classes=2, rounds=1, replications=24, tasks_per_round=40, rules=rules))
+    errors = (seen["decisions"][0, 1:] != seen["truths"]).mean(axis=(1, 2))
+    assert standard_errors(errors, 0.5, 24).max() < 4
 
 
 def test_blocks_and_other_rules_change_nothing():

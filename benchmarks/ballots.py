@@ -18,7 +18,7 @@ def nanoseconds_a_vote(classes: int, ballot: str | None) -> float:
     for _ in range(REPEATS):
         start = process_time()
         for voter in model.voters:
-            voter.step()
+            voter.cast()
         times.append(process_time() - start)
     model.release()
     return 1e9 * min(times) / (VOTERS * REPLICATIONS)

@@ -3,13 +3,14 @@
 import mesa
 import numpy as np
 
+from simulator.errors import InputError
 from simulator.model.batch import VoteBatch
 from simulator.model.feedback import FeedbackLoop, Round
 from simulator.model.pool import VoterPool
 from simulator.rules import Rule
 from simulator.scenario import Cell
-from simulator.voters import VoterGroup
-from simulator.votes import Ballots
+from simulator.voters import Tasks, VoterGroup
+from simulator.votes import NONE, Ballots, checked_labels
 
 
 class VotingPlace(mesa.Model):
@@ -18,13 +19,14 @@ class VotingPlace(mesa.Model):
     cell: Cell
     pool: VoterPool
     replications: range
+    round: int
     batch: VoteBatch
     tasks: Round
     ballots: Ballots
 
 
 class Voter(mesa.Agent):
-    """One member of a group.
+    """One member of a group. An agent of a subclass that overrides `vote` takes that member's place.
 
     Attributes:
         index: Its place in its group.
@@ -34,9 +36,11 @@ class Voter(mesa.Agent):
     model: VotingPlace
 
     def __init__(self, model: VotingPlace, group: str, index: int) -> None:
-        super().__init__(model)
+        if index not in range(model.cell.counts.get(group, 0)):
+            raise InputError(f"There is no voter {index!r} in {group!r}. Members count from 0 in {model.cell.counts}.")
         self.group, self.index = group, index
-        self.voter_index = model.cell.voter_indices[group].start + index
+        self.voter_index = model.cell.voter_indices[group].start + int(index)
+        super().__init__(model)
 
     @property
     def settings(self) -> VoterGroup:
@@ -59,12 +63,31 @@ class Voter(mesa.Agent):
 
     @property
     def votes(self) -> np.ndarray:
-        """Its votes in the latest round, (tasks, replications), before it reacts to any rule."""
+        """Its votes in the latest round, (tasks, replications), before it reacts to any rule; -1 for none."""
+        if not self.model.round:
+            return _none_yet(self.model)
         return self.model.ballots.votes[self.voter_index].copy()
 
-    def step(self) -> None:
-        """Votes on the whole batch."""
-        self.model.batch.cast(self.voter_index)
+    @property
+    def has_own_vote(self) -> bool:
+        return type(self).vote is not Voter.vote
+
+    def vote(self, tasks: Tasks, drawn: np.ndarray) -> np.ndarray:
+        """Its votes in the coming round, where the scenario would have it vote `drawn`. -1 abstains.
+
+        All arrays are (tasks, replications). The model and its agents still show the round before.
+        """
+        return drawn
+
+    def cast(self) -> None:
+        """Votes on the whole batch, which is one round if any voter has its own `vote`."""
+        batch = self.model.batch
+        batch.cast(self.voter_index)
+        if self.has_own_vote:
+            tasks = Tasks(batch.rounds, batch.tasks.truths[0], batch.tasks.hard[0], batch.tasks.addresses[0])
+            votes = self.vote(tasks, batch.votes[0, self.voter_index].copy())
+            name = f"the votes from {type(self).__name__}.vote, for voter {self.index} of {self.group},"
+            batch.overrule(self.voter_index, checked_labels(name, votes, tasks.truths.shape, batch.classes))
 
 
 class FusionNode(mesa.Agent):
@@ -80,7 +103,7 @@ class FusionNode(mesa.Agent):
     def __init__(self, model: VotingPlace, name: str) -> None:
         super().__init__(model)
         self.name, self.loop = name, FeedbackLoop(model.cell, name, len(model.replications))
-        self.decisions, self.all_votes_asked = np.empty((0, 0), np.int16), 0
+        self.decisions, self.all_votes_asked = _none_yet(model), 0
 
     @property
     def rule(self) -> Rule:
@@ -99,3 +122,7 @@ class FusionNode(mesa.Agent):
         self.ballots = ballots = self.loop.ask(self.model.ballots)
         self.all_votes_asked += self.loop.votes_asked
         self.decisions = self.loop.learn(self.model.tasks, ballots, self.loop.decide(ballots))
+
+
+def _none_yet(model: VotingPlace) -> np.ndarray:
+    return np.full((model.cell.tasks_per_round, len(model.replications)), NONE, np.int16)

@@ -80,7 +80,10 @@ class VoteBatch:
             votes = checked_labels("votes", votes, addresses.shape, self.classes)
         if question := group.question(self.classes):  # colluders agree on a class, but each has its own question
             votes = np.where(votes == NONE, NONE, question.ask(votes, addresses, name, index).vote)
-        self._flat_votes[:, voter_index] = votes.reshape(len(votes), -1)
+        self.overrule(voter_index, votes)
+
+    def overrule(self, voter_index: int, votes: np.ndarray) -> None:
+        self._flat_votes[:, voter_index] = votes.reshape(len(self.rounds), -1)
 
     def leave_out(self, voter_indices: list[int]) -> None:
         self.absent = voter_indices
@@ -96,7 +99,7 @@ class VoteBatch:
         if self.cell.committee is None:
             return tasks, ballots
         rows = np.stack([each[row] for each in self._rows.values()]).reshape(-1, *tasks.truths.shape)
-        source = OnDemand(self, number, tasks.addresses, rows, self.seeds) if self.cell.draws_on_demand else ballots
+        source = ballots if self.pool.voting_order else OnDemand(self, number, tasks.addresses, rows, self.seeds)
         return tasks, CommitteeBallots.drawn(ballots, source, self.pool.committee_sampler)
 
     def shifts(self, voters: np.ndarray, rounds: np.ndarray, addresses: np.ndarray, seeds: np.ndarray) -> np.ndarray:

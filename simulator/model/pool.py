@@ -18,9 +18,14 @@ class Place(NamedTuple):
 
 
 class VoterPool:
-    """Arrays have an entry for each voter. Each is built on first use."""
+    """Arrays have an entry for each voter. Each is built on first use.
 
-    def __init__(self, cell: Cell) -> None:
+    Args:
+        everyone_votes: Even where it would do to draw a committee's votes on demand.
+    """
+
+    def __init__(self, cell: Cell, everyone_votes: bool = False) -> None:
+        self._draws_on_demand = cell.draws_on_demand and not everyone_votes
         self.cell, self.groups = cell, cell.population.present
         self.plain = {name for name, group in self.groups.items() if group.is_plain}
         self.varying = {name for name, group in self.groups.items() if group.varies}
@@ -35,7 +40,7 @@ class VoterPool:
     @cached_property
     def voting_order(self) -> list[int]:
         """The voters, with the groups that look at others' votes last. Empty where votes are drawn on demand."""
-        groups = [] if self.cell.draws_on_demand else sorted(self.groups, key=lambda name: self.groups[name].votes_last)
+        groups = [] if self._draws_on_demand else sorted(self.groups, key=lambda name: self.groups[name].votes_last)
         return [index for name in groups for index in range(self.cell.voters)[self.cell.voter_indices[name]]]
 
     @cached_property

@@ -88,7 +88,7 @@ class VotingBlock(VotingPlace):
     def _collect_votes(self) -> None:
         """Lets the voters vote on the next batch of rounds."""
         turns = self._turns()
-        ahead = min(rounds_per_batch(self.cell, len(self.replications), len(turns)), self.cell.rounds - self.round)
+        ahead = min(self._rounds_ahead(len(turns)), self.cell.rounds - self.round)
         if ahead == 0:
             raise RuntimeError(f"all {self.cell.rounds} rounds of the scenario have been played")
         rounds = range(self.round + 1, self.round + 1 + ahead)
@@ -100,7 +100,10 @@ class VotingBlock(VotingPlace):
             if len(turn) > 1:
                 self.batch.cast(turn.start, len(turn))
             elif turn.start not in absent:
-                self.voters[turn.start].step()
+                self.voters[turn.start].cast()
+
+    def _rounds_ahead(self, turns: int) -> int:
+        return rounds_per_batch(self.cell, len(self.replications), turns)
 
     def _turns(self) -> list[range]:
         return self.pool.turns
@@ -139,7 +142,7 @@ class VotingModel(VotingBlock):
         block = replications if isinstance(replications, range) else range(1 if replications is None else replications)
         if not block or block.step != 1 or block.start < 0:
             raise InputError(f"replications = {replications}: give a number, or consecutive ones, like range(7, 9).")
-        self._is_built = False
+        self._is_built = self._has_own_voters = False
         super().__init__(VoterPool(_cell_of(source[0], keys, seed)), block)
         self._is_built, self._lacks_a_node = True, False
         self._errors = {name: np.zeros(3) for name in self.cell.rules}  # the latest round, all, and the final ones
@@ -153,6 +156,8 @@ class VotingModel(VotingBlock):
         """One round. A subclass that puts its own `datacollector` in place collects when it sees fit."""
         if self._lacks_a_node:
             raise RuntimeError("a FusionNode was removed. To play without a rule, leave it out of the scenario")
+        if self._has_own_voters:
+            self.batch.rounds = range(0)  # nothing cast earlier stands, not even by a step that raised
         super().step()
         is_final = self.round > self.cell.rounds - self.cell.final_rounds
         for node in self.nodes:
@@ -161,9 +166,17 @@ class VotingModel(VotingBlock):
             errors[1:] += error, error * is_final
         self._own_collector.collect(self)
 
+    def counts(self) -> Counts:
+        if self._has_own_voters:
+            raise RuntimeError("counts rest on the scenario's voters. With your own, read the datacollector")
+        return super().counts()
+
     def register_agent(self, agent: mesa.Agent) -> None:
-        if self._is_built and isinstance(agent, Voter | FusionNode):
-            raise RuntimeError("voters and rules come from the scenario, and cannot be added to a model")
+        if isinstance(agent, Voter) and agent.has_own_vote:
+            self._seat(agent)
+        elif self._is_built and isinstance(agent, Voter | FusionNode):
+            fix = "A subclass of Voter that overrides `vote` can take a voter's place"
+            raise RuntimeError(f"voters and rules come from the scenario, and cannot be added to a model. {fix}")
         super().register_agent(agent)
 
     def deregister_agent(self, agent: mesa.Agent) -> None:
@@ -172,15 +185,30 @@ class VotingModel(VotingBlock):
         self._lacks_a_node |= isinstance(agent, FusionNode)
         if isinstance(agent, Voter):
             self.absent = [*self.absent, agent.voter_index]
-            self.batch.rounds = range(0)  # the votes cast ahead are void, copies of its own too
+            if not self._has_own_voters:  # who vote no round ahead, and may remove a voter as they vote
+                self.batch.rounds = range(0)  # the votes cast ahead are void, copies of its own too
             for node in self.nodes:
                 node.loop.expect_absences()
+
+    def _seat(self, voter: Voter) -> None:
+        """In the place of the voter who has its index, whose removal prepares the rules for abstentions."""
+        if self.cell.groups[voter.group].overrides("react"):
+            raise InputError(f"voters.{voter.group} react to each rule, which would undo a `vote`. Use another kind.")
+        if not self._has_own_voters:
+            self._has_own_voters, self.pool = True, VoterPool(self.cell, everyone_votes=True)
+        if voter.voter_index not in self.absent:
+            self.voters[voter.voter_index].remove()
+        self.voters[voter.voter_index] = voter
+        self.absent = [index for index in self.absent if index != voter.voter_index]
 
     def _make_voters(self) -> list[Voter]:
         return self._all_voters()
 
+    def _rounds_ahead(self, turns: int) -> int:
+        return 1 if self._has_own_voters else super()._rounds_ahead(turns)
+
     def _turns(self) -> list[range]:
-        """Every voter takes its own step, as it may have been removed or changed."""
+        """Every voter takes its own turn, as it may have been removed or changed."""
         return [range(index, index + 1) for index in self.pool.voting_order]
 
 

@@ -36,10 +36,8 @@ class Attacks(Results):
 
     def chosen_keys(self, rule: str) -> list[str]:
         """The swept keys that one chooses along with that rule. The others are circumstances."""
-        own = f"rules.{rule.lower()}", "committee", "voter_count"
-        return [
-            key for plain, key in self.plain_keys.items() if any(f"{plain}.".startswith(f"{each}.") for each in own)
-        ]
+        own = f"rules.{rule.lower()}.", "committee.", "voter_count."
+        return [key for plain, key in self.plain_keys.items() if f"{plain}.".startswith(own)]
 
     def worst_cases(self, sees: str) -> pd.DataFrame:
         """A row for each `choice` of a rule and its swept keys, from the cell where it errs most. The best is first."""
@@ -78,8 +76,9 @@ def _worst_case(row: Row) -> str:
     if ceiling <= row["error_high"] and error > 0:
         return f"an error of {number(ceiling, 2)}, which no attack can exceed"
     digits = 2 if pd.isna(ceiling) else digits_apart(error, ceiling)
-    found = f"an error {'of ' + number(error, digits) if error else under(row['error_high'])} under the strongest attack found"
-    return found if pd.isna(ceiling) else f"{found}, and provably at most {number(ceiling, digits)} under any"
+    size = f"of {number(error, digits)}" if error else under(row["error_high"])
+    found = f"an error {size} against the strongest attack found"
+    return found if pd.isna(ceiling) else f"{found}, and provably at most {number(ceiling, digits)} against any"
 
 
 def _widest_gap(attacks: Attacks) -> str:
@@ -108,9 +107,7 @@ def errors_table(attacks: Attacks) -> Table:
 
     threats = attacks.threats[::-1]
     headers = ["Rule", "Scenario's attack", *(THREATS[sees].capitalize() for sees in threats), "Proved ceiling"]
-    note = (
-        "Under each threat, the error is that of the strongest attack found. Only a ceiling rules out a stronger one."
-    )
+    note = "Sealed and seen are the strongest attacks found. Only a ceiling rules out a stronger one."
     return by_cell(attacks, headers, _by_rule(attacks, fields), "Error over all rounds (95%)", note, "attacks.csv")
 
 

@@ -159,9 +159,10 @@ def _unsettled(results: Results) -> str:
 
 
 def _typed_attack(results: Results, folder: Path | None) -> str:
-    """Where a rule that learns beat plurality among attackers, who might have made use of its learning."""
+    """Where a rule that learns, in a round or over many, beat plurality among attackers, who might exploit that."""
     summary, attackers = results.summary, results.run["attackers"]
-    if not attackers or BETTER not in verdict(summary[summary["rule"].isin(learners(results))]):
+    by_record = [rule for rule, traits in rule_traits(results).items() if traits.weighs_by == "record"]
+    if not attackers or BETTER not in verdict(summary[summary["rule"].isin([*by_record, *learners(results)])]):
         return ""
     place = folder or shared_path(results)
     where = "" if folder or place.parts else ", in the folder of these results"

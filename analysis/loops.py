@@ -50,7 +50,7 @@ def locked_in(results: Results, cells: Collection[int], each: int) -> pd.DataFra
 
 
 def shared_path(results: Results) -> Path:
-    """The folder as a page names it. It is made to be passed on, and a path from the root tells of its maker's machine."""
+    """The folder as a page names it. Pages get passed on, and a path from the root tells of their maker's machine."""
     return results.folder if not results.folder.anchor and ".." not in results.folder.parts else Path()
 
 

@@ -188,7 +188,8 @@ def breakdown(
     """For each rule, the largest `share` of a group up to which its final error stays under `limit`.
 
     That error is the mean over the classes that can occur, whatever their prior. `worst_share` is the same under the
-    strongest attack found, by a group that `sees` the "votes" or only the "weights". With `out`, the sweep that found it is kept there, with its report.
+    strongest attack found, by a group that `sees` the "votes" or only the "weights".
+    With `out`, the sweep of the scenario's own attack is kept there, with its report.
     """
     _check_where(workers, cluster)
     cell, sees = _cell_for_breakdown(scenario, overrides or {}, group, limit), _threat(sees)

@@ -13,8 +13,9 @@ from analysis.report.page import Part, Picture, Spread, in_turn, write_page
 from analysis.report.simulation import what_was_run
 
 THREAT = (
-    "The voters of the group “{group}” act as one. They know the truth, the scenario, the rule and its weights, but not "
-    "which tasks are checked. With votes sealed they vote before they learn the others' votes, and with votes seen, after."
+    "The voters of the group “{group}” act as one. They know the truth, the scenario, the rule and its weights, but "
+    "not which tasks are checked. With votes sealed they vote before they learn the others' votes, and with votes "
+    "seen, after."
 )
 CASES = (
     "The best worst case is at the top. Bars are 95% intervals, from draws that the search did not see. A rule without "

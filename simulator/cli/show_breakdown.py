@@ -22,9 +22,7 @@ def show_breakdown(shares: pd.DataFrame, group: str, limit: float) -> None:
     if obstacle:
         say(f"No stronger attack by {group} was searched for: {obstacle}")
     else:
-        say(
-            "The strongest attack is survived where a proof, or the interval, keeps the overall error under the limit too."
-        )
+        say("Against the strongest attack, the error over all rounds and both intervals must stay under it too.")
     if limit <= 0.5:
         say("A share at which most replications lock in is not survived.")
     if whole == "voters" and (fewest, most) != (0, voters):

@@ -80,7 +80,7 @@ class ResultsFolder:
 
     @contextmanager
     def redrawing(self) -> Iterator[Path]:
-        """Like `publishing`, but tables and scenarios stay as they are, edited or not, and so does what run.json says."""
+        """Like `publishing`, but tables and scenarios stay, edited or not, and so does what run.json says."""
         with self._staging() as staging:
             listing = self._listing()
             kept = {name: listing[name] for name in listing if name == RUN or name.endswith((".csv", ".toml"))}

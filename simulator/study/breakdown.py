@@ -81,7 +81,7 @@ class Breakdown:
     def with_worst_shares(
         self, typed: pd.DataFrame, sees: str, workers: int | None, cluster: str | None
     ) -> pd.DataFrame:
-        """Those rows, led by the share that is also survived under the strongest attack. `why_no_worst` may say none."""
+        """Those rows, led by the share that is survived under the strongest attack too, if there can be a search."""
         rows = typed.to_dict("records")
         votes = sum(Target(self.cell, self.group, row["rule"]).votes for row in rows)
         obstacle = why_no_attack(self.cell, self.group) or ("the search is too large." if votes > MOST_VOTES else "")

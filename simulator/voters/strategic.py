@@ -15,7 +15,7 @@ from simulator.votes import NONE, CommitteeBallots, sum_in_order
 
 SEALED, SEEN = "weights", "votes"
 PLAN = (  # the keys that `Turn.memory` may hold for each replication, so that many plans play side by side
-    *("start", "on_rounds", "off_rounds", "strength", "last_rounds", "lie_low"),
+    *("start", "on_rounds", "off_rounds", "strength", "joining", "last_rounds", "lie_low"),
     *("threshold", "drift", "hopeless", "liars", "rival", "majority", "rehearse"),
 )
 REHEARSED_RIVALS = 3
@@ -37,6 +37,7 @@ class Strategic(Attacker):
 
     sees: Annotated[Literal["weights", "votes"], AnyCase] = "weights"
     strength: Probability = 1.0
+    joining: Probability = 1.0
     last_rounds: Rounds = 0
     lie_low: Rounds = 0
     threshold: Prospects | None = None
@@ -84,6 +85,9 @@ class Strategic(Attacker):
             wanted = np.where(plan.majority & (thresholds < np.inf), 0.0, np.inf)
             turning = by_head.lies(SimpleNamespace(**vars(plan) | at_once), wanted)
             votes = np.where((turning != by_head.cover).any(axis=0), turning, votes)
+        if np.any(plan.joining < 1):
+            joins = (turn.uniform_by_member("joining") < plan.joining) | _is_endgame(turn, plan)
+            votes = np.where(joins, votes, coalition.cover)
         return votes
 
     def remember(self, turn: Turn, decisions: np.ndarray) -> None:
@@ -94,6 +98,11 @@ class Strategic(Attacker):
             turn.memory["low_until"] = np.where(failed, turn.round + lie_low, turn.memory.get("low_until", 0))
 
 
+def _is_endgame(turn: Turn, plan: SimpleNamespace) -> Any:
+    """Whether a good record is of no more use."""
+    return turn.round > turn.rounds - plan.last_rounds
+
+
 def _thresholds(turn: Turn, plan: SimpleNamespace) -> np.ndarray:
     """For each task, the prospects that a lie needs: ∞ at rest, and -∞ where any will do."""
     resting = rests(turn.round, plan.start, plan.on_rounds, plan.off_rounds)
@@ -102,7 +111,7 @@ def _thresholds(turn: Turn, plan: SimpleNamespace) -> np.ndarray:
         resting = resting | (turn.uniform("strength") >= plan.strength)
     thresholds = np.empty(turn.truths.shape)
     thresholds[:] = np.where(resting, np.inf, plan.threshold + plan.drift * (turn.round - 1) / max(turn.rounds - 1, 1))
-    return np.where(turn.round > turn.rounds - plan.last_rounds, -np.inf, thresholds)
+    return np.where(_is_endgame(turn, plan), -np.inf, thresholds)
 
 
 def _cover(turn: Turn, weights: np.ndarray) -> np.ndarray:
@@ -139,7 +148,7 @@ class _Coalition:
     def rehearsed(self, plan: SimpleNamespace, thresholds: np.ndarray, votes: np.ndarray) -> np.ndarray:
         """Without the lies that a copy of the rule withstands, in place of which the next rivals are tried."""
         turn = self.turn
-        stands = np.logical_not(plan.rehearse) | (thresholds == np.inf) | (turn.round > turn.rounds - plan.last_rounds)
+        stands = np.logical_not(plan.rehearse) | (thresholds == np.inf) | _is_endgame(turn, plan)
         for attempt in range(min(turn.ballots.classes - 1, REHEARSED_RIVALS)):
             if attempt:
                 votes = np.where(stands, votes, self.lies(plan, thresholds))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from analysis.population import Crowd
-from simulator.randomness import Stream
+from simulator.randomness import Stream, keys_of, uniform_by_key
 from simulator.votes import Ballots
 
 
@@ -40,3 +40,8 @@ class Turn:
     def uniform(self, purpose: str) -> np.ndarray:
         """A draw on [0, 1) for each task, which the group's members share."""
         return Stream("turn", purpose, self.group).uniform(self.addresses)
+
+    def uniform_by_member(self, purpose: str) -> np.ndarray:
+        """A draw for each of (members, tasks, replications)."""
+        keys = keys_of(f"turn {purpose}", self.group, self.indices.stop - self.indices.start)
+        return uniform_by_key(self.addresses, keys[:, None, None])

@@ -44,6 +44,8 @@ class Space:
     def __init__(self, target: Target, sees: str) -> None:
         cell, rule, self.sees = target.cell, target.choice, sees
         self.axes: dict[str, Axis] = {"strength": lambda x: round(1 - x, 2)}
+        if cell.counts[target.group] > 1 and not target.is_plain_vote:  # such a rule may notice who votes alike
+            self.axes["joining"] = lambda x: round(1 - x, 2)
         if cell.counts[target.group] > 1 or rule.learns:
             self.axes["liars"] = lambda x: "heaviest" if x < 2 / 3 else "lightest"
         if len(cell.classes) > 2:

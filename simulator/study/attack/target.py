@@ -144,7 +144,8 @@ def check_attack(scenario: Scenario, group: str) -> None:
             if obstacle := why_no_attack(cell, group):
                 raise InputError(f"--group {group}: {obstacle}")
         has_members |= cell.counts[group] > 0
-        votes += sum(Target(cell, group, rule).votes + len(THREATS) * cell.votes for rule in cell.rules)
+        playing = cell.replications * cell.cost_of_a_replication // len(cell.rules)
+        votes += sum(Target(cell, group, rule).votes + len(THREATS) * playing for rule in cell.rules)
         if votes > MOST_VOTES:
             raise InputError(
                 f"{scenario.origin}: the search is too large, as the limit is the time of {MOST_VOTES:.0e} votes. "

@@ -42,6 +42,8 @@ def _sentences(plan: Strategic, classes: int) -> Iterator[str]:
         yield "All lie where that turns the plain majority."
     if plan.strength < 1:
         yield f"They attack on only {percent(plan.strength)} of the tasks, by lot."
+    if plan.joining < 1:
+        yield f"Each joins in only {percent(plan.joining)} of the lies, by lot."
     if plan.off_rounds:
         yield f"They attack for {counted(plan.on_rounds, 'round')} and rest for {plan.off_rounds:,}, in turn."
     if plan.lie_low:

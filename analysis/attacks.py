@@ -40,15 +40,22 @@ class Attacks(Results):
         return [key for plain, key in self.plain_keys.items() if f"{plain}.".startswith(own)]
 
     def worst_cases(self, sees: str) -> pd.DataFrame:
-        """A row for each `choice` of a rule and its swept keys, from the cell where it errs most. The best is first."""
-        rows = self.summary[self.summary["sees"] == sees]
-        rows = rows.assign(choice=[self._choice(cell, rule) for cell, rule in rows["rule"].items()])
+        """A row for each `choice` of a rule and its swept keys, from the cell where it errs most. The best is first.
+
+        A `yardstick` comes last, as nobody can choose a rule that is told who lies.
+        """
+        rows, traits = self.summary[self.summary["sees"] == sees], rule_traits(self)
+        rows = rows.assign(
+            choice=[self._choice(cell, rule) for cell, rule in rows["rule"].items()],
+            yardstick=[traits[rule].weighs_by == "truth" for rule in rows["rule"]],
+        )
         worst = rows.sort_values(["error", "error_high"], kind="stable").drop_duplicates("choice", keep="last")
-        return worst.sort_values(["error", "ceiling", "checks_per_task", "votes_per_task"], kind="stable")
+        return worst.sort_values(["yardstick", "error", "ceiling", "checks_per_task", "votes_per_task"], kind="stable")
 
     def _choice(self, cell: int, rule: str) -> str:
-        settings = cell_label(self, cell, self.chosen_keys(rule)).replace(f"{labels(self)['rule'][rule]}.", "")
-        return rule_name(labels(self)["rule"][rule]) + (f" ({settings})" if settings else "")
+        name = labels(self)["rule"][rule]
+        settings = [cell_label(self, cell, [key]).removeprefix(f"{name}.") for key in self.chosen_keys(rule)]
+        return rule_name(name) + (f" ({', '.join(settings)})" if settings else "")
 
 
 def findings(attacks: Attacks) -> list[str]:
@@ -58,8 +65,7 @@ def findings(attacks: Attacks) -> list[str]:
 
 
 def _best(attacks: Attacks, sees: str) -> Iterator[str]:
-    choices, traits = attacks.worst_cases(sees), rule_traits(attacks)
-    best, *others = (row for row in choices.to_dict("records") if traits[row["rule"]].weighs_by != "truth")
+    best, *others = attacks.worst_cases(sees).query("not yardstick").to_dict("records")
     gold = f"gold for {percent(best['checks_per_task'])} of the tasks" if best["checks_per_task"] else "no gold"
     needs = f"It needs {number(best['votes_per_task']).removesuffix('.0')} votes a task, and {gold}."
     yield f"With {THREATS[sees]}, the best worst case is that of {best['choice']}: {_worst_case(best)}. {needs}"
@@ -86,10 +92,13 @@ def _widest_gap(attacks: Attacks) -> str:
     if rows.empty:
         return ""
     row = rows.iloc[(rows["error"] - rows["typed_error"]).argmax()]
-    where = f" with {cell_label(attacks, row.name)}" if attacks.keys else ""
+    keys = [
+        key for key in attacks.keys if key in attacks.chosen_keys(row["rule"]) or not key.lower().startswith("rules.")
+    ]
+    where = f", with {cell_label(attacks, row.name, keys)}" if keys else ""
     typed = number(row["typed_error"], 2) if row["typed_error"] else under(row["typed_error_high"])
-    errs = f"{rule_name(row['rule'])}{where} errs {typed} under it, and {number(row['error'], 2)} under the strongest"
-    return f"The scenario's own attack hides most here: {errs}."
+    errs = f"it errs {typed} against that one, and {number(row['error'], 2)} against the strongest"
+    return f"The scenario's own attack flatters {rule_name(row['rule'])} most{where}: {errs}."
 
 
 def _scope(attacks: Attacks) -> str:

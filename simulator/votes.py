@@ -13,7 +13,7 @@ from simulator.randomness import CommitteeSampler, Stream, task_addresses
 Derived = TypeVar("Derived")
 
 NONE = -1  # no vote, no decision, or nothing to learn from
-ORDER, CAMPS = Stream("order"), Stream("camps")
+ORDER, CAMPS, GUESS = Stream("order"), Stream("camps"), Stream("guess")
 EQUAL_WEIGHTS, OWN_CLASS_ONLY = np.empty((0, 0, 0)), np.empty((0, 0))
 
 
@@ -64,6 +64,10 @@ class Ballots:
 
     def with_votes(self, votes: np.ndarray) -> "Ballots":
         return Ballots(votes, self.tie_draws, self.classes)
+
+    def with_other_luck(self) -> "Ballots":
+        """For voters who think a round through. They foresee no tie draw, nor any draw that follows from those."""
+        return Ballots(self.votes, GUESS.uniform(self.addresses), self.classes)
 
     def with_rows(self, indices: slice, rows: np.ndarray) -> "Ballots":
         """With other votes from those voters."""

@@ -82,3 +82,14 @@ class Game:
             return sum(map(max, table)) if sees == "votes" else max(map(sum, zip(*table, strict=True)))
 
         return value(0, 0, (0,) * (self.honest + self.attackers)) / self.rounds
+
+
+def random_game(generator, shorter=0):
+    """With as many rounds as can be solved in some seconds, or so many fewer."""
+    classes = int(generator.choice([2, 2, 2, 3]))
+    honest = int(generator.integers(2, 7 - classes))
+    attackers = int(generator.choice([1, 1, 2])) if honest > 2 else 1
+    feedback, gold = [("own", 0), ("own", 0), ("plurality", 0), ("none", 0.3), ("own", 0.3)][generator.integers(5)]
+    rounds = {3: 20, 4: 14, 5: 10, 6: 8}[honest + attackers] - 3 * (classes - 2) - shorter
+    formula = str(generator.choice(["sum", "max", "log-odds", "iwmv"]))
+    return Game(classes, honest, round(generator.uniform(0.65, 0.92), 2), attackers, rounds, formula, feedback, gold)

@@ -1,5 +1,6 @@
 """Figures of the strongest attacks. Each takes the `Attacks` of a folder."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ ERROR, WORST = with_intervals("error"), "Error under the strongest attack"
 COSTS = {"votes_per_task": "Votes a task", "checks_per_task": "Share of the tasks checked"}
 LOOKS = {"weights": ("#0072B2", "s"), "votes": ("#D55E00", "D")}  # the colour and marker of each threat
 MOST_CHOICES, MOST_SLICES = 20, 3
-ROW_HEIGHT, LABEL_WIDTH = 0.36, 2.2  # in inches
+ROW_HEIGHT, LABEL_WIDTH = 0.36, 2.6  # in inches; a row has room for two lines
 
 
 @house_style()
@@ -30,7 +31,7 @@ def worst_cases(attacks: Attacks) -> Figure:
     strongest = attacks.worst_cases(attacks.threats[0])
     shown = strongest.head(MOST_CHOICES).set_index("choice")
     chart, places = Chart(width=7.4), np.arange(len(shown))
-    (ax,), chart.height = chart.axes, ROW_HEIGHT * max(len(shown), 3)
+    (ax,) = chart.axes
 
     def mark(label: str, values: pd.Series, shift: float = 0, **look: Any) -> None:
         if values.notna().any():
@@ -42,7 +43,10 @@ def worst_cases(attacks: Attacks) -> Figure:
         ax.hlines(places + shift, rows["error_low"], rows["error_high"], colour)
         mark(f"strongest, {THREATS[sees]}", rows["error"], shift, marker=marker, color=colour, markersize=5)
     mark("proved ceiling", shown["ceiling"], marker="|", color=INK, markersize=18, markeredgewidth=1.5)
-    ax.set_yticks(places, [wrap(choice, LABEL_WIDTH, 9) for choice in shown.index], parse_math=False)
+    names = shown.index + np.where(shown["yardstick"], ", told who lies", "")
+    lines = ["\n".join(wrap(part, LABEL_WIDTH, 9) for part in re.split(r" (?=\()", name, maxsplit=1)) for name in names]
+    ax.set_yticks(places, lines, parse_math=False)
+    chart.height = ROW_HEIGHT * max(len(shown), 3) * max(2, *(line.count("\n") + 1 for line in lines)) / 2
     ax.set(xlabel="Error over all rounds", xlim=(0, min(ax.get_xlim()[1], 1)), ylim=(len(shown) - 0.5, -0.5))
     if len(strongest) > len(shown):
         chart.footnote(f"Shows the best {len(shown)} of {len(strongest):,} choices.")
@@ -57,12 +61,12 @@ def varying_costs(attacks: Attacks) -> list[str]:
 def worst_by_cost(attacks: Attacks) -> Figure:
     """Each choice's worst case against the votes and the checks that it spends, and the best that each budget buys."""
     panels = [(cost, sees) for cost in varying_costs(attacks) for sees in attacks.threats[::-1]]
-    chart, traits = Chart(len(panels), columns=len(attacks.threats)), rule_traits(attacks)
+    chart = Chart(len(panels), columns=len(attacks.threats))
     for ax, (cost, sees) in zip(chart.axes, panels, strict=True):
         rows, chart.titles[ax] = attacks.worst_cases(sees), THREATS[sees].capitalize()
-        _draw_rules(chart, ax, attacks, rows, rows[cost], joined=False)
-        real = rows[[traits[rule].weighs_by != "truth" for rule in rows["rule"]]]
-        best = real.groupby(cost)["error"].min().reindex(np.unique(rows[cost])).ffill().cummin()
+        for _, alike in rows.sort_values(cost).groupby([other for other in COSTS if other != cost]):
+            _draw_rules(chart, ax, attacks, alike, alike[cost], joined=not alike.duplicated(["rule", cost]).any())
+        best = rows.query("not yardstick").groupby(cost)["error"].min().reindex(np.unique(rows[cost])).ffill().cummin()
         ax.step(best.index, best, where="post", color=MUTED, linewidth=1, linestyle=":", zorder=1)
         chart.key("the best for at most that cost", Line2D([], [], color=MUTED, linewidth=1, linestyle=":"), rank=1)
         ax.set(xlabel=COSTS[cost], ylabel=WORST)

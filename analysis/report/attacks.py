@@ -21,7 +21,7 @@ CASES = (
     "The best worst case is at the top. Bars are 95% intervals, from draws that the search did not see. A rule without "
     "a ceiling may do worse under an attack that the search did not find."
 )
-COSTS = "Each marker is a rule with its settings, under the strongest attack found on it. Lower left is better."
+COSTS = "A marker is a rule with its settings, and a line joins those that differ in one cost. Lower left is better."
 CURVE = "Each point has a search of its own, so the attack changes along a line."
 
 

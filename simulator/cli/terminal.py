@@ -25,9 +25,8 @@ def show(table: Table) -> None:
     grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     for header in table.headers:
         grid.add_column(header, overflow="fold")
-    for row in table.rows:
-        fields = [row] if isinstance(row, str) else row
-        grid.add_row(*map(str, fields))
+    for row in table.rows:  # a heading cannot span the columns, so it takes a line for each of its parts
+        grid.add_row(*([row.replace(", ", ",\n")] if isinstance(row, str) else map(str, row)))
     if table.title:
         say(table.title)
     _console().print(grid)

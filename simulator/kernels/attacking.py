@@ -11,9 +11,10 @@ from simulator.kernels.compiling import kernel, reads, writes
 
 TIE = 1e-9  # of the swing
 TINY = 1e-200  # in place of a swing of 0, to divide by
+PANEL = reads(float64, 2), reads(boolean, 3), reads(int64, 1), reads(float64, 4), reads(int16, 2), reads(int16, 2)
 
 
-@kernel(reads(float64, 2), reads(boolean, 3), reads(int64, 1), reads(float64, 4), reads(int16, 2), reads(int16, 2))
+@kernel(*PANEL)
 def expected_leads(
     weights: np.ndarray, asked: np.ndarray, blocs: np.ndarray, cast: np.ndarray, truths: np.ndarray, degrees: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -52,6 +53,40 @@ def _sum_by_bloc(
         for r in range(own.size):
             bloc_sums[r] += own[r]
             bloc_squares[r] += own[r] * own[r]
+
+
+@kernel(*PANEL, reads(float64, 2))
+def chances_to_turn(
+    weights: np.ndarray,
+    asked: np.ndarray,
+    blocs: np.ndarray,
+    cast: np.ndarray,
+    truths: np.ndarray,
+    degrees: np.ndarray,
+    power: np.ndarray,
+) -> np.ndarray:
+    """For a few voters, as in `expected_leads`: the exact chance that their lead is under the coalition's `power`."""
+    (tasks, replications), classes, voters = truths.shape, cast.shape[2], np.flatnonzero(blocs >= 0)
+    chances = np.zeros((classes, tasks, replications))
+    leads, probabilities = np.empty(3**voters.size), np.empty(3**voters.size)
+    for t, r, rival in np.ndindex(tasks, replications, classes):
+        degree, truth = min(int(degrees[t, r]), len(cast) - 1), int(truths[t, r])
+        if rival == truth:
+            continue
+        ways, leads[0], probabilities[0] = 1, -power[t, r], 1.0
+        for m in voters:
+            weight = weights[m, r] if asked.size == 0 or asked[m, t, r] else 0.0
+            right, wrong = cast[degree, blocs[m], truth, truth], cast[degree, blocs[m], truth, rival]
+            neither = 1 - right - wrong
+            for way in range(ways):
+                leads[2 * ways + way], probabilities[2 * ways + way] = leads[way], probabilities[way] * neither
+                leads[ways + way], probabilities[ways + way] = leads[way] - weight, probabilities[way] * wrong
+                leads[way], probabilities[way] = leads[way] + weight, probabilities[way] * right
+            ways *= 3 if neither > TIE else 2
+        for way in range(ways):
+            is_tie = abs(leads[way]) <= TIE * power[t, r]
+            chances[rival, t, r] += probabilities[way] * (0.5 if is_tie else leads[way] < 0)
+    return chances
 
 
 @njit(inline="always")

@@ -16,7 +16,6 @@ from simulator.voters import Turn
 from simulator.votes import NONE, Ballots, CommitteeBallots, checked, checked_labels
 
 GOLD = Stream("gold")  # shared, so that rules are shown the same tasks
-REHEARSAL = Stream("rehearsal")
 ALL_EASY = np.zeros((0, 0), np.int16)
 
 
@@ -149,9 +148,7 @@ class FeedbackLoop:
         return Turn(*when, ballots, label, indices, self.weights, self.memories[label], crowds, rehearse)
 
     def _rehearse(self, ballots: Ballots, indices: slice, votes: np.ndarray) -> np.ndarray:
-        """Ties, the order of asking and the rule's own draws all follow from the tie draws, which nobody foresees."""
-        imagined = Ballots(ballots.votes, REHEARSAL.uniform(ballots.addresses), ballots.classes)
-        understudy = copy.copy(self)
+        imagined, understudy = ballots.with_other_luck(), copy.copy(self)
         is_ours = not self.cell.rules[self.name].decides_in_its_own_way  # a plug-in's state may not bear `take`
         understudy.rule = self.rule.take(np.arange(self.replications)) if is_ours else copy.deepcopy(self.rule)
         return understudy.decide(understudy.stop_early(_with_response(imagined, indices, votes)))

@@ -17,6 +17,8 @@ def change_since_engine_1(rule: RuleChoice, tasks: int, reacting: set[type], wei
     kinds = {part.kind for part in rule.parts} - {Guarded}
     if not all(map(is_built_in, kinds | reacting)):
         return "weights that cancel are now a tie and `weigh` gets every voter's count, which a plug-in may depend on"
+    if reacting:
+        return "disguised voters no longer foresee how a tie will fall"
     tables = [part.settings.as_table() for part in rule.parts if part.kind is DawidSkene]
     if tasks > 1 and any(table["feedback"] == "own" for table in tables):
         return "dawid-skene now iterates within a round of several tasks"

@@ -77,7 +77,7 @@ def _doubts(results: Results, cell: Cell) -> dict[str, str]:
     if versions["engine"] == ENGINE_VERSION:
         return {}
     reacting = {type(group) for group in cell.population.present.values() if group.reacts}
-    weights_are_read = bool(reacting or cell.renewing or (cell.committee and cell.committee.by == "weight"))
+    weights_are_read = bool(cell.renewing or (cell.committee and cell.committee.by == "weight"))
     doubts = {}
     for name, rule in cell.rules.items():
         if change := change_since_engine_1(

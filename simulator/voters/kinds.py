@@ -12,7 +12,7 @@ from simulator.voters.group import VOTER_KINDS, Feature, Member, Others, Tasks, 
 from simulator.voters.traits import Schedule, Strength
 from simulator.votes import NONE, Ballots, sum_in_order
 
-ALIKE = 1e-9  # weights this close to the threshold have not fallen below it
+ALIKE = 1e-9  # weights or scores this close are equal
 
 
 @VOTER_KINDS.register("honest")
@@ -148,7 +148,8 @@ class Disguised(VoterGroup):
     """Votes with the others, unless its weight can turn a decision that it takes to be right.
 
     The members perceive as one, and see the others' votes and the rule's weights. Where the others' weighted
-    vote picks the class that they perceived, and they can lift the runner-up over it, they vote for that.
+    vote picks the class that they perceived, and they can lift the runner-up to it or over it, they vote for that.
+    They do not foresee how a tie will fall.
     """
 
     is_attacker: ClassVar[bool] = True
@@ -169,8 +170,10 @@ class Disguised(VoterGroup):
             return ballots.with_rows(indices, np.where(present, label, NONE))
 
         others = if_they_vote(NONE)
-        scores = others.tally(weights)
-        cover = np.where(others.heard(), ballots.winners(scores), perceived)
-        runner_up = ballots.best_other_than(cover, scores)
-        turns = (cover == perceived) & (ballots.winners(if_they_vote(runner_up).tally(weights)) == runner_up)
+        scores, by_own_lot = others.tally(weights), others.with_other_luck()
+        cover = np.where(others.heard(), by_own_lot.winners(scores), perceived)
+        runner_up = by_own_lot.best_other_than(cover, scores)
+        lifted = if_they_vote(runner_up).tally(weights)
+        top, reached = lifted.max(axis=0), np.take_along_axis(lifted, runner_up[None], axis=0)[0]
+        turns = (cover == perceived) & (reached >= top - ALIKE * abs(top))
         return np.where(present, np.where(turns, runner_up, cover), NONE)

@@ -45,10 +45,10 @@ def attack_scenario(
     folder = ResultsFolder(out, "attack", basis(run))
     folder.claim([TABLE, REPORT])
     targets = [[Target(cell, group, rule) for rule in cell.rules] for _, cell in cells]
+    every = [target for own in targets for target in own]
     with reporting_disk_faults(out), supply:
-        winners = _winners([target for own in targets for target in own], store, supply)
-        attacked = [target.under(winners[target.key][sees]) for own in targets for target in own for sees in threats]
-        scores = _scores([cell for _, cell in cells] + attacked, store, supply)
+        winners = _winners(every, store, supply)
+        scores = _scores([cell for target in every for cell in _scored(target, threats, winners)], store, supply)
     with folder.locked():
         with folder.publishing(run) as staging:
             lines = [csv_text([ATTACK_COLUMNS], scenario.keys)]
@@ -79,6 +79,10 @@ def _winners(targets: list[Target], store: Store, supply: WorkerSupply) -> dict[
     return {key: json.loads(work.load().attacks.item()) for key, work in works.items()}
 
 
+def _scored(target: Target, threats: Sequence[str], winners: dict[str, dict[str, Attack]]) -> list[Cell]:
+    return [target.under(attack) for attack in (target.typed, *(winners[target.key][sees] for sees in threats))]
+
+
 def _scores(cells: list[Cell], store: Store, supply: WorkerSupply) -> dict[tuple[str, int], dict[str, Score]]:
     """Each rule's in each cell, just as a run of that cell gives it."""
     distinct = {_identity(cell): cell for cell in cells}
@@ -105,7 +109,7 @@ def _rows(
 ) -> Iterator[list[Any]]:
     """It writes the scenario that each row names."""
     cell, rule, controls = target.cell, target.rule, target.choice.controls
-    proved, typed = ceiling(cell, target.group, rule), scores[_identity(cell)][rule].error
+    proved, typed = ceiling(cell, target.group, rule), scores[_identity(target.under(target.typed))][rule].error
     name = re.sub(r"[^a-z0-9]+", "-", rule.lower())[:LONGEST_STEM].strip("-")
     for sees in threats:
         attack, words = winners[sees], in_words(target, winners[sees])

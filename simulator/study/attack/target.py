@@ -34,7 +34,7 @@ class Stage(NamedTuple):
     batches: int
 
 
-STAGES = Stage(48, 8, 1), Stage(24, 5, 3), Stage(12, 2, 8)
+STAGES = Stage(192, 0, 1), Stage(64, 5, 1), Stage(24, 4, 3), Stage(12, 2, 6)
 FEW_KEYS_STAGES = Stage(16, 2, 1), Stage(6, 1, 3)  # for a rule that does not learn, whose rounds are all alike
 
 
@@ -108,6 +108,8 @@ class Target:
         means = {key: value for key, value in document["voters"][self.group].items() if key in MEANS}
         document["voters"][self.group] = {"kind": attack["kind"], **means, **attack}
         document["rules"] = {name: document["rules"][name] for name in (BASELINE, self.rule)}
+        if self.cell.rare_errors == "auto":  # voters who react cannot be sampled, so all are judged alike
+            document["rare_errors"] = "never"
         if attack != self.typed and not any(group.has_hard_view for group in others):
             del document["hard_tasks"]  # they were hard for this group alone
         return document

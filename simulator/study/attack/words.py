@@ -7,6 +7,8 @@ from analysis.wording import counted, percent
 from simulator.study.attack.target import Attack, Target
 from simulator.voters.strategic import Strategic
 
+BY_OPPOSING = "One whose weight is negative lies by voting for the truth."
+
 
 def in_words(target: Target, attack: Attack) -> str:
     if not target.cell.counts[target.group]:
@@ -16,9 +18,10 @@ def in_words(target: Target, attack: Attack) -> str:
     if attack == target.typed:
         return "They do as the scenario says."
     if attack["kind"] == "strategic":
-        return " ".join(_sentences(Strategic.model_construct(**attack), len(target.cell.classes)))
+        against = [BY_OPPOSING] if target.choice.learns and target.choice.kind.signed_weights else []
+        return " ".join([*_sentences(Strategic.model_construct(**attack), len(target.cell.classes)), *against])
     if attack["kind"] == "disguised":
-        return "They vote with the others, except where they can turn a right decision, if only through a tie."
+        return "They vote with the others, except where they can turn a right decision."
     if "target" in attack:
         return f"They always vote for “{attack['target']}”."
     if attack.get("attack") == "flip":

@@ -151,7 +151,7 @@ def test_a_format_1_folder_replays_and_takes_a_new_run(tmp_path):
 @pytest.mark.parametrize(("name", "rules"), [("format-1", ["strict"]), ("format-2", [])])
 def test_counts_change_only_with_the_engine_version(tmp_path, name, rules):
     """If this fails, either undo the change to the counts or raise ENGINE_VERSION."""
-    assert ENGINE_VERSION == 2, "List the stored rules that the new engine leaves alone, here and in rules/history.py."
+    assert ENGINE_VERSION == 3, "List the stored rules that the new engine leaves alone, here and in rules/history.py."
     stored, rules = Results(ROOT / "tests/fixtures" / name), ["plurality", "truth-discovery", *rules]
     fresh = simulator.run({**stored.scenario, "rare_errors": "never"}, out=tmp_path, report=False)
     for table, column in (("trajectory", "error"), ("weights", "share"), ("classes", "final_error")):

@@ -81,9 +81,10 @@ def made_by_engine(results, engine):
 
 
 @pytest.mark.parametrize(
-    ("voters", "doubted"), [({}, {"mine"}), ({"disguised": {"count": 2}}, {"mine", "bayes", "guarded"})]
+    ("voters", "doubted"),
+    [({}, {"mine"}), ({"disguised": {"count": 2}}, {"plurality", "mine", "bayes", "catd", "guarded"})],
 )
-def test_plugins_are_doubted_and_so_are_signed_weights_that_voters_react_to(cli, run, voters, doubted):
+def test_plugins_are_doubted_and_so_are_all_rules_that_disguised_voters_react_to(cli, run, voters, doubted):
     simulator.register_rule("mine")(type("Mine", (simulator.Rule,), {}))
     rules = {"mine": {}, "bayes": {}, "catd": {}, "guarded": {"candidates": ["dawid-skene"]}}
     results = run(scenario(rules=rules, voters=MIXED | voters, rare_errors="never"))
@@ -91,4 +92,4 @@ def test_plugins_are_doubted_and_so_are_signed_weights_that_voters_react_to(cli,
     lines = cli("replay", made_by_engine(results, 1), "--replication", 0).out.splitlines()
     assert {line.split()[3] for line in lines if "may have decided otherwise" in line} == doubted
     with pytest.raises(simulator.InputError, match="another release's engine"):
-        simulator.replay(made_by_engine(results, 3), 0)
+        simulator.replay(made_by_engine(results, 99), 0)

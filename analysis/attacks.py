@@ -50,12 +50,19 @@ class Attacks(Results):
             yardstick=[traits[rule].weighs_by == "truth" for rule in rows["rule"]],
         )
         worst = rows.sort_values(["error", "error_high"], kind="stable").drop_duplicates("choice", keep="last")
-        return worst.sort_values(["yardstick", "error", "ceiling", "checks_per_task", "votes_per_task"], kind="stable")
+        return pd.concat([_ranked(worst[~worst["yardstick"]]), worst[worst["yardstick"]]])
 
     def _choice(self, cell: int, rule: str) -> str:
         name = labels(self)["rule"][rule]
         settings = [cell_label(self, cell, [key]).removeprefix(f"{name}.") for key in self.chosen_keys(rule)]
         return rule_name(name) + (f" ({', '.join(settings)})" if settings else "")
+
+
+def _ranked(choices: pd.DataFrame) -> pd.DataFrame:
+    """By error, but of those that are not clearly behind the least, the one with the lowest ceiling comes first."""
+    choices = choices.sort_values(["error", "checks_per_task", "votes_per_task"], kind="stable")
+    is_level = choices["error_low"] <= choices["error_high"].iloc[0]
+    return choices.iloc[choices["ceiling"].where(is_level).fillna(2).argsort(kind="stable")]
 
 
 def findings(attacks: Attacks) -> list[str]:
@@ -65,7 +72,8 @@ def findings(attacks: Attacks) -> list[str]:
 
 
 def _best(attacks: Attacks, sees: str) -> Iterator[str]:
-    best, *others = attacks.worst_cases(sees).query("not yardstick").to_dict("records")
+    choices = attacks.worst_cases(sees).query("not yardstick")
+    best, *others = choices.to_dict("records")
     gold = f"gold for {percent(best['checks_per_task'])} of the tasks" if best["checks_per_task"] else "no gold"
     needs = f"It needs {number(best['votes_per_task']).removesuffix('.0')} votes a task, and {gold}."
     yield f"With {THREATS[sees]}, the best worst case is that of {best['choice']}: {_worst_case(best)}. {needs}"
@@ -73,7 +81,7 @@ def _best(attacks: Attacks, sees: str) -> Iterator[str]:
         more = [f"{len(level) - MOST_RIVALS:,} more"] if len(level) > MOST_RIVALS else []
         yield f"Not clearly behind: {listed([*level[:MOST_RIVALS], *more])}."
     if best["checks_per_task"]:
-        unchecked = next(row for row in others if not row["checks_per_task"])
+        unchecked = _ranked(choices[choices["checks_per_task"] == 0]).iloc[0]
         yield f"Without gold it is that of {unchecked['choice']}: {_worst_case(unchecked)}."
 
 

@@ -180,6 +180,7 @@ def breakdown(
     *,
     limit: float = 0.5,
     sees: str = "votes",
+    search: bool = True,
     out: str | Path | None = None,
     overrides: Overrides = None,
     workers: int | None = None,
@@ -188,18 +189,19 @@ def breakdown(
     """For each rule, the largest `share` of a group up to which its final error stays under `limit`.
 
     That error is the mean over the classes that can occur, whatever their prior. `worst_share` is the same under the
-    strongest attack found, by a group that `sees` the "votes" or only the "weights".
+    strongest attack found, by a group that `sees` the "votes" or only the "weights". Without the
+    `search` for it, there are no such columns.
     With `out`, the sweep of the scenario's own attack is kept there, with its report.
     """
     _check_where(workers, cluster)
     cell, sees = _cell_for_breakdown(scenario, overrides or {}, group, limit), _threat(sees)
     from simulator.study.breakdown import Breakdown
 
-    search = Breakdown(cell, group, limit)
-    shares, sweep = search.typed_shares(None if out is None else Path(out), workers, cluster)
+    moving = Breakdown(cell, group, limit)
+    shares, sweep = moving.typed_shares(None if out is None else Path(out), workers, cluster)
     if out is not None:
         run(sweep, out=out, workers=workers, cluster=cluster)
-    return search.with_worst_shares(shares, sees, workers, cluster)
+    return moving.with_worst_shares(shares, sees, workers, cluster) if search else shares
 
 
 def caveats(scenario: Scenario) -> list[str]:

@@ -15,7 +15,7 @@ from analysis.report.simulation import what_was_run
 THREAT = (
     "The voters of the group “{group}” act as one. They know the truth, the scenario, the rule and its weights, but "
     "not which tasks are checked. With votes sealed they vote before they learn the others' votes, and with votes "
-    "seen, after."
+    "seen, after. To lie is to help a wrong class, which a negative weight does by voting for the truth."
 )
 CASES = (
     "The best worst case is at the top. Bars are 95% intervals, from draws that the search did not see. A rule without "

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -149,6 +149,7 @@ def breakdown(
     group: Annotated[str, typer.Option(metavar="G", help="The group whose share grows.")],
     limit: Annotated[float, typer.Option(metavar="E", help="For the final error, classes counted equally.")] = 0.5,
     sees: Annotated[str, typer.Option(metavar="WHAT", help=f"{SEES}.")] = "votes",
+    search: Annotated[bool, typer.Option(help="Search for the strongest attack, which takes most of the time.")] = True,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep the sweep there, with a report.")] = None,
     assignments: options.Assignments = None,
     workers: options.Workers = None,
@@ -159,9 +160,8 @@ def breakdown(
     """Find the largest share of one group that each rule survives, under the strongest attack and the scenario's."""
     overrides = prepare(assignments, plugins)
     with _resumable():
-        shares = api.breakdown(
-            scenario, group, limit=limit, sees=sees, out=out, overrides=overrides, workers=workers, cluster=cluster
-        )
+        where: dict[str, Any] = {"out": out, "workers": workers, "cluster": cluster}
+        shares = api.breakdown(scenario, group, limit=limit, sees=sees, search=search, overrides=overrides, **where)
     from simulator.cli.show_breakdown import show_breakdown
 
     if as_json:

@@ -1,5 +1,7 @@
 """What `breakdown` prints."""
 
+from typing import Any
+
 import pandas as pd
 
 from analysis.attacks import THREATS
@@ -12,15 +14,17 @@ def show_breakdown(shares: pd.DataFrame, group: str, limit: float) -> None:
     held = f"of {group}, among {voters:,} voters," if whole == "voters" else f"of the stake in the hands of {group}"
     error = "the final error, with the classes counted equally,"
     say(f"The largest share {held} up to which {error} stays under {limit:g}:", "bold")
-    rows, (sees, obstacle) = [], shares.loc[0, ["sees", "why_no_worst"]]
-    for row in shares.itertuples():
-        worst = "" if obstacle else _share(row.worst_share, row.worst_count)
-        ends = " to ".join(dict.fromkeys([_share(row.share_low), _share(row.share_high)]))  # one, if they read the same
-        rows.append([row.rule, worst, _share(row.share, row.count), ends])
-    headers = ["rule", f"strongest attack, {THREATS[sees]}", "the scenario's attack", "by its 95% intervals"]
-    show(Table(headers, rows).without_empty_columns())
+    columns: dict[str, Any] = {"rule": shares["rule"]}
+    obstacle = shares["why_no_worst"][0] if "why_no_worst" in shares else "--no-search was given."
+    if not obstacle:
+        worst = map(_share, shares["worst_share"], shares["worst_count"])
+        columns[f"strongest attack, {THREATS[shares['sees'][0]]}"] = list(worst)
+    columns["the scenario's attack"] = list(map(_share, shares["share"], shares["count"]))
+    ends = zip(map(_share, shares["share_low"]), map(_share, shares["share_high"]), strict=True)
+    columns["by its 95% intervals"] = [low if low == high else f"{low} to {high}" for low, high in ends]
+    show(Table(list(columns), list(zip(*columns.values(), strict=True))))
     if obstacle:
-        say(f"No stronger attack by {group} was searched for: {obstacle}")
+        say(f"No stronger attack was searched for: {obstacle}")
     else:
         say("Against the strongest attack, the error over all rounds and both intervals must stay under it too.")
     if limit <= 0.5:

@@ -18,7 +18,7 @@ ALL_ASKED, NO_VARIANCE, ANY_ORDER = np.empty((0, 0, 0), bool), np.empty((0, 0, 0
 def cover_votes(turn: Turn, weights: np.ndarray) -> np.ndarray:
     """The members' votes where they do not lie. Between two classes, a negative weight helps by voting against."""
     votes = turn.truths ^ (weights[turn.indices, None] < 0) if turn.ballots.classes == 2 else turn.truths
-    return np.where(turn.ballots.votes[turn.indices] == NONE, np.int16(NONE), votes)
+    return votes | np.minimum(turn.ballots.votes[turn.indices], 0)  # absentees keep their -1, which is all ones
 
 
 class Coalition:
@@ -32,16 +32,16 @@ class Coalition:
         else:
             self.leads, self.variances = self._leads_of_others(weights)
             support = abs(self.weights) if turn.ballots.classes == 2 else self.weights
-            self.leads += sum_in_order((self.cover != NONE) * support[:, None])
+            self.leads += self._of_those_present(support)
 
     def lies(self, plan: SimpleNamespace, thresholds: np.ndarray) -> np.ndarray:
         """Each call takes the best rival that is left."""
         turn, steps, order = self.turn, np.ones(thresholds.shape, np.int16), ANY_ORDER
-        if np.any(by_lot := plan.rival == "random"):
-            steps += (by_lot * turn.uniform("rival") * (turn.ballots.classes - 1)).astype(np.int16)
-        if np.any(sparing := plan.liars != "all"):
-            order = np.argsort(abs(self.weights) * np.where(plan.liars == "lightest", 1, -1), axis=0, kind="stable")
-        by_replication = plan.hopeless, plan.rival == "loneliest", sparing
+        if np.count_nonzero(plan.by_lot):
+            steps += (plan.by_lot * turn.uniform("rival") * (turn.ballots.classes - 1)).astype(np.int16)
+        if np.count_nonzero(plan.sparing):
+            order = np.argsort(abs(self.weights) * np.where(plan.lightest_first, 1, -1), axis=0, kind="stable")
+        by_replication = plan.hopeless, plan.isolating, plan.sparing
         hopeless, isolating, sparing = (np.full(thresholds.shape[1], each) for each in by_replication)
         facts = self.cover, self.weights, turn.truths, self.leads, self.variances
         return kernels.attacking.choose_lies(*facts, thresholds, hopeless, steps, isolating, sparing, order)
@@ -54,6 +54,10 @@ class Coalition:
                 votes = np.where(stands, votes, self.lies(plan, thresholds))
             stands |= turn.rehearse(votes) != turn.truths
         return np.where(stands, votes, self.cover)
+
+    def _of_those_present(self, amounts: np.ndarray) -> np.ndarray:
+        """For each task, the sum of an amount for each member."""
+        return sum_in_order((self.cover != NONE) * amounts[:, None])
 
     def _leads_of_others(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """From their matrices. Of the ballots it reads only who is on the committee.
@@ -74,6 +78,6 @@ class Coalition:
             return means, variances
         from scipy.special import ndtri
 
-        power = sum_in_order((self.cover != NONE) * abs(self.weights)[:, None])
+        power = self._of_those_present(abs(self.weights))
         chances = np.clip(kernels.attacking.chances_to_turn(*panel, power), SURE, 1 - SURE)
         return (1 - EXACT_SHARE) * means + EXACT_SHARE * (power - ndtri(chances) * np.sqrt(variances)), variances

@@ -1,5 +1,6 @@
 """A coalition that knows the truth and chooses when to lie. `attack` searches its keys."""
 
+from functools import cached_property
 from types import SimpleNamespace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -13,10 +14,8 @@ from simulator.voters.kinds import Attacker, rests
 from simulator.voters.turn import Turn
 
 SEALED, SEEN = "weights", "votes"
-PLAN = (  # the keys that `Turn.memory` may hold for each replication, so that many plans play side by side
-    *("start", "on_rounds", "off_rounds", "strength", "joining", "last_rounds", "lie_low"),
-    *("threshold", "drift", "hopeless", "liars", "rival", "majority", "rehearse"),
-)
+TIMING = "start", "on_rounds", "off_rounds", "last_rounds", "lie_low"
+NUMBERS = *TIMING, "strength", "joining", "threshold", "drift", "hopeless", "majority", "rehearse"
 
 Rounds = Annotated[Whole, Field(ge=0, le=10**9)]
 Prospects = Annotated[Real, Field(ge=-1000, le=1000)]
@@ -67,46 +66,42 @@ class Strategic(Attacker):
         """No matrix describes its votes. This one tells `bayes` to ignore them, the best that a rule can do."""
         return np.full((1, len(classes), len(classes)), 1 / len(classes))
 
+    @cached_property
     def plan(self) -> dict[str, Any]:
-        return {key: -np.inf if getattr(self, key) is None else getattr(self, key) for key in PLAN}
+        """Its keys as numbers. `Turn.memory` may hold these for each replication, to play many plans side by side."""
+        numbers = {key: -np.inf if getattr(self, key) is None else getattr(self, key) for key in NUMBERS}
+        liars = {"sparing": self.liars != "all", "lightest_first": self.liars == "lightest"}
+        return numbers | liars | {"by_lot": self.rival == "random", "isolating": self.rival == "loneliest"}
 
     def respond(self, turn: Turn) -> np.ndarray:
-        plan, weights = SimpleNamespace(**self.plan() | turn.memory), turn.weights
+        plan, weights = SimpleNamespace(**self.plan | turn.memory), turn.weights
         weights[:, ~weights.any(axis=0)] = 1  # as the tally counts them
-        coalition, thresholds = Coalition(turn, weights, self.sees_votes), _thresholds(turn, plan)
+        is_endgame = turn.round > turn.rounds - plan.last_rounds  # in which a good record is of no more use
+        coalition, thresholds = Coalition(turn, weights, self.sees_votes), _thresholds(turn, plan, is_endgame)
         votes = coalition.lies(plan, thresholds)
-        if np.any(plan.rehearse):
-            untried = np.logical_not(plan.rehearse) | _is_endgame(turn, plan)
-            votes = coalition.rehearsed(plan, thresholds, votes, untried)
-        if np.any(plan.majority):
-            by_head, at_once = Coalition(turn, np.ones_like(weights), True), {"liars": "all", "hopeless": -np.inf}
-            wanted = np.where(plan.majority & (thresholds < np.inf), 0.0, np.inf)
-            turning = by_head.lies(SimpleNamespace(**vars(plan) | at_once), wanted)
+        if np.count_nonzero(plan.rehearse):
+            votes = coalition.rehearsed(plan, thresholds, votes, np.logical_not(plan.rehearse) | is_endgame)
+        if np.count_nonzero(plan.majority):
+            by_head, plan.sparing, plan.hopeless = Coalition(turn, np.ones_like(weights), True), False, -np.inf
+            turning = by_head.lies(plan, np.where(plan.majority & (thresholds < np.inf), 0.0, np.inf))
             votes = np.where((turning != by_head.cover).any(axis=0), turning, votes)
-        if np.any(plan.joining < 1):
-            joins = (turn.uniform_by_member("joining") < plan.joining) | _is_endgame(turn, plan)
-            votes = np.where(joins, votes, coalition.cover)
+        if np.count_nonzero(plan.joining < 1):
+            votes = np.where((turn.uniform_by_member("joining") < plan.joining) | is_endgame, votes, coalition.cover)
         return votes
 
     def remember(self, turn: Turn, decisions: np.ndarray) -> None:
         """After a round in which most of its lies failed, it lies low."""
-        if np.any(lie_low := turn.memory.get("lie_low", self.lie_low)):
+        if np.count_nonzero(lie_low := turn.memory.get("lie_low", self.lie_low)):
             lied = (turn.ballots.votes[turn.indices] != cover_votes(turn, turn.weights)).any(axis=0)
             failed = 2 * (lied & (decisions == turn.truths)).sum(axis=0) > lied.sum(axis=0)
             turn.memory["low_until"] = np.where(failed, turn.round + lie_low, turn.memory.get("low_until", 0))
 
 
-def _is_endgame(turn: Turn, plan: SimpleNamespace) -> Any:
-    """Whether a good record is of no more use."""
-    return turn.round > turn.rounds - plan.last_rounds
-
-
-def _thresholds(turn: Turn, plan: SimpleNamespace) -> np.ndarray:
+def _thresholds(turn: Turn, plan: SimpleNamespace, is_endgame: Any) -> np.ndarray:
     """For each task, the prospects that a lie needs: ∞ at rest, and -∞ where any will do."""
     resting = rests(turn.round, plan.start, plan.on_rounds, plan.off_rounds)
     resting = resting | (turn.round <= turn.memory.get("low_until", 0))
-    if np.any(plan.strength < 1):
+    if np.count_nonzero(plan.strength < 1):
         resting = resting | (turn.uniform("strength") >= plan.strength)
-    thresholds = np.empty(turn.truths.shape)
-    thresholds[:] = np.where(resting, np.inf, plan.threshold + plan.drift * (turn.round - 1) / max(turn.rounds - 1, 1))
-    return np.where(_is_endgame(turn, plan), -np.inf, thresholds)
+    usual = plan.threshold + plan.drift * ((turn.round - 1) / max(turn.rounds - 1, 1))
+    return np.full(turn.truths.shape, np.where(is_endgame, -np.inf, np.where(resting, np.inf, usual)))

@@ -52,7 +52,8 @@ class Space:
             self.axes["rival"] = lambda x: "random" if x < 1 / 2 else "loneliest"
         if sees == SEEN and not target.is_plain_vote:
             self.axes["rehearse"] = lambda _: True
-        if sees == SEEN and any(part.controls and part.controls.feedback == "plurality" for part in rule.parts):
+        learns_from_plurality = rule.controls is not None and rule.controls.feedback == "plurality"
+        if sees == SEEN and (learns_from_plurality or not target.is_plain_vote):  # most others start from plurality
             self.axes["majority"] = lambda _: True
         if rule.learns:
             self.axes |= self._axes_in_time(cell.rounds)

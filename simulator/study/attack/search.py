@@ -20,7 +20,7 @@ from simulator.scenario.blocks import block_size, split
 from simulator.scenario.schema import MAX_SIZE
 from simulator.study.attack.plans import Space, greedy, shipped, strategic, without_idle_keys
 from simulator.study.attack.target import FINAL, HEAT, Attack, Stage, Target
-from simulator.voters.strategic import PLAN, SEALED, SEEN, Strategic
+from simulator.voters.strategic import SEALED, SEEN, Strategic
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -115,7 +115,11 @@ class Search:
         return self._simplest(attacks[errors.argmax()], (1 - NEEDLESS) * errors.max(), replications)
 
     def _simplest(self, attack: Attack, least_error: float, replications: range) -> Attack:
-        while attack["kind"] == "strategic" and least_error > 0 and (keys := [key for key in PLAN if key in attack]):
+        while (
+            attack["kind"] == "strategic"
+            and least_error > 0
+            and (keys := [key for key in attack if key not in ("kind", "sees")])
+        ):
             simpler = [without_idle_keys({key: attack[key] for key in attack if key != dropped}) for dropped in keys]
             if "last_rounds" in attack:  # they may be all that counts
                 sleeper = strategic(attack["sees"], start=self.target.rounds + 1 - attack["last_rounds"])
@@ -148,7 +152,7 @@ def _without_plan(attack: Attack) -> Attack:
 
 
 def _plan(attack: Attack) -> dict[str, object]:
-    return Strategic.model_construct(**attack).plan() if attack["kind"] == "strategic" else {}
+    return Strategic.model_construct(**attack).plan if attack["kind"] == "strategic" else {}
 
 
 def _errors_by_plan(cell: Cell, group: str, plans: list[dict[str, object]], replications: range) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 from simulator.runner.local import Runner
 from simulator.scenario import Cell
 from simulator.study.attack.ceilings import ceiling
-from simulator.study.attack.plans import greedy
+from simulator.study.attack.plans import greedy, strategic
 from simulator.study.attack.search import Search
 from simulator.study.attack.target import THREATS, Attack, Target
 
@@ -30,21 +30,27 @@ class Survival:
     judge: Judge
 
     def most(self, counts: range, runner: Runner, advance: Callable[[int], None]) -> int | None:
-        """A search is dear, so it is made only at the most attackers with whom the last attack found does no harm."""
-        attack = greedy(self.sees)
-        while counts := counts[: bisect_left(counts, True, key=lambda count: not self._survives(count, attack))]:
+        """A search is dear, so it is made only at the most attackers with whom the attacks last found do no harm."""
+        threats, sparing = (
+            THREATS[: THREATS.index(self.sees) + 1],
+            strategic(self.sees, threshold=0.0, liars="heaviest"),
+        )
+        attacks = [greedy(self.sees), sparing]
+        while counts := counts[: bisect_left(counts, True, key=lambda count: not self._survives(count, attacks))]:
             target = self.target_at(counts[-1])
             if self._is_proved(target):
                 return counts[-1]
-            attack = Search(target, runner, advance).strongest(THREATS[: THREATS.index(self.sees) + 1])[self.sees]
-            if self._survives(counts[-1], attack):
+            found = Search(target, runner, advance).strongest(threats)
+            attacks = [found[sees] for sees in threats]  # a sealed attack may do more harm in the final rounds
+            if self._survives(counts[-1], attacks):
                 return counts[-1]
             counts = counts[:-1]
         return None
 
-    def _survives(self, count: int, attack: Attack) -> bool:
+    def _survives(self, count: int, attacks: list[Attack]) -> bool:
         target = self.target_at(count)
-        return self._is_proved(target) or self.judge(target.under(attack), target.rule) < self.limit
+        errors = (self.judge(target.under(attack), target.rule) for attack in attacks)
+        return self._is_proved(target) or all(error < self.limit for error in errors)
 
     def _is_proved(self, target: Target) -> bool:
         """Where all rounds are alike, a ceiling also holds for the final ones, and under any prior."""

@@ -7,8 +7,6 @@ from analysis.wording import counted, percent
 from simulator.study.attack.target import Attack, Target
 from simulator.voters.strategic import Strategic
 
-BY_OPPOSING = "One whose weight is negative lies by voting for the truth."
-
 
 def in_words(target: Target, attack: Attack) -> str:
     if not target.cell.counts[target.group]:
@@ -18,8 +16,7 @@ def in_words(target: Target, attack: Attack) -> str:
     if attack == target.typed:
         return "They do as the scenario says."
     if attack["kind"] == "strategic":
-        against = [BY_OPPOSING] if target.choice.learns and target.choice.kind.signed_weights else []
-        return " ".join([*_sentences(Strategic.model_construct(**attack), len(target.cell.classes)), *against])
+        return " ".join(_sentences(Strategic.model_construct(**attack), len(target.cell.classes)))
     if attack["kind"] == "disguised":
         return "They vote with the others, except where they can turn a right decision."
     if "target" in attack:
@@ -66,7 +63,7 @@ def _rival(plan: Strategic) -> str:
 
 def _where(plan: Strategic, prospects: float) -> str:
     if not plan.sees_votes:
-        return f"where they put its chance at {percent(NormalDist().cdf(prospects))} or more"
+        return f"where they reckon their chance at {percent(NormalDist().cdf(prospects))} or more"
     if prospects >= 1:
         return "where the others err by themselves"
     if prospects > 0:

@@ -75,7 +75,7 @@ def _best(attacks: Attacks, sees: str) -> Iterator[str]:
     choices = attacks.worst_cases(sees).query("not yardstick")
     best, *others = choices.to_dict("records")
     gold = f"gold for {percent(best['checks_per_task'])} of the tasks" if best["checks_per_task"] else "no gold"
-    needs = f"It needs {number(best['votes_per_task']).removesuffix('.0')} votes a task, and {gold}."
+    needs = f"It needs {round(best['votes_per_task'], 1):,g} votes a task, and {gold}."
     yield f"With {THREATS[sees]}, the best worst case is that of {best['choice']}: {_worst_case(best)}. {needs}"
     if level := [row["choice"] for row in others if row["error_low"] <= best["error_high"]]:
         more = [f"{len(level) - MOST_RIVALS:,} more"] if len(level) > MOST_RIVALS else []

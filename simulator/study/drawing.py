@@ -18,12 +18,12 @@ if TYPE_CHECKING:
     from analysis.results import Results
 
 REPORT = "report.html"
-PAGES = {"run": "simulation", "attack": "attacks", "fuse": "fusion"}  # by command
+PAGES = {"run": "analysis.report", "attack": "analysis.report.attacks", "fuse": "analysis.report.fusion"}  # by command
 
 
 def draw_report(folder: ResultsFolder, results: Any) -> None:
     _explain_built_in_rules(results.run)
-    page = import_module(f"analysis.report.{PAGES[folder.command]}")
+    page = import_module(PAGES[folder.command])
     import_module("seaborn")  # once, and not in each fork
     with folder.redrawing() as staging:
         page.write_report(results, staging, _on_all_cores)

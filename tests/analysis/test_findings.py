@@ -16,8 +16,9 @@ TRAITS = dict.fromkeys("ab", RuleTraits())
 
 
 def details(results):
-    """The sentences after the headline."""
-    return findings(results)[results.summary["rule"].nunique() > 1 :]
+    """The sentences after the headline, without the one on stronger attacks."""
+    sentences = findings(results)[results.summary["rule"].nunique() > 1 :]
+    return [sentence for sentence in sentences if "votefusion attack" not in sentence]
 
 
 def test_each_cell_of_a_small_sweep_gets_its_regime_and_its_errors(tmp_path_factory):
@@ -112,7 +113,7 @@ def test_of_many_rules_the_best_real_one_and_the_worst_are_told(tmp_path_factory
         "truth-discovery": {},
         "all": {"kind": "plurality", "quorum": 1},
     }
-    lead, told = findings(run(tmp_path_factory, rules=rules))
+    lead, told, _typed_attack = findings(run(tmp_path_factory, rules=rules))
     assert lead == "The best real rule is truth discovery: it beats plurality."
     assert re.fullmatch("δ > 0 in all 3 classes: truth discovery lowered the error .*; all raised the error .*", told)
 
@@ -181,7 +182,7 @@ def test_a_cheaper_rule_is_named_with_its_price():
 
 
 def test_format_1_says_what_its_lock_in_meant():
-    assert "lock-in meant a final error of at least 1/2" in findings(Results(ROOT / "tests/fixtures/format-1"))[-1]
+    assert "lock-in meant a final error of at least 1/2" in findings(Results(ROOT / "tests/fixtures/format-1"))[-2]
 
 
 def test_the_headline_hides_neither_lock_in_nor_a_rule_that_wins_more_often():

@@ -17,11 +17,12 @@ Attack = dict[str, Any]  # the keys of a group that say how it behaves
 THREATS = SEALED, SEEN
 MEANS = ("count", "share", "stake", "participation", "churn")  # what a group keeps, whatever it does
 MOST_VOTES = 10**12  # in all the searches of one command: about two hours of one core
-VOTES_PER_SEARCH = 3 * 10**8  # enough to come within 0.01 of the best plan
+VOTES_PER_SEARCH = 6 * 10**8  # a few seconds, in which it comes within about 2% of the best plan
+VOTES_PER_TASK = 20  # the time that the attackers take to choose
 VOTES_PER_ROUND = 5 * 10**4  # the time that Python takes for a round of a block
 FEWEST_TASKS = 200  # on which a plan is judged, ...
 FEWEST_LEARNERS = 8  # ... and the fewest replications of a rule that learns, in which one round can decide all
-LARGEST_BATCH = 2000
+LARGEST_BATCH = 600  # more would not change which plan wins
 HEAT, FINAL = 4, 16  # batches: for all the attacks in the race, and for the better half
 RACE = 10 * HEAT + 10 * FINAL  # about as many batches in all, with those that simplify the winner
 
@@ -71,7 +72,9 @@ class Target:
     def cost(self) -> int:
         """Of such a replication, in the time of so many votes."""
         kind, settings = self.choice
-        return self.rounds * kind.cost_of_a_round(settings, self.cell.shape(1))
+        return self.rounds * (
+            kind.cost_of_a_round(settings, self.cell.shape(1)) + VOTES_PER_TASK * self.cell.tasks_per_round
+        )
 
     @cached_property
     def batch(self) -> int:

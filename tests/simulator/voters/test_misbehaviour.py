@@ -81,7 +81,8 @@ def test_a_whitewasher_returns_with_a_newcomers_weight_once_it_falls():
         ([0, 0, 1], 0, 0.6, 1),  # together they turn a right decision
         ([0, 0, 1], 0, 0.4, 0),  # they cannot, so they look good
         ([0, 0, 1], 2, 0.6, 0),  # the others are wrong without help
-        ([-1, -1, -1], 2, 0.6, 0),  # alone, they decide
+        ([0, 0, 1], 0, 0.5, 1),  # a tie is worth trying, though this one will fall to the first class
+        ([-1, -1, 2], 2, 0.0, 2),  # without weight they follow
     ],
 )
 def test_disguised_voters_worked_by_hand(others, perceived, weight, vote):

@@ -1,17 +1,20 @@
 """The votes of a coalition that knows the truth, in one round."""
 
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from analysis.population import Crowd
 from simulator import kernels
 from simulator.voters.turn import Turn
 from simulator.votes import NONE, CommitteeBallots, sum_in_order
 
 REHEARSED_RIVALS = 3
 MOST_WAYS = 400  # in which the others can vote on a task, for a lie's chance to be summed exactly
-EXACT_SHARE, SURE = 0.7, 1e-5
+EXACT_SHARE = 0.7  # against optimal attackers, anything from there to 1 did about as well
+SURE = 1e-5  # keeps the normal quantile of a chance finite
 ALL_ASKED, NO_VARIANCE, ANY_ORDER = np.empty((0, 0, 0), bool), np.empty((0, 0, 0)), np.empty((0, 0), np.int64)
 
 
@@ -19,6 +22,12 @@ def cover_votes(turn: Turn, weights: np.ndarray) -> np.ndarray:
     """The members' votes where they do not lie. Between two classes, a negative weight helps by voting against."""
     votes = turn.truths ^ (weights[turn.indices, None] < 0) if turn.ballots.classes == 2 else turn.truths
     return votes | np.minimum(turn.ballots.votes[turn.indices], 0)  # absentees keep their -1, which is all ones
+
+
+@lru_cache(maxsize=1)
+def _cast(*crowds: Crowd) -> np.ndarray:
+    """Each bloc's probability of each vote. Round after round, the crowds are the same objects."""
+    return np.array([crowd.matrices * crowd.participation[:, None, None] for crowd in crowds])
 
 
 class Coalition:
@@ -71,8 +80,7 @@ class Coalition:
             np.put_along_axis(asked, turn.ballots.members, True, axis=0)
         blocs = np.arange(len(crowds[0].counts)).repeat(crowds[0].counts)
         blocs[turn.indices] = -1
-        cast = np.array([crowd.matrices * crowd.participation[:, None, None] for crowd in crowds])
-        panel = weights, asked, blocs, cast, turn.truths, turn.degrees
+        panel = weights, asked, blocs, _cast(*crowds), turn.truths, turn.degrees
         means, variances = kernels.attacking.expected_leads(*panel)
         if 3.0 ** min(len(weights) - len(self.weights), MOST_WAYS) * (turn.ballots.classes - 1) > MOST_WAYS:
             return means, variances

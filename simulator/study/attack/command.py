@@ -13,7 +13,7 @@ from analysis.columns import ATTACK_COLUMNS
 from analysis.statistics import Interval
 from analysis.text import csv_text, flat
 from simulator.runner.supply import WorkerSupply
-from simulator.scenario import Cell, Point, Scenario
+from simulator.scenario import BASELINE, Cell, Point, Scenario
 from simulator.scenario.files import as_toml
 from simulator.store.counts import Winners
 from simulator.store.folder import SCENARIOS, ResultsFolder, reporting_disk_faults
@@ -114,7 +114,9 @@ def _rows(
     for sees in threats:
         attack, words = winners[sees], in_words(target, winners[sees])
         file = f"{SCENARIOS}/{stem}{list(cell.rules).index(rule)}-{name}-sees-{sees}.toml"
-        document = {"description": f"The strongest attack found on {rule}, by {target.group}. {words}"}
+        document: dict[str, Any] = {"description": f"The strongest attack found on {rule}, by {target.group}. {words}"}
+        if rule != BASELINE:
+            document["warnings"] = [f"This attack was made for {rule}, and need not be plurality's worst."]
         (staging / SCENARIOS).mkdir(exist_ok=True)
         (staging / file).write_text(as_toml(document | target.scenario(attack)), encoding="utf-8", newline="\n")
         score = scores[_identity(target.under(attack))][rule]

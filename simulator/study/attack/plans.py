@@ -94,6 +94,17 @@ class Space:
         return round(float(np.interp(x, [0.1, 0.3, 0.7, 1], [-1.5, 0, 0, 0.9])), 2)
 
 
+def simplifications(attack: Attack, rounds: int) -> list[Attack]:
+    """A strategic attack without each of its keys in turn, and as a plain sleeper if it has last rounds."""
+    if attack["kind"] != "strategic":
+        return []
+    optional = [key for key in attack if key not in ("kind", "sees")]
+    simpler = [{key: value for key, value in attack.items() if key != dropped} for dropped in optional]
+    if attack.get("last_rounds"):
+        simpler.append(strategic(attack["sees"], start=max(rounds + 1 - attack["last_rounds"], 1)))
+    return list(map(without_idle_keys, simpler))
+
+
 def without_idle_keys(attack: Attack) -> Attack:
     """Those that have their default, or need another that is missing."""
     keys = {

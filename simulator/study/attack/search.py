@@ -18,8 +18,9 @@ from simulator.runner.local import Runner
 from simulator.scenario import Cell
 from simulator.scenario.blocks import block_size, split
 from simulator.scenario.schema import MAX_SIZE
-from simulator.study.attack.plans import Space, greedy, shipped, strategic, without_idle_keys
+from simulator.study.attack.plans import Space, greedy, shipped, simplifications, strategic
 from simulator.study.attack.target import FINAL, HEAT, Attack, Stage, Target
+from simulator.voters.kinds import Disguised, Malicious
 from simulator.voters.strategic import SEALED, SEEN, Strategic
 
 Item = TypeVar("Item")
@@ -115,22 +116,13 @@ class Search:
         return self._simplest(attacks[errors.argmax()], (1 - NEEDLESS) * errors.max(), replications)
 
     def _simplest(self, attack: Attack, least_error: float, replications: range) -> Attack:
-        while (
-            attack["kind"] == "strategic"
-            and least_error > 0
-            and (keys := [key for key in attack if key not in ("kind", "sees")])
-        ):
-            simpler = [without_idle_keys({key: attack[key] for key in attack if key != dropped}) for dropped in keys]
-            if "last_rounds" in attack:  # they may be all that counts
-                sleeper = strategic(attack["sees"], start=self.target.rounds + 1 - attack["last_rounds"])
-                simpler.insert(0, without_idle_keys(sleeper))
+        """The attack with the fewest keys that still reaches that error, found a step at a time."""
+        while simpler := simplifications(attack, self.target.rounds):
             errors = self.errors(simpler, replications)
-            if errors.max() < least_error:
+            strong = [place for place, error in enumerate(errors) if error >= least_error]
+            if not strong:
                 break
-            _, attack = max(
-                (pair for pair in zip(errors, simpler, strict=True) if pair[0] >= least_error),
-                key=lambda pair: (-len(pair[1]), pair[0]),
-            )
+            attack = simpler[min(strong, key=lambda place: (len(simpler[place]), -errors[place]))]
         return attack
 
 
@@ -138,6 +130,8 @@ def side_by_side(search: Callable[[Item], Result], items: Sequence[Item], runner
     """A search waits for each generation, so it takes several at once to keep the workers busy."""
     if runner.workers == 1:
         return list(map(search, items))
+    for kind in (Strategic, Malicious, Disguised):  # pydantic builds a model on first use, which threads must not share
+        kind.model_rebuild()
     threads = ThreadPoolExecutor(runner.workers)
     try:
         return list(threads.map(search, items))

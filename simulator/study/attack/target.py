@@ -18,11 +18,10 @@ THREATS = SEALED, SEEN
 MEANS = ("count", "share", "stake", "participation", "churn")  # what a group keeps, whatever it does
 MOST_VOTES = 10**12  # in all the searches of one command: about two hours of one core
 VOTES_PER_SEARCH = 6 * 10**8  # a few seconds, in which it comes within about 2% of the best plan
-VOTES_PER_TASK = 20  # the time that the attackers take to choose
+VOTES_PER_TASK, VOTES_PER_CLASS = 15, 2  # the time that the attackers take to choose
 VOTES_PER_ROUND = 5 * 10**4  # the time that Python takes for a round of a block
-FEWEST_TASKS = 200  # on which a plan is judged, ...
-FEWEST_LEARNERS = 8  # ... and the fewest replications of a rule that learns, in which one round can decide all
-LARGEST_BATCH = 600  # more would not change which plan wins
+FEWEST_TASKS, ENOUGH_TASKS = 200, 8000  # on which a plan is first judged, ...
+FEWEST_LEARNERS, ENOUGH_LEARNERS = 8, 400  # ... and replications of a rule that learns, where one round can decide all
 HEAT, FINAL = 4, 16  # batches: for all the attacks in the race, and for the better half
 RACE = 10 * HEAT + 10 * FINAL  # about as many batches in all, with those that simplify the winner
 
@@ -71,19 +70,18 @@ class Target:
     @cached_property
     def cost(self) -> int:
         """Of such a replication, in the time of so many votes."""
-        kind, settings = self.choice
-        return self.rounds * (
-            kind.cost_of_a_round(settings, self.cell.shape(1)) + VOTES_PER_TASK * self.cell.tasks_per_round
-        )
+        (kind, settings), shape = self.choice, self.cell.shape(1)
+        choosing = shape.tasks * (VOTES_PER_TASK + VOTES_PER_CLASS * shape.classes)
+        return self.rounds * (kind.cost_of_a_round(settings, shape) + choosing)
 
     @cached_property
     def batch(self) -> int:
         """The replications on which a plan is first judged. A scenario that asks for few gets a rough search."""
-        fewest = ceil(FEWEST_TASKS / (self.rounds * self.cell.tasks_per_round))
-        affordable = max(
-            VOTES_PER_SEARCH // (self.cost * _batches(STAGES)), fewest, FEWEST_LEARNERS * self.choice.learns
-        )
-        return min(affordable, self.cell.replications * self.cell.rounds // self.rounds, LARGEST_BATCH)
+        cell, tasks = self.cell, self.rounds * self.cell.tasks_per_round
+        fewest = max(ceil(FEWEST_TASKS / tasks), FEWEST_LEARNERS if self.choice.learns else 1)
+        affordable = VOTES_PER_SEARCH // (self.cost * _batches(STAGES))
+        enough = max(ceil(ENOUGH_TASKS / tasks), ENOUGH_LEARNERS if self.choice.learns else 1)
+        return min(max(affordable, fewest), enough, cell.replications * cell.rounds // self.rounds)
 
     @property
     def votes(self) -> int:
@@ -104,10 +102,8 @@ class Target:
 
     def scenario(self, attack: Attack) -> dict[str, Any]:
         """The cell with this rule alone, and with the group doing that."""
-        document, others = (
-            self.cell.resolved(),
-            [group for name, group in self.cell.groups.items() if name != self.group],
-        )
+        document = self.cell.resolved()
+        others = [group for name, group in self.cell.groups.items() if name != self.group]
         means = {key: value for key, value in document["voters"][self.group].items() if key in MEANS}
         document["voters"][self.group] = {"kind": attack["kind"], **means, **attack}
         document["rules"] = {name: document["rules"][name] for name in (BASELINE, self.rule)}

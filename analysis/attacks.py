@@ -49,6 +49,9 @@ class Attacks(Results):
             choice=[self._choice(cell, rule) for cell, rule in rows["rule"].items()],
             yardstick=[traits[rule].weighs_by == "truth" for rule in rows["rule"]],
         )
+        by_choice = rows.groupby("choice")  # a ceiling must hold in every cell, and so must an upper limit
+        ceilings = by_choice["ceiling"].transform(lambda own: own.max(skipna=False))
+        rows = rows.assign(ceiling=ceilings.to_numpy(), error_high=by_choice["error_high"].transform("max").to_numpy())
         worst = rows.sort_values(["error", "error_high"], kind="stable").drop_duplicates("choice", keep="last")
         return pd.concat([_ranked(worst[~worst["yardstick"]]), worst[worst["yardstick"]]])
 
@@ -87,7 +90,7 @@ def _best(attacks: Attacks, sees: str) -> Iterator[str]:
 
 def _worst_case(row: Row) -> str:
     error, ceiling = row["error"], row["ceiling"]
-    if ceiling <= row["error_high"] and error > 0:
+    if ceiling == 0 or (error > 0 and ceiling <= row["error_high"]):
         return f"an error of {number(ceiling, 2)}, which no attack can exceed"
     digits = 2 if pd.isna(ceiling) else digits_apart(error, ceiling)
     size = f"of {number(error, digits)}" if error else under(row["error_high"])

@@ -15,7 +15,7 @@ def plain(row: Row, name: str) -> str:
 def rate(row: Row, name: str) -> Entry:
     """Seeing no case does not show that the rate is 0."""
     value, low, high = Interval.of(row, name)
-    return Entry("none seen", under(high)) if value == 0 else estimate(value, low, high)
+    return Entry("none seen", under(high)) if value == 0 < high else estimate(value, low, high)
 
 
 def share(row: Row, name: str) -> Entry:

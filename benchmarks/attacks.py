@@ -75,6 +75,9 @@ def random_population(generator):
     honest = sum(group["count"] for group in voters.values())
     voters["liars"] = {"kind": "malicious", "count": generator.integers(1, 2 + honest // 3)}
     rule = {"kind": str(generator.choice(KINDS))}
+    if rule["kind"] == "truth-discovery":
+        rule["normaliser"] = str(generator.choice(["sum", "max"]))
+        rule["distance"] = str(generator.choice(["zero-one", "zero-one", "absolute", "squared"]))
     if rule["kind"] == "stake":
         rule["slash"] = generator.uniform(0.01, 0.2)
     elif rule["kind"] != "guarded":

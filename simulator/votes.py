@@ -13,7 +13,7 @@ from simulator.randomness import CommitteeSampler, Stream, task_addresses
 Derived = TypeVar("Derived")
 
 NONE = -1  # no vote, no decision, or nothing to learn from
-ORDER, CAMPS, GUESS = Stream("order"), Stream("camps"), Stream("guess")
+ORDER, CAMPS = Stream("order"), Stream("camps")
 EQUAL_WEIGHTS, OWN_CLASS_ONLY = np.empty((0, 0, 0)), np.empty((0, 0))
 
 
@@ -65,9 +65,8 @@ class Ballots:
     def with_votes(self, votes: np.ndarray) -> "Ballots":
         return Ballots(votes, self.tie_draws, self.classes)
 
-    def with_other_luck(self) -> "Ballots":
-        """For voters who think a round through. They foresee no tie draw, nor any draw that follows from those."""
-        return Ballots(self.votes, GUESS.uniform(self.addresses), self.classes)
+    def with_draws(self, tie_draws: np.ndarray) -> "Ballots":
+        return Ballots(self.votes, tie_draws, self.classes)
 
     def with_rows(self, indices: slice, rows: np.ndarray) -> "Ballots":
         """With other votes from those voters."""
@@ -159,6 +158,9 @@ class CommitteeBallots(Ballots):
     def with_votes(self, votes: np.ndarray) -> Ballots:
         """Votes from outside the committee are dropped."""
         return self._with_cast(self.cast.with_votes(np.take_along_axis(votes, self.members, axis=0)))
+
+    def with_draws(self, tie_draws: np.ndarray) -> Ballots:
+        return self._with_cast(self.cast.with_draws(tie_draws))
 
     def of_replications(self, chosen: np.ndarray) -> Ballots:
         parts = self.members.take(chosen, axis=-1), self.cast.of_replications(chosen)

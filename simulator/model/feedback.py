@@ -16,6 +16,7 @@ from simulator.voters import Turn
 from simulator.votes import NONE, Ballots, CommitteeBallots, checked, checked_labels
 
 GOLD = Stream("gold")  # shared, so that rules are shown the same tasks
+GUESS = Stream("guess")
 ALL_EASY = np.zeros((0, 0), np.int16)
 
 
@@ -113,12 +114,18 @@ class FeedbackLoop:
         return ballots
 
     def react(self, tasks: Round, ballots: Ballots) -> Ballots:
-        """Each group that reacts sees the votes of those before it as they then stand."""
+        """Each group sees the votes of those before it as they then stand, but with other tie draws.
+
+        So it foresees no tie, nor the order of asking or a rule's own draws, which all follow from those.
+        """
+        if not self.reacting:
+            return ballots
+        seen = ballots.with_draws(GUESS.uniform(ballots.addresses))
         for label, group in self.reacting.items():
             with self.faults:
-                turn = self._turn(label, tasks, ballots)
-                ballots = _with_response(ballots, turn.indices, group.respond(turn))
-        return ballots
+                turn = self._turn(label, tasks, seen)
+                seen = _with_response(seen, turn.indices, group.respond(turn))
+        return seen.with_draws(ballots.tie_draws)
 
     def decide(self, ballots: Ballots) -> np.ndarray:
         if self.faults.plugins:
@@ -143,15 +150,15 @@ class FeedbackLoop:
 
     def _turn(self, label: str, tasks: Round, ballots: Ballots) -> Turn:
         cell, indices = self.cell, self.cell.voter_indices[label]
-        when = tasks.number, cell.rounds, tasks.truths, tasks.degrees, tasks.addresses
+        when = tasks.number, cell.rounds, cell.classes, tasks.truths, tasks.degrees, tasks.addresses
         crowds, rehearse = partial(cell.population.crowds_in, tasks.number), partial(self._rehearse, ballots, indices)
         return Turn(*when, ballots, label, indices, self.weights, self.memories[label], crowds, rehearse)
 
     def _rehearse(self, ballots: Ballots, indices: slice, votes: np.ndarray) -> np.ndarray:
-        imagined, understudy = ballots.with_other_luck(), copy.copy(self)
+        understudy = copy.copy(self)
         is_ours = not self.cell.rules[self.name].decides_in_its_own_way  # a plug-in's state may not bear `take`
         understudy.rule = self.rule.take(np.arange(self.replications)) if is_ours else copy.deepcopy(self.rule)
-        return understudy.decide(understudy.stop_early(_with_response(imagined, indices, votes)))
+        return understudy.decide(understudy.stop_early(_with_response(ballots, indices, votes)))
 
     def _learn(self, controls: RuleSettings, tasks: Round, ballots: Ballots, decisions: np.ndarray) -> np.ndarray:
         rule, forced = self.rule, tasks.number <= controls.forced_errors

@@ -24,7 +24,7 @@ class TrialBlock(VotingBlock):
 
 
 def errors_by_plan(cell: Cell, group: str, plans: Sequence[dict[str, Any]], replications: range) -> np.ndarray:
-    """For each plan, the errors that the cell's one rule makes in all rounds of those replications.
+    """The errors that the cell's one rule makes in all rounds of those replications, (plans, true classes).
 
     Args:
         plans: Each is a `Strategic.plan`, for the group to follow in place of its own. Under an empty one, any kind of
@@ -33,11 +33,11 @@ def errors_by_plan(cell: Cell, group: str, plans: Sequence[dict[str, Any]], repl
     model = TrialBlock(VoterPool(replace(cell, record_every=cell.rounds)), replications, len(plans))
     try:
         (node,) = model.nodes
-        node.loop.memories[group] = {
-            key: np.repeat([plan[key] for plan in plans], len(replications)) for key in plans[0]
-        }
+        by_plan = {key: np.array([plan[key] for plan in plans]).T for key in plans[0]}
+        node.loop.memories[group] = {key: values.repeat(len(replications), axis=-1) for key, values in by_plan.items()}
         while model.running:
             model.step()
-        return model.recorder.counts().errors[0, 0].reshape(len(plans), -1).sum(axis=1)
+        errors = model.recorder.by_class[0, ..., 0].sum(axis=0)
+        return errors.reshape(len(cell.classes), len(plans), -1).sum(axis=2).T
     finally:
         model.release()

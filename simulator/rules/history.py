@@ -6,19 +6,19 @@ from simulator.rules.guarded import Guarded
 from simulator.rules.rule import RuleChoice
 
 
-def change_since_engine_1(rule: RuleChoice, tasks: int, reacting: set[type], weights_are_read: bool) -> str | None:
+def change_since_engine_1(rule: RuleChoice, tasks: int, meets_reactions: bool, weights_are_read: bool) -> str | None:
     """Votes are drawn as they were, and weights that are never negative decide as they did.
 
     Args:
         tasks: In a round.
-        reacting: The kinds of voter that react to the rule.
+        meets_reactions: Whether any voters react to the rule.
         weights_are_read: Whether something besides the rule's vote acts on its weights.
     """
+    if meets_reactions:
+        return "voters who react no longer foresee how a tie will fall"
     kinds = {part.kind for part in rule.parts} - {Guarded}
-    if not all(map(is_built_in, kinds | reacting)):
+    if not all(map(is_built_in, kinds)):
         return "weights that cancel are now a tie and `weigh` gets every voter's count, which a plug-in may depend on"
-    if reacting:
-        return "disguised voters no longer foresee how a tie will fall"
     tables = [part.settings.as_table() for part in rule.parts if part.kind is DawidSkene]
     if tasks > 1 and any(table["feedback"] == "own" for table in tables):
         return "dawid-skene now iterates within a round of several tasks"

@@ -76,7 +76,7 @@ def _doubts(results: Results, cell: Cell) -> dict[str, str]:
     versions = results.run["versions"]
     if versions["engine"] == ENGINE_VERSION:
         return {}
-    reacting = {type(group) for group in cell.population.present.values() if group.reacts}
+    reacting = any(group.reacts for group in cell.population.present.values())
     weights_are_read = bool(cell.renewing or (cell.committee and cell.committee.by == "weight"))
     doubts = {}
     for name, rule in cell.rules.items():

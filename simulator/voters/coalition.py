@@ -11,7 +11,7 @@ from simulator import kernels
 from simulator.voters.turn import Turn
 from simulator.votes import NONE, CommitteeBallots, sum_in_order
 
-REHEARSED_RIVALS = 3
+REHEARSED_RIVALS = 6  # all those of a scale of seven grades
 MOST_WAYS = 400  # in which the others can vote on a task, for a lie's chance to be summed exactly
 EXACT_SHARE = 0.7  # against optimal attackers, anything from there to 1 did about as well
 SURE = 1e-5  # keeps the normal quantile of a chance finite
@@ -54,6 +54,14 @@ class Coalition:
         hopeless, isolating, sparing = (np.full(thresholds.shape[1], each) for each in by_replication)
         facts = self.cover, self.weights, turn.truths, self.leads, self.variances
         return kernels.attacking.choose_lies(*facts, thresholds, hopeless, steps, isolating, sparing, order)
+
+    def as_listed(self, listed: np.ndarray, votes: np.ndarray) -> np.ndarray:
+        """With each lie replaced by the class `listed` for the truth, (classes, replications), unless that is -1."""
+        if listed.max() == NONE:
+            return votes
+        truths = self.turn.truths
+        instead = np.take_along_axis(listed.reshape(len(listed), -1), truths, axis=0)
+        return np.where((votes != self.cover) & (votes != truths) & (instead != NONE), instead, votes)
 
     def rehearsed(self, plan: SimpleNamespace, thresholds: np.ndarray, votes: np.ndarray, untried: Any) -> np.ndarray:
         """Without the lies that a copy of the rule withstands, in place of which the next rivals are tried."""

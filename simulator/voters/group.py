@@ -94,6 +94,7 @@ class VoterGroup(Settings):
     default_gamma: ClassVar[float | None] = 0.8  # None for a kind that `perceives` in a way of its own
     votes_last: ClassVar[bool] = False  # so that `vote` can read the votes of the kinds that do not
     is_attacker: ClassVar[bool] = False  # so that a finding says that it holds for this attack alone
+    is_sealed: ClassVar[bool] = False  # whether `respond` does without the round's other votes
 
     kind: str
     count: Annotated[Whole, Field(ge=0)] | None = None
@@ -231,7 +232,7 @@ class VoterGroup(Settings):
     @property
     def sees_votes(self) -> bool:
         """Whether it needs other votes of the round before it casts its own."""
-        return self.reacts or self.votes_last
+        return (self.reacts and not self.is_sealed) or self.votes_last
 
     @property
     def always_votes(self) -> bool:

@@ -149,7 +149,6 @@ class Disguised(VoterGroup):
 
     The members perceive as one, and see the others' votes and the rule's weights. Where the others' weighted
     vote picks the class that they perceived, and they can lift the runner-up to it or over it, they vote for that.
-    They do not foresee how a tie will fall.
     """
 
     is_attacker: ClassVar[bool] = True
@@ -170,9 +169,9 @@ class Disguised(VoterGroup):
             return ballots.with_rows(indices, np.where(present, label, NONE))
 
         others = if_they_vote(NONE)
-        scores, by_own_lot = others.tally(weights), others.with_other_luck()
-        cover = np.where(others.heard(), by_own_lot.winners(scores), perceived)
-        runner_up = by_own_lot.best_other_than(cover, scores)
+        scores = others.tally(weights)
+        cover = np.where(others.heard(), ballots.winners(scores), perceived)
+        runner_up = ballots.best_other_than(cover, scores)
         lifted = if_they_vote(runner_up).tally(weights)
         top, reached = lifted.max(axis=0), np.take_along_axis(lifted, runner_up[None], axis=0)[0]
         turns = (cover == perceived) & (reached >= top - ALIKE * abs(top))

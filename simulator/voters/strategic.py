@@ -1,17 +1,17 @@
 """A coalition that knows the truth and chooses when to lie. `attack` searches its keys."""
 
-from functools import cached_property
 from types import SimpleNamespace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
-from simulator.settings import AnyCase, KeyProblem, Probability, Real, Whole
+from simulator.settings import AS_IT_IS, AnyCase, KeyProblem, Probability, Real, Whole, class_name, context_of
 from simulator.voters.coalition import Coalition, cover_votes
 from simulator.voters.group import VOTER_KINDS
 from simulator.voters.kinds import Attacker, rests
 from simulator.voters.turn import Turn
+from simulator.votes import NONE
 
 SEALED, SEEN = "weights", "votes"
 TIMING = "start", "on_rounds", "off_rounds", "last_rounds", "lie_low"
@@ -19,6 +19,17 @@ NUMBERS = *TIMING, "strength", "joining", "threshold", "drift", "hopeless", "maj
 
 Rounds = Annotated[Whole, Field(ge=0, le=10**9)]
 Prospects = Annotated[Real, Field(ge=-1000, le=1000)]
+Rival = Literal["likeliest", "random", "loneliest"] | list[str]
+
+
+def _rival(value: Any, info: ValidationInfo) -> str | list[str]:
+    if isinstance(value, list) and len(value) == len(context_of(info).classes):
+        return [class_name(name, info) for name in value]
+    if (word := str(value).strip().lower()) in ("likeliest", "random", "loneliest"):
+        return word
+    raise ValueError(
+        'must be "likeliest", "random", "loneliest", or a list with the class to vote for under each truth.'
+    )
 
 
 @VOTER_KINDS.register("strategic")
@@ -40,7 +51,7 @@ class Strategic(Attacker):
     drift: Prospects = 0.0
     hopeless: Prospects | None = None
     liars: Annotated[Literal["all", "heaviest", "lightest"], AnyCase] = "all"
-    rival: Annotated[Literal["likeliest", "random", "loneliest"], AnyCase] = "likeliest"
+    rival: Annotated[Rival, PlainValidator(_rival, json_schema_input_type=Rival), AS_IT_IS] = "likeliest"
     majority: bool = False
     rehearse: bool = False
 
@@ -66,19 +77,20 @@ class Strategic(Attacker):
         """No matrix describes its votes. This one tells `bayes` to ignore them, the best that a rule can do."""
         return np.full((1, len(classes), len(classes)), 1 / len(classes))
 
-    @cached_property
-    def plan(self) -> dict[str, Any]:
+    def plan(self, classes: list[str]) -> dict[str, Any]:
         """Its keys as numbers. `Turn.memory` may hold these for each replication, to play many plans side by side."""
         numbers = {key: -np.inf if getattr(self, key) is None else getattr(self, key) for key in NUMBERS}
         liars = {"sparing": self.liars != "all", "lightest_first": self.liars == "lightest"}
-        return numbers | liars | {"by_lot": self.rival == "random", "isolating": self.rival == "loneliest"}
+        rivals = {"by_lot": self.rival == "random", "isolating": self.rival == "loneliest"}
+        listed = list(map(classes.index, self.rival)) if isinstance(self.rival, list) else [NONE] * len(classes)
+        return numbers | liars | rivals | {"listed": np.array(listed, np.int16)}
 
     def respond(self, turn: Turn) -> np.ndarray:
-        plan, weights = SimpleNamespace(**self.plan | turn.memory), turn.weights
+        plan, weights = SimpleNamespace(**self.plan(turn.classes) | turn.memory), turn.weights
         weights[:, ~weights.any(axis=0)] = 1  # as the tally counts them
         is_endgame = turn.round > turn.rounds - plan.last_rounds  # in which a good record is of no more use
         coalition, thresholds = Coalition(turn, weights, self.sees_votes), _thresholds(turn, plan, is_endgame)
-        votes = coalition.lies(plan, thresholds)
+        votes = coalition.as_listed(plan.listed, coalition.lies(plan, thresholds))
         if np.count_nonzero(plan.rehearse):
             votes = coalition.rehearsed(plan, thresholds, votes, np.logical_not(plan.rehearse) | is_endgame)
         if np.count_nonzero(plan.majority):

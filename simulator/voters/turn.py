@@ -16,16 +16,18 @@ class Turn:
 
     Attributes:
         round, rounds: The round's number, from 1, and the last one's.
+        classes: Their names. All arrays hold their positions.
         truths, degrees: (tasks, replications), each task's true class and its degree of difficulty, 0 if easy.
-        ballots: All the votes, in which the group has the rows `indices`.
+        ballots: All the votes, in which the group has the rows `indices`. Until the decision, the tie draws are others.
         weights: The rule's, (voters, replications).
         memory: The group's own, kept from round to round for this rule: arrays whose last axis is the replications.
         crowds: Gives the voters' matrices in this round, for each degree of difficulty.
-        rehearse: From votes for the group, the decisions that a copy of the rule would make, with other luck in ties.
+        rehearse: From votes for the group, the decisions that a copy of the rule would make.
     """
 
     round: int
     rounds: int
+    classes: list[str]
     truths: np.ndarray
     degrees: np.ndarray
     addresses: np.ndarray

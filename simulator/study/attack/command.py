@@ -120,9 +120,9 @@ def _rows(
         (staging / SCENARIOS).mkdir(exist_ok=True)
         (staging / file).write_text(as_toml(document | target.scenario(attack)), encoding="utf-8", newline="\n")
         score = scores[_identity(target.under(attack))][rule]
-        error = np.minimum(score.error, 1 if proved is None else proved)  # what is proved outranks a sample
+        error, own = np.minimum([score.error, typed], 1 if proved is None else proved)  # a proof outranks a sample
         costs = score.votes_per_task, controls.gold if controls else 0.0
-        yield [rule, sees, *error.tolist(), proved, words, file, *map(float, (*score.final_error, *typed, *costs))]
+        yield [rule, sees, *error.tolist(), proved, words, file, *map(float, (*score.final_error, *own, *costs))]
 
 
 def _lead(point: Point) -> list[str]:

@@ -28,34 +28,37 @@ def shipped(target: Target, sees: str) -> list[Attack]:
     """The other kinds of attacker, knowing the truth, and what the scenario has the group do."""
     cell, always = target.cell, {"kind": "malicious", "gamma": 1.0}
     favourites = dict.fromkeys(cell.classes[place] for place in (np.argmin(cell.prior), np.argmax(cell.prior), -1))
+    own = [target.typed] if sees == SEEN or not cell.groups[target.group].sees_votes else []
+    if target.choice.kind.weighs_by == "truth":  # it would be told of the others, or be misinformed
+        return own
     attacks = [always, *({**always, "attack": "target", "target": name} for name in favourites)]
     if len(cell.classes) > 2:
         attacks.append({**always, "attack": "flip"})
     if sees == SEEN:
         attacks.append({"kind": "disguised", "gamma": 1.0})
-    if sees == SEEN or not cell.groups[target.group].sees_votes:
-        attacks.append(target.typed)
-    return attacks
+    return attacks + own
 
 
 class Space:
     """The keys that can matter to the target under one threat. The first axis is the threshold's."""
 
-    def __init__(self, target: Target, sees: str) -> None:
-        cell, rule, self.sees = target.cell, target.choice, sees
+    def __init__(self, target: Target, sees: str, listed: list[str] | None = None) -> None:
+        """`listed` is a further value for the key `rival`."""
+        cell, rule, self.sees, self.rounds = target.cell, target.choice, sees, target.rounds
         self.axes: dict[str, Axis] = {"strength": lambda x: round(1 - x, 2)}
         if cell.counts[target.group] > 1 and not target.is_plain_vote:  # such a rule may notice who votes alike
             self.axes["joining"] = lambda x: round(1 - x, 2)
         if cell.counts[target.group] > 1 or rule.learns:
             self.axes["liars"] = lambda x: "heaviest" if x < 2 / 3 else "lightest"
         if len(cell.classes) > 2:
-            self.axes["rival"] = lambda x: "random" if x < 1 / 2 else "loneliest"
+            rivals = ["random", "loneliest", *([listed, listed] if listed else [])]
+            self.axes["rival"] = lambda x: rivals[min(int(x * len(rivals)), len(rivals) - 1)]
         if sees == SEEN and not target.is_plain_vote:
             self.axes["rehearse"] = lambda _: True
         learns_from_plurality = rule.controls is not None and rule.controls.feedback == "plurality"
         if sees == SEEN and (learns_from_plurality or not target.is_plain_vote):  # most others start from plurality
             self.axes["majority"] = lambda _: True
-        if rule.learns:
+        if target.has_memory:
             self.axes |= self._axes_in_time(cell.rounds)
 
     def _axes_in_time(self, rounds: int) -> dict[str, Axis]:
@@ -73,7 +76,10 @@ class Space:
     def attack(self, point: np.ndarray) -> Attack:
         first, *places = point.tolist()
         used = {key: (x - UNUSED) / (1 - UNUSED) for key, x in zip(self.axes, places, strict=True) if x > UNUSED}
-        keys = {"threshold": self._threshold(first)} | {key: self.axes[key](x) for key, x in used.items()}
+        keys: Attack = {"threshold": self._threshold(first)} | {key: self.axes[key](x) for key, x in used.items()}
+        endgame = self.rounds + 1 - keys.get("last_rounds", 0)
+        if endgame <= keys.get("start", 1):  # no other key would ever apply
+            keys = {"start": endgame, "rival": keys.get("rival", "likeliest")}
         return without_idle_keys(strategic(self.sees, **keys))
 
     def first_generation(self, plans: int, generator: np.random.Generator) -> np.ndarray:

@@ -21,12 +21,13 @@ from simulator.scenario.schema import MAX_SIZE
 from simulator.study.attack.plans import Space, greedy, shipped, simplifications, strategic
 from simulator.study.attack.target import FINAL, HEAT, Attack, Stage, Target
 from simulator.voters.kinds import Disguised, Malicious
-from simulator.voters.strategic import SEALED, SEEN, Strategic
+from simulator.voters.strategic import SEALED, Strategic
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 FINALISTS = 4  # of the evolution
+MOST_LIES_TRIED = 12  # classes, spread evenly from the first to the last
 NEEDLESS = 0.002  # of the error: a key that adds less only makes the attack harder to read
 SETTLED = 0.001  # a stage ends when its plans' errors differ by this share
 
@@ -40,26 +41,42 @@ class Search:
         self.generator = np.random.default_rng(target.cell.seed)
 
     def strongest(self, threats: Sequence[str]) -> dict[str, Attack]:
-        """For those threats at least. Whatever can be done with votes sealed can be done with votes seen."""
+        """Under each of the threats, of which the weaker comes first: what can be done sealed can be done seen."""
         target = self.target
         if not target.cell.counts[target.group]:
-            return dict.fromkeys((SEALED, SEEN), target.typed)
-        if target.choice.kind.weighs_by == "truth":
-            return {sees: greedy(sees) for sees in (SEALED, SEEN)}
-        sealed = self._race([greedy(SEALED), *self._evolved(SEALED), *shipped(target, SEALED)])
-        if SEEN not in threats or not target.stages:  # no attack beats turning every decision that can be turned
-            return {SEALED: sealed, SEEN: greedy(SEEN)}
-        return {SEALED: sealed, SEEN: self._race([greedy(SEEN), *self._evolved(SEEN), sealed, *shipped(target, SEEN)])}
+            return dict.fromkeys(threats, target.typed)
+        winners: dict[str, Attack] = {}
+        listed = self._most_harmful_lies()
+        for sees in threats:
+            known = [*winners.values(), *shipped(target, sees)]
+            winners[sees] = self._race([greedy(sees), *self._evolved(Space(target, sees, listed)), *known])
+        return winners
 
     def errors(self, attacks: Sequence[Attack], replications: range) -> np.ndarray:
         """The error under each attack, on the same draws."""
+        tasks = len(replications) * self.target.rounds * self.target.cell.tasks_per_round
+        return self._errors_by_class(attacks, replications).sum(axis=1) / tasks
+
+    def _errors_by_class(self, attacks: Sequence[Attack], replications: range) -> np.ndarray:
+        """Their numbers, (attacks, true classes)."""
         distinct = [attack for place, attack in enumerate(attacks) if attack not in attacks[:place]]
-        jobs, wrong = list(self._jobs(distinct, replications)), np.zeros(len(distinct), np.int64)
-        for (places, votes), errors in self.runner.as_finished(_errors_by_plan, jobs):
+        wrong = np.zeros((len(distinct), len(self.target.cell.classes)), np.int64)
+        for (places, votes), errors in self.runner.as_finished(_errors_by_plan, self._jobs(distinct, replications)):
             wrong[places] += errors
             self.advance(votes)
-        tasks = len(replications) * self.target.rounds * self.target.cell.tasks_per_round
-        return wrong[[distinct.index(attack) for attack in attacks]] / tasks
+        return wrong[[distinct.index(attack) for attack in attacks]]
+
+    def _most_harmful_lies(self) -> list[str] | None:
+        """For each truth, the vote that causes most errors, where weights cannot tell: as on a scale, the far end."""
+        target, classes = self.target, self.target.cell.classes
+        if len(classes) == 2 or target.is_plain_vote or not target.stages:
+            return None
+        tried = np.unique(np.linspace(0, len(classes) - 1, MOST_LIES_TRIED).round().astype(int))
+        late = 1 + target.rounds * 4 // 5  # with a good record behind them
+        attacks = [strategic(SEALED, start=late, rival=[classes[lie]] * len(classes)) for lie in tried]
+        distances = abs(tried[:, None] - np.arange(len(classes))) / len(classes)  # under 1, so they only break ties
+        harm = np.where(distances > 0, self._errors_by_class(attacks, self._fresh(FINAL)) + distances, -1)
+        return [classes[lie] for lie in tried[harm.argmax(axis=0)]]
 
     def _jobs(self, attacks: list[Attack], replications: range) -> Iterator[tuple[tuple[list[int], int], tuple]]:
         """Attacks that differ only in their plan share blocks."""
@@ -70,7 +87,7 @@ class Search:
             alike, room = [place for place, other in enumerate(bases) if other == base], block_size(cell)
             for start in range(0, len(alike), room):
                 places = alike[start : start + room]
-                plans = [_plan(attacks[place]) for place in places]
+                plans = [_plan(attacks[place], cell.classes) for place in places]
                 for part in split(replications, room // len(places)):
                     yield (places, len(places) * len(part) * target.cost), (cell, target.group, plans, part)
 
@@ -78,11 +95,10 @@ class Search:
         first, self.next_replication = self.next_replication, self.next_replication + batches * self.target.batch
         return range(first, self.next_replication)
 
-    def _evolved(self, sees: str) -> Iterator[Attack]:
+    def _evolved(self, space: Space) -> Iterator[Attack]:
         """A group that the scenario lets take new identities may do so, and need not."""
         stages, whitewash = self.target.stages, self.target.typed.get("whitewash")
         if stages:
-            space = Space(self.target, sees)
             for means in [{}, {"whitewash": whitewash}] if whitewash else [{}]:
                 points = space.first_generation(stages[0].plans, self.generator)
                 for stage in stages:
@@ -145,8 +161,8 @@ def _without_plan(attack: Attack) -> Attack:
     return strategic(attack["sees"], whitewash=attack.get("whitewash", 0.0))
 
 
-def _plan(attack: Attack) -> dict[str, object]:
-    return Strategic.model_construct(**attack).plan if attack["kind"] == "strategic" else {}
+def _plan(attack: Attack, classes: list[str]) -> dict[str, object]:
+    return Strategic.model_construct(**attack).plan(classes) if attack["kind"] == "strategic" else {}
 
 
 def _errors_by_plan(cell: Cell, group: str, plans: list[dict[str, object]], replications: range) -> np.ndarray:

@@ -49,23 +49,33 @@ class Target:
         return self.cell.rules[self.rule]
 
     @property
+    def others_react(self) -> bool:
+        return any(group.reacts for name, group in self.cell.population.present.items() if name != self.group)
+
+    @property
     def is_plain_vote(self) -> bool:
-        """Whether the weights tell an attacker all that it needs to know of a round."""
-        return self.choice.decides_by_prior_weights(self.cell.tasks_per_round)
+        """Whether the weights and the votes as they stand tell an attacker who wins a task."""
+        return self.choice.decides_by_prior_weights(self.cell.tasks_per_round) and not self.others_react
+
+    @property
+    def has_memory(self) -> bool:
+        """Whether what the attackers do in one round may tell in another."""
+        return self.choice.learns or self.others_react
 
     @property
     def stages(self) -> tuple[Stage, ...]:
         """None where a lie costs nothing, so that the best attack lies always, or where the rule knows the liars."""
         if not self.cell.counts[self.group] or self.choice.kind.weighs_by == "truth":
             return ()
-        if self.choice.learns:
+        if self.has_memory:
             return STAGES
         return () if self.is_plain_vote else FEW_KEYS_STAGES
 
     @cached_property
     def rounds(self) -> int:
         """Of a replication in the search. Where all rounds are alike, one tells as much as many."""
-        return self.cell.rounds if self.choice.learns or len(self.cell.phases) > 1 else 1
+        are_alike = not self.has_memory and len(self.cell.phases) == 1 and self.cell.population.has_matrices
+        return 1 if are_alike else self.cell.rounds
 
     @cached_property
     def cost(self) -> int:
@@ -78,9 +88,9 @@ class Target:
     def batch(self) -> int:
         """The replications on which a plan is first judged. A scenario that asks for few gets a rough search."""
         cell, tasks = self.cell, self.rounds * self.cell.tasks_per_round
-        fewest = max(ceil(FEWEST_TASKS / tasks), FEWEST_LEARNERS if self.choice.learns else 1)
+        fewest = max(ceil(FEWEST_TASKS / tasks), FEWEST_LEARNERS if self.has_memory else 1)
         affordable = VOTES_PER_SEARCH // (self.cost * _batches(STAGES))
-        enough = max(ceil(ENOUGH_TASKS / tasks), ENOUGH_LEARNERS if self.choice.learns else 1)
+        enough = max(ceil(ENOUGH_TASKS / tasks), ENOUGH_LEARNERS if self.has_memory else 1)
         return min(max(affordable, fewest), enough, cell.replications * cell.rounds // self.rounds)
 
     @property
@@ -139,12 +149,15 @@ def check_group(scenario: Scenario, cell: Cell, group: str) -> None:
 def check_attack(scenario: Scenario, group: str) -> None:
     """It stops at the first cell that cannot be attacked, or afforded."""
     votes, has_members = 0, False
+    may_grow = any(key.lower().startswith("voter") for key in scenario.keys)
     for point, cell in scenario:
         check_group(scenario, cell, group)
         with scenario.placing_errors(point):
             if obstacle := why_no_attack(cell, group):
                 raise InputError(f"--group {group}: {obstacle}")
         has_members |= cell.counts[group] > 0
+        if not (has_members or may_grow):
+            break
         playing = cell.replications * cell.cost_of_a_replication // len(cell.rules)
         votes += sum(Target(cell, group, rule).votes + len(THREATS) * playing for rule in cell.rules)
         if votes > MOST_VOTES:

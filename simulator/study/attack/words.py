@@ -7,14 +7,16 @@ from analysis.wording import counted, percent
 from simulator.study.attack.target import Attack, Target
 from simulator.voters.strategic import Strategic
 
+MOST_LISTED = 10
+
 
 def in_words(target: Target, attack: Attack) -> str:
     if not target.cell.counts[target.group]:
         return "The group is empty."
-    if target.choice.kind.weighs_by == "truth":
-        return "Nothing that they do matters: the rule is told who they are, and ignores them."
     if attack == target.typed:
         return "They do as the scenario says."
+    if target.choice.kind.weighs_by == "truth":
+        return "Nothing that they do matters: the rule is told who they are, and ignores them."
     if attack["kind"] == "strategic":
         return " ".join(_sentences(Strategic.model_construct(**attack), len(target.cell.classes)))
     if attack["kind"] == "disguised":
@@ -29,7 +31,9 @@ def in_words(target: Target, attack: Attack) -> str:
 def _sentences(plan: Strategic, classes: int) -> Iterator[str]:
     lie = "lie" if classes == 2 else f"back {_rival(plan)}"
     wait = f"wait until round {plan.start:,}, and then " if plan.start > 1 else ""
-    yield f"They {wait}{lie} {'on every task' if plan.threshold is None else _where(plan, plan.threshold)}."
+    is_unbroken = plan.strength == plan.joining == 1 and not (plan.off_rounds or plan.lie_low or plan.rehearse)
+    always = "on every task" if is_unbroken else "whatever their chances"
+    yield f"They {wait}{lie} {always if plan.threshold is None else _where(plan, plan.threshold)}."
     if plan.threshold is not None and plan.drift:
         yield f"That changes by degrees, until in the last round they lie {_where(plan, plan.threshold + plan.drift)}."
     if plan.hopeless is not None:
@@ -55,6 +59,9 @@ def _sentences(plan: Strategic, classes: int) -> Iterator[str]:
 
 
 def _rival(plan: Strategic) -> str:
+    if isinstance(plan.rival, list):
+        more = ["…"] if len(plan.rival) > MOST_LISTED else []
+        return f"a set class for each truth (in order: {', '.join([*plan.rival[:MOST_LISTED], *more])})"
     if plan.rival == "loneliest":
         return "the least popular wrong class" + ("" if plan.threshold is None else " that will do")
     best = "the runner-up" if plan.sees_votes else "the likeliest wrong class"

@@ -44,6 +44,7 @@ def votes_against(others, weights, classes=3, **keys):
         ([2, 2], [5, 5, 1, 1, 1], {"threshold": 0, "liars": "heaviest"}, [0, 0, 0]),  # the others err unaided
         ([0, 1], [1, 1, 1, 1, 1], {"threshold": 0, "rival": "loneliest"}, [2, 2, 2]),
         ([0, 1], [1, 1, 1, 1, -1], {"threshold": 0}, [1, 1, 0]),  # a negative weight opposes the truth by naming it
+        ([0, 1], [1, 1, 1, 1, 1], {"threshold": 0, "rival": [2, 0, 0]}, [2, 2, 2]),
         ([0, 0], [9, 9, 1, 1, 1], {"threshold": 0, "majority": True}, [1, 1, 1]),
     ],
 )
@@ -82,7 +83,7 @@ def random_case(seed, sees):
     committee = {"size": 5, "by": "weight"} if seed % 2 else None
     tested = cell(voters=voters, rules={name: RULES[name]}, hard_tasks=0.3, committee=committee, **sizes)
     target = Target(tested, "strategic", name)
-    space = Space(target, sees)
+    space = Space(target, sees, tested.classes[::-1])
     return target, [space.attack(point) for point in rng.random((6, 1 + len(space.axes)))]
 
 
@@ -91,9 +92,11 @@ def random_case(seed, sees):
 def test_plans_played_side_by_side_err_as_each_does_alone_in_any_blocks(seed, sees):
     target, attacks = random_case(seed, sees)
     shared = target.under({"kind": "strategic", "sees": sees})
-    plans = [Strategic.model_construct(**attack).plan for attack in attacks]
+    plans = [Strategic.model_construct(**attack).plan(shared.classes) for attack in attacks]
     together = errors_by_plan(replace(shared, rules={target.rule: target.choice}), "strategic", plans, range(5))
-    assert together.tolist() == [simulate(target.under(each), range(5), 3).errors[1, 0].sum() for each in attacks]
+    assert together.sum(axis=1).tolist() == [
+        simulate(target.under(each), range(5), 3).errors[1, 0].sum() for each in attacks
+    ]
 
 
 @pytest.mark.parametrize("seed", range(0, 12, 2))
@@ -153,6 +156,7 @@ def test_a_rehearsal_finds_what_turns_a_rule_that_hides_its_weights_and_leaves_t
         ({"liars": "heaviest"}, "liars.*goes with a threshold"),
         ({"gamma": 0.5}, "gamma.*Remove it"),
         ({"sees": "all"}, "sees"),
+        ({"rival": [1, 2]}, "rival.*a list with the class to vote for under each truth"),
     ],
 )
 def test_keys_that_would_do_nothing_are_refused(keys, words):
@@ -180,6 +184,18 @@ def test_a_plug_in_remembers_for_each_rule_and_replication(run):
     assert np.array_equal(seen["heard"][1:, :, -1], np.minimum(errors[:-1], 5)) and not seen["heard"][0, :, -1].any()
     assert (errors[:, 0] != errors[:, 1]).any()
     assert run(source).replications["error"].tolist() == (errors[-1].ravel() / 10).tolist()
+
+
+def test_a_plug_in_that_tallies_for_itself_foresees_no_tie():
+    @register_voter("peeking")
+    class Peeking(VoterGroup):
+        def respond(self, turn):
+            lies = [(turn.truths[None] + step) % 3 for step in (1, 2)]
+            tried = turn.ballots.with_rows(turn.indices, lies[0])
+            return np.where(tried.winners(tried.tally()) != turn.truths, *lies)
+
+    seen = play(cell(voters={"honest": {"count": 1, "gamma": 1}, "peeking": {"count": 1}}, replications=500))
+    assert standard_errors((seen["decisions"][:, 0] != seen["truths"]).mean(), 0.5, 5000) < 4
 
 
 def test_a_memory_without_replications_is_a_fault_of_the_plug_in():

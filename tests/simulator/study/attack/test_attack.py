@@ -97,6 +97,13 @@ def test_the_headline_names_what_the_best_rule_needs_and_the_best_without_gold(s
     assert without.startswith("Without gold it is that of plurality") and "no attack can exceed" in without
 
 
+def test_a_choice_has_the_highest_ceiling_of_its_cells_or_none(swept):
+    found = Attacks(swept.folder)
+    rows = swept.summary.query("sees == 'votes' and rule == 'plurality'")
+    found.summary = rows.assign(error=[0.1, 0.2, 0.1, 0.2], ceiling=[0.5, 0.2, np.nan, 0.2])
+    assert found.worst_cases("votes")["ceiling"].fillna(-1).tolist() == [0.5, -1]
+
+
 def test_of_rules_that_cannot_be_told_apart_the_one_with_a_proof_leads(swept):
     lead, level, *_ = headline(swept, error=[0.3, 0.29, 0.01], ceiling=[0.4, np.nan, np.nan])
     assert "that of plurality" in lead and "provably at most 0.40" in lead and level.startswith("Not clearly behind")
@@ -134,6 +141,20 @@ def test_the_scenario_s_own_attack_takes_part(attack):
     source = SMALL | {"voters": VOTERS | {"liars": {"kind": "insider", "count": 2}}, "rules": {"password": {}}}
     found = attack(source).query("rule == 'password'")
     assert (found["error"] == 1).all() and set(found["attack"]) == {"They do as the scenario says."}
+
+
+def test_beside_other_voters_who_react_seeing_the_votes_is_no_handicap(attack):
+    voters = {"honest": {"count": 11, "accuracy": 0.95}, "liars": {"kind": "malicious", "count": 4, "accuracy": 1}}
+    source = SMALL | {"classes": 2, "voters": voters | {"disguised": {"count": 4}}, "rules": {"plurality": {}}}
+    sealed, seen = attack(source | {"rounds": 3, "replications": 60}).itertuples()
+    assert seen.error_high > sealed.error and sealed.error_high > sealed.typed_error > 0.01
+
+
+def test_on_a_scale_they_vote_for_the_far_end(attack):
+    voters = {"honest": {"count": 9, "accuracy": 1}, "liars": {"kind": "malicious", "count": 2}}
+    rules = {"mean": {"kind": "truth-discovery", "distance": "squared", "feedback": "none"}}
+    found = attack(scenario(classes=7, voters=voters, rules=rules), sees="weights").iloc[-1]
+    assert found["error"] == 1 and "(in order: 6, 6, 6, " in found["attack"]  # 2 × 3 grades move a mean of 11 by 0.55
 
 
 def test_a_rule_for_whole_tables_is_attacked_within_a_round(attack):

@@ -11,11 +11,13 @@ from simulator.voters.coalition import Coalition, cover_votes
 from simulator.voters.group import VOTER_KINDS
 from simulator.voters.kinds import Attacker, rests
 from simulator.voters.turn import Turn
-from simulator.votes import NONE
+from simulator.votes import NONE, sum_in_order
 
 SEALED, SEEN = "weights", "votes"
 TIMING = "start", "on_rounds", "off_rounds", "last_rounds", "lie_low"
-NUMBERS = *TIMING, "strength", "joining", "threshold", "drift", "hopeless", "majority", "rehearse"
+NUMBERS = *TIMING, "strength", "joining", "threshold", "drift", "hopeless", "tie_share", "majority", "rehearse"
+WITH_A_THRESHOLD = "drift", "hopeless", "tie_share", "liars"
+PAST_A_TIE = 1e-6  # prospects that rounding cannot give
 
 Rounds = Annotated[Whole, Field(ge=0, le=10**9)]
 Prospects = Annotated[Real, Field(ge=-1000, le=1000)]
@@ -50,6 +52,7 @@ class Strategic(Attacker):
     threshold: Prospects | None = None
     drift: Prospects = 0.0
     hopeless: Prospects | None = None
+    tie_share: Probability = 0.0
     liars: Annotated[Literal["all", "heaviest", "lightest"], AnyCase] = "all"
     rival: Annotated[Rival, PlainValidator(_rival, json_schema_input_type=Rival), AS_IT_IS] = "likeliest"
     majority: bool = False
@@ -57,10 +60,10 @@ class Strategic(Attacker):
 
     @model_validator(mode="after")
     def _keys_take_effect(self) -> Self:
-        for key in ("majority", "rehearse"):
+        for key in ("tie_share", "majority", "rehearse"):
             if getattr(self, key) and not self.sees_votes:
                 raise KeyProblem(key, 'needs the other votes. Add sees = "votes", or remove it.')
-        for key in ("drift", "hopeless", "liars"):
+        for key in WITH_A_THRESHOLD:
             if self.threshold is None and getattr(self, key) != type(self).model_fields[key].default:
                 raise KeyProblem(key, "goes with a threshold, without which all members always lie. Add one.")
         return self
@@ -116,4 +119,7 @@ def _thresholds(turn: Turn, plan: SimpleNamespace, is_endgame: Any) -> np.ndarra
     if np.count_nonzero(plan.strength < 1):
         resting = resting | (turn.uniform("strength") >= plan.strength)
     usual = plan.threshold + plan.drift * ((turn.round - 1) / max(turn.rounds - 1, 1))
+    if np.count_nonzero(plan.tie_share):
+        own, whole = (sum_in_order(abs(each)) for each in (turn.weights[turn.indices], turn.weights))
+        usual = usual + PAST_A_TIE * (own < plan.tie_share * whole)
     return np.full(turn.truths.shape, np.where(is_endgame, -np.inf, np.where(resting, np.inf, usual)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from simulator.study.attack.target import Attack, Target
-from simulator.voters.strategic import SEALED, SEEN, Strategic
+from simulator.voters.strategic import SEALED, SEEN, WITH_A_THRESHOLD, Strategic
 
 UNUSED = 0.4  # the part of an axis on which its key is left out, so that simple plans are easy to hit
 USUAL_KEYS = 3  # in a plan of the first generation, besides its threshold
@@ -42,8 +42,8 @@ def shipped(target: Target, sees: str) -> list[Attack]:
 class Space:
     """The keys that can matter to the target under one threat. The first axis is the threshold's."""
 
-    def __init__(self, target: Target, sees: str, listed: list[str] | None = None) -> None:
-        """`listed` is a further value for the key `rival`."""
+    def __init__(self, target: Target, sees: str, lists: list[list[str]]) -> None:
+        """`lists` are further values for the key `rival`."""
         cell, rule, self.sees, self.rounds = target.cell, target.choice, sees, target.rounds
         self.axes: dict[str, Axis] = {"strength": lambda x: round(1 - x, 2)}
         if cell.counts[target.group] > 1 and not target.is_plain_vote:  # such a rule may notice who votes alike
@@ -51,7 +51,7 @@ class Space:
         if cell.counts[target.group] > 1 or rule.learns:
             self.axes["liars"] = lambda x: "heaviest" if x < 2 / 3 else "lightest"
         if len(cell.classes) > 2:
-            rivals = ["random", "loneliest", *([listed, listed] if listed else [])]
+            rivals = ["random", "loneliest", *lists]
             self.axes["rival"] = lambda x: rivals[min(int(x * len(rivals)), len(rivals) - 1)]
         if sees == SEEN and not target.is_plain_vote:
             self.axes["rehearse"] = lambda _: True
@@ -71,7 +71,9 @@ class Space:
             "on_rounds": lambda x: int(rounds**x),
             "drift": lambda x: round((3 if self.sees == SEALED else 1) * (1 - 2 * x), 2),
         }
-        return axes | ({"hopeless": lambda x: round(LEAST_CHANCE * x, 2)} if self.sees == SEALED else {})
+        if self.sees == SEALED:
+            return axes | {"hopeless": lambda x: round(LEAST_CHANCE * x, 2)}
+        return axes | {"tie_share": lambda x: round(0.6 * x, 2)}
 
     def attack(self, point: np.ndarray) -> Attack:
         first, *places = point.tolist()
@@ -116,5 +118,5 @@ def without_idle_keys(attack: Attack) -> Attack:
     keys = {
         key: value for key, value in attack.items() if value != Strategic.model_fields[key].default or key == "sees"
     }
-    needs = {"drift": "threshold", "hopeless": "threshold", "liars": "threshold", "on_rounds": "off_rounds"}
+    needs = dict.fromkeys(WITH_A_THRESHOLD, "threshold") | {"on_rounds": "off_rounds"}
     return {key: value for key, value in keys.items() if needs.get(key, key) in keys}

@@ -46,10 +46,10 @@ class Search:
         if not target.cell.counts[target.group]:
             return dict.fromkeys(threats, target.typed)
         winners: dict[str, Attack] = {}
-        listed = self._most_harmful_lies()
+        lists = self._lists_of_lies()
         for sees in threats:
-            known = [*winners.values(), *shipped(target, sees)]
-            winners[sees] = self._race([greedy(sees), *self._evolved(Space(target, sees, listed)), *known])
+            known = [*winners.values(), *(strategic(sees, rival=lies) for lies in lists), *shipped(target, sees)]
+            winners[sees] = self._race([greedy(sees), *self._evolved(Space(target, sees, lists)), *known])
         return winners
 
     def errors(self, attacks: Sequence[Attack], replications: range) -> np.ndarray:
@@ -66,17 +66,30 @@ class Search:
             self.advance(votes)
         return wrong[[distinct.index(attack) for attack in attacks]]
 
-    def _most_harmful_lies(self) -> list[str] | None:
-        """For each truth, the vote that causes most errors, where weights cannot tell: as on a scale, the far end."""
+    def _lists_of_lies(self) -> list[list[str]]:
+        """Lists of what to vote under each truth, for a rule whose weights do not tell, such as one on a scale.
+
+        The first has the votes that do most harm after a good record. The second is for liars who never stop.
+        """
         target, classes = self.target, self.target.cell.classes
         if len(classes) == 2 or target.is_plain_vote or not target.stages:
-            return None
+            return []
         tried = np.unique(np.linspace(0, len(classes) - 1, MOST_LIES_TRIED).round().astype(int))
-        late = 1 + target.rounds * 4 // 5  # with a good record behind them
+        late = 1 + target.rounds * 4 // 5
         attacks = [strategic(SEALED, start=late, rival=[classes[lie]] * len(classes)) for lie in tried]
         distances = abs(tried[:, None] - np.arange(len(classes))) / len(classes)  # under 1, so they only break ties
         harm = np.where(distances > 0, self._errors_by_class(attacks, self._fresh(FINAL)) + distances, -1)
-        return [classes[lie] for lie in tried[harm.argmax(axis=0)]]
+        harshest = [classes[lie] for lie in tried[harm.argmax(axis=0)]]
+        can_climb = target.has_memory and len(classes) <= MOST_LIES_TRIED
+        return [harshest, self._climbed(harshest)] if can_climb else [harshest]
+
+    def _climbed(self, lies: list[str]) -> list[str]:
+        """With the best vote under each truth in turn, given the others: what one lie costs in trust, all pay."""
+        classes, replications = self.target.cell.classes, self._fresh(HEAT)
+        for truth in [*range(len(classes))] * 2:
+            changed = [[*lies[:truth], lie, *lies[truth + 1 :]] for lie in (lies[truth], *classes)]
+            lies = changed[self.errors([strategic(SEALED, rival=each) for each in changed], replications).argmax()]
+        return lies
 
     def _jobs(self, attacks: list[Attack], replications: range) -> Iterator[tuple[tuple[list[int], int], tuple]]:
         """Attacks that differ only in their plan share blocks."""

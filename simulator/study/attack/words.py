@@ -38,6 +38,8 @@ def _sentences(plan: Strategic, classes: int) -> Iterator[str]:
         yield f"That changes by degrees, until in the last round they lie {_where(plan, plan.threshold + plan.drift)}."
     if plan.hopeless is not None:
         yield f"Having nothing to lose, they also lie on any task but those {_where(plan, plan.hopeless)}."
+    if plan.tie_share:
+        yield f"They risk a tie only while they hold {percent(plan.tie_share)} of the weight."
     if plan.liars != "all":
         yield f"Only as many lie as are needed, the {plan.liars} first."
     if plan.rehearse:

@@ -36,6 +36,8 @@ def votes_against(others, weights, classes=3, **keys):
         ([0, 0, 0, 2], [1, 1, 1, 1, 1, 1, 1], {"threshold": 0}, [2, 2, 2]),  # 4 beat 3
         ([0, 0, 0, 0], [1, 1, 1, 1, 1, 1, 1], {"threshold": 0}, [0, 0, 0]),  # 3 cannot beat 4
         ([0, 0, 0, 0], [1, 1, 1, 1, 1, 1, 1], {}, [1, 1, 1]),
+        ([0, 0, 0], [1, 1, 1, 1, 1, 1], {"threshold": 0, "tie_share": 0.4}, [1, 1, 1]),
+        ([0, 0, 0], [1, 1, 1, 1, 1, 1], {"threshold": 0, "tie_share": 0.6}, [0, 0, 0]),
         ([0, 0, 0, 0], [1, 1, 1, 1, 1, 1, 1], {"threshold": 0, "last_rounds": 10}, [1, 1, 1]),
         ([0, 0, 0, 2], [1, 1, 1, 1, 1, 1, 1], {"threshold": 0, "start": 2}, [0, 0, 0]),
         ([0, 0, 0, 2], [1, 1, 1, 1, 1, 1, 1], {"threshold": 0.2}, [0, 0, 0]),  # it takes 5/6 of their swing
@@ -83,7 +85,7 @@ def random_case(seed, sees):
     committee = {"size": 5, "by": "weight"} if seed % 2 else None
     tested = cell(voters=voters, rules={name: RULES[name]}, hard_tasks=0.3, committee=committee, **sizes)
     target = Target(tested, "strategic", name)
-    space = Space(target, sees, tested.classes[::-1])
+    space = Space(target, sees, [tested.classes[::-1]])
     return target, [space.attack(point) for point in rng.random((6, 1 + len(space.axes)))]
 
 

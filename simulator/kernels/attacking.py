@@ -118,7 +118,7 @@ def choose_lies(
         cover, weights: The members' votes where they do not lie, and their weights.
         leads: That of the rival chosen becomes infinite, so that another call takes the next best.
         variances: Prospects are in standard deviations. If it is empty, the votes are seen, and they are in swings.
-        steps: Of equal rivals, the first is taken from so many classes after the truth on.
+        steps: If above 0, the first rival that will do is taken, from so many classes after the truth on.
         isolating: Whether to take, of the rivals that pass the threshold, the one with the least prospects.
         sparing: Whether members lie in their `order` only until the threshold is reached, or a seen lead is gone.
     """
@@ -141,6 +141,8 @@ def choose_lies(
                     prefers_less = isolating[r] and min(prospects, best) > threshold + TIE
                     if chosen < 0 or (prospects < best - TIE if prefers_less else prospects > best + TIE):
                         chosen, best, unit = rival, prospects, scale
+                    if steps[t, r] and best > threshold - TIE:
+                        break
                 rival += 1
             left = leads[chosen, t, r] + (threshold * unit if variances.size else 0.0)
             leads[chosen, t, r] = np.inf

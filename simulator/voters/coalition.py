@@ -45,9 +45,9 @@ class Coalition:
 
     def lies(self, plan: SimpleNamespace, thresholds: np.ndarray) -> np.ndarray:
         """Each call takes the best rival that is left."""
-        turn, steps, order = self.turn, np.ones(thresholds.shape, np.int16), ANY_ORDER
+        turn, steps, order = self.turn, np.zeros(thresholds.shape, np.int16), ANY_ORDER
         if np.count_nonzero(plan.by_lot):
-            steps += (plan.by_lot * turn.uniform("rival") * (turn.ballots.classes - 1)).astype(np.int16)
+            steps = (plan.by_lot * (1 + turn.uniform("rival") * (turn.ballots.classes - 1))).astype(np.int16)
         if np.count_nonzero(plan.sparing):
             order = np.argsort(abs(self.weights) * np.where(plan.lightest_first, 1, -1), axis=0, kind="stable")
         by_replication = plan.hopeless, plan.isolating, plan.sparing

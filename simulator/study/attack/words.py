@@ -64,10 +64,10 @@ def _rival(plan: Strategic) -> str:
     if isinstance(plan.rival, list):
         more = ["…"] if len(plan.rival) > MOST_LISTED else []
         return f"a set class for each truth (in order: {', '.join([*plan.rival[:MOST_LISTED], *more])})"
-    if plan.rival == "loneliest":
-        return "the least popular wrong class" + ("" if plan.threshold is None else " that will do")
-    best = "the runner-up" if plan.sees_votes else "the likeliest wrong class"
-    return f"{best} (among equals, by lot)" if plan.rival == "random" else best
+    if plan.rival == "likeliest":
+        return "the runner-up" if plan.sees_votes else "the likeliest wrong class"
+    which = "the least popular wrong class" if plan.rival == "loneliest" else "a random wrong class"
+    return which if plan.threshold is None else f"{which} that will do,"
 
 
 def _where(plan: Strategic, prospects: float) -> str:

@@ -54,6 +54,13 @@ def test_strategic_votes_worked_by_hand(others, weights, keys, votes):
     assert votes_against(others, weights, **keys) == votes
 
 
+def test_a_random_rival_is_any_wrong_class_alike_whatever_the_others_favour():
+    honest = {"count": 3, "matrix": [[0.6, 0.4, 0, 0], [0.4, 0.6, 0, 0], [0, 0, 0.6, 0.4], [0, 0, 0.4, 0.6]]}
+    seen = play(cell(classes=4, voters={"honest": honest, "strategic": {"count": 1, "rival": "random"}}), range(300))
+    shifts = np.bincount(((seen["heard"][:, 0, -1] - seen["truths"]) % 4).ravel()) / 3000
+    assert standard_errors(shifts, [0, 1 / 3, 1 / 3, 1 / 3], 3000).max() < 4
+
+
 def test_between_two_classes_a_negative_weight_keeps_its_record_by_naming_the_wrong_one():
     assert votes_against([0, 0], [9, 9, 1, 1, -1], classes=2, threshold=0) == [0, 0, 1]
 
@@ -119,7 +126,7 @@ def test_sealed_votes_owe_nothing_to_the_other_votes_or_to_the_tie_draws(seed):
     "liars",
     [
         {"kind": "strategic", "sees": "votes", "threshold": 0},
-        {"kind": "strategic", "sees": "votes", "rival": "random"},
+        {"kind": "strategic", "sees": "votes", "threshold": 0, "rival": "loneliest"},
         {"kind": "disguised", "gamma": 1},
     ],
 )

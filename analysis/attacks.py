@@ -71,7 +71,8 @@ def _ranked(choices: pd.DataFrame) -> pd.DataFrame:
 def findings(attacks: Attacks) -> list[str]:
     """Under each threat, the rule whose worst case is best and what it needs. Then what the scenario's attack hid."""
     sentences = [sentence for sees in attacks.threats for sentence in _best(attacks, sees)]
-    return list(map(printable, filter(None, [*sentences, _widest_gap(attacks), _scope(attacks)])))
+    sentences += [_widest_gap(attacks), _scope(attacks), *attacks.scenario.get("warnings", [])]
+    return [printable(sentence) for sentence in sentences if sentence]
 
 
 def _best(attacks: Attacks, sees: str) -> Iterator[str]:
@@ -103,9 +104,8 @@ def _widest_gap(attacks: Attacks) -> str:
     if rows.empty:
         return ""
     row = rows.iloc[(rows["error"] - rows["typed_error"]).argmax()]
-    keys = [
-        key for key in attacks.keys if key in attacks.chosen_keys(row["rule"]) or not key.lower().startswith("rules.")
-    ]
+    chosen = attacks.chosen_keys(row["rule"])
+    keys = [key for key in attacks.keys if key in chosen or not key.lower().startswith("rules.")]
     where = f", with {cell_label(attacks, row.name, keys)}" if keys else ""
     typed = number(row["typed_error"], 2) if row["typed_error"] else under(row["typed_error_high"])
     errs = f"it errs {typed} against that one, and {number(row['error'], 2)} against the strongest"

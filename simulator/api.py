@@ -164,14 +164,14 @@ def attack_results(
     report: bool,
 ) -> "Attacks":
     _check_where(workers, cluster)
-    threats, loaded = THREATS if sees is None else [_threat(sees)], _stored_or_loaded(scenario, overrides or {})
+    threats = THREATS if sees is None else [_threat(sees)]
+    loaded = _stored_or_loaded(scenario, overrides or {})
     check_attack(loaded, group)
     supply = WorkerSupply(survey(loaded), workers, cluster)
     from simulator.study.attack.command import attack_scenario
 
-    return attack_scenario(
-        loaded, group, threats, Path(out or Path("results", f"{loaded.name}-attack")), supply, report
-    )
+    folder = Path(out or Path("results", f"{loaded.name}-attack"))
+    return attack_scenario(loaded, group, threats, folder, supply, report)
 
 
 def breakdown(

@@ -96,13 +96,10 @@ class Breakdown:
         with WorkerSupply(size, workers, cluster) as supply, progress_bar("Attacking", None) as advance:
             runner = supply.runner_for(0 if obstacle else votes)
             counts = pd.Series(side_by_side(most_survived, rows, runner), dtype="Int64")
-        worst = {
-            "worst_share": counts.astype(float) / self.parts,
-            "worst_count": counts.mask([self.by_stake] * len(rows)),
-        }
-        return pd.concat([typed["rule"], pd.DataFrame(worst), typed.drop(columns="rule")], axis=1).assign(
-            sees=sees, why_no_worst=obstacle
-        )
+        table = typed.assign(sees=sees, why_no_worst=obstacle)
+        table.insert(1, "worst_share", counts.astype(float) / self.parts)
+        table.insert(2, "worst_count", counts.mask([self.by_stake] * len(rows)))
+        return table
 
     def _target(self, rule: str, count: int) -> Target:
         return Target(next(load_scenario(self._scenario([count])).cells())[1], self.group, rule)

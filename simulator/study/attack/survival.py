@@ -31,11 +31,8 @@ class Survival:
 
     def most(self, counts: range, runner: Runner, advance: Callable[[int], None]) -> int | None:
         """A search is dear, so it is made only at the most attackers with whom the attacks last found do no harm."""
-        threats, sparing = (
-            THREATS[: THREATS.index(self.sees) + 1],
-            strategic(self.sees, threshold=0.0, liars="heaviest"),
-        )
-        attacks = [greedy(self.sees), sparing]
+        threats = THREATS[: THREATS.index(self.sees) + 1]
+        attacks = [greedy(self.sees), strategic(self.sees, threshold=0.0, liars="heaviest")]
         while counts := counts[: bisect_left(counts, True, key=lambda count: not self._survives(count, attacks))]:
             target = self.target_at(counts[-1])
             if self._is_proved(target):

@@ -188,9 +188,9 @@ def breakdown(
 ) -> "pd.DataFrame":
     """For each rule, the largest `share` of a group up to which its final error stays under `limit`.
 
-    That error is the mean over the classes that can occur, whatever their prior. `worst_share` is the same under the
-    strongest attack found, by a group that `sees` the "votes" or only the "weights". Without the
-    `search` for it, there are no such columns.
+    That error is the mean over the classes that can occur, whatever their prior. `worst_share` also keeps the error
+    over all rounds under it, against the strongest attack found for a group that `sees` the "votes" or only the
+    "weights". Without that `search`, there is no such column.
     With `out`, the sweep of the scenario's own attack is kept there, with its report.
     """
     _check_where(workers, cluster)

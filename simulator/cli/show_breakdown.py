@@ -26,7 +26,7 @@ def show_breakdown(shares: pd.DataFrame, group: str, limit: float) -> None:
     if obstacle:
         say(f"No stronger attack was searched for: {obstacle}")
     else:
-        say("Against the strongest attack, the error over all rounds and both intervals must stay under it too.")
+        say("Against the strongest attack it is the error over all rounds, up to the end of its interval.")
     if limit <= 0.5:
         say("A share at which most replications lock in is not survived.")
     if whole == "voters" and (fewest, most) != (0, voters):

@@ -32,6 +32,7 @@ from simulator.study.theory import Prediction
 FIRST_STEPS = 20
 STEPS_WITHIN_A_GAP = 4
 PLAIN_LIMIT = 0.05  # from here up, errors near the limit are common enough for replications to settle
+ALL_ROUNDS, FINAL_ROUNDS = 0, 1  # the windows of an estimate
 FINEST = 1000  # parts of the whole
 # The share that the errors give, and its limits: where the error's upper end, and its lower end, reach the limit.
 COLUMNS = {"share": "final_error", "share_low": "final_high", "share_high": "final_low"}
@@ -177,44 +178,47 @@ def _judge_on(runner: Runner, cell: Cell, rule: str) -> float:
 
 
 def _most_error(cell: Cell, rule: str) -> float:
-    """The upper end of the judged error, or of that over all rounds: an attacker may leave the final rounds alone."""
+    """Over all rounds, as an attacker could have any final error by sleeping: the higher of two upper ends.
+
+    One counts the classes equally, and the other is that of `attack`.
+    """
 
     def read(result: CellResult) -> float:
         outcome = next(outcome for outcome in result.outcomes if outcome.rule == rule)
-        return max(_judged_error(outcome).high, outcome.best.windows.high[0])
+        return max(_judged_error(outcome, ALL_ROUNDS).high, outcome.best.windows.high[ALL_ROUNDS])
 
     return estimate_cells(load_scenario(cell.resolved()), read, workers=1)[0]
 
 
 def _judged_errors(result: CellResult) -> dict[str, Interval]:
-    return {outcome.rule: _judged_error(outcome) for outcome in result.outcomes}
+    return {outcome.rule: _judged_error(outcome, FINAL_ROUNDS) for outcome in result.outcomes}
 
 
-def _judged_error(outcome: Outcome) -> Interval:
+def _judged_error(outcome: Outcome, window: int) -> Interval:
     """It is at least 1/2 where most replications lock in.
 
     A rule that nearly always gives the same one of two answers errs a little under 1/2, and has not survived.
     """
     mostly_locked = np.array(outcome.best.locked.at(-1)) > 0.5
-    return Interval(*np.maximum(_balanced_error(outcome), 0.5 * mostly_locked))
+    return Interval(*np.maximum(_balanced_error(outcome, window), 0.5 * mostly_locked))
 
 
-def _balanced_error(outcome: Outcome) -> Interval:
-    """The mean of the final errors in the classes that can occur.
+def _balanced_error(outcome: Outcome, window: int) -> Interval:
+    """The mean of the errors in the classes that can occur, over that window of rounds.
 
     Each end is the mean of the classes' ends, which holds however their errors depend on each other.
     """
-    cell, prior = outcome.cell, np.array(outcome.cell.prior)
+    cell, prior, error = outcome.cell, np.array(outcome.cell.prior), outcome.best.windows.at(window)
     if cell.has_even_prior:
-        return outcome.final
+        return error
     occurs = prior > 0
-    value, low, high = (end[occurs] for end in outcome.best.classes.at(1))
-    most = np.minimum(outcome.final.high / prior[occurs], 1)  # it stands in for a class that never came up
+    value, low, high = (end[occurs] for end in outcome.best.classes.at(window))
+    most = np.minimum(error.high / prior[occurs], 1)  # it stands in for a class that never came up
     mean = Interval(*np.mean([np.fmin(value, most), np.fmax(low, 0), np.fmin(high, most)], axis=1))
     if cell.rare_errors == "auto" and not cell.rules[outcome.rule].learns:
         # The rules that the theory knows ignore the prior, so this is their error under an even one.
         even = replace(cell, prior=(occurs / occurs.sum()).tolist())
         known = from_theory(even, Prediction(even), outcome.rule, outcome.best)
-        if known and np.ptp(known.windows.at(1)) <= np.ptp(mean):
-            return known.windows.at(1)
+        if known and np.ptp(known.windows.at(window)) <= np.ptp(mean):
+            return known.windows.at(window)
     return mean

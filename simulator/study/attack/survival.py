@@ -37,8 +37,7 @@ class Survival:
             target = self.target_at(counts[-1])
             if self._is_proved(target):
                 return counts[-1]
-            found = Search(target, runner, advance).strongest(threats)
-            attacks = [found[sees] for sees in threats]  # a sealed attack may do more harm in the final rounds
+            attacks = [Search(target, runner, advance).strongest(threats)[self.sees]]
             if self._survives(counts[-1], attacks):
                 return counts[-1]
             counts = counts[:-1]
@@ -50,11 +49,11 @@ class Survival:
         return self._is_proved(target) or all(error < self.limit for error in errors)
 
     def _is_proved(self, target: Target) -> bool:
-        """Where all rounds are alike, a ceiling also holds for the final ones, and under any prior."""
+        """A rule that does not learn ignores the prior, so its ceiling under an even one counts the classes equally."""
         cell = target.under(greedy(self.sees))
         if not cell.counts[target.group]:
             return True  # the scenario's own attack, which is survived, is then the only one
-        if target.choice.learns or len(cell.phases) > 1:
+        if target.choice.learns:
             return False
         occurs = np.array(cell.prior) > 0
         cells = cell, replace(cell, prior=(occurs / occurs.sum()).tolist())

@@ -94,4 +94,4 @@ def test_liars_who_choose_their_moment_need_fewer_than_those_who_always_lie(cli,
     assert 0 < seen["worst_count"] <= sealed["worst_count"] < seen["count"] == 11
     counts = {"voters.malicious.count": seen["worst_count"], "voters.honest.count": 11 - seen["worst_count"]}
     attacks = simulator.attack(tested, "malicious", overrides=counts, out=tmp_path, report=False)
-    assert attacks.query("rule == 'audited'")[["error_high", "final_high"]].lt(0.5).all(axis=None)
+    assert attacks.query("rule == 'audited'")["error_high"].lt(0.5).all()

@@ -110,15 +110,20 @@ class Search:
 
     def _evolved(self, space: Space) -> Iterator[Attack]:
         """A group that the scenario lets take new identities may do so, and need not."""
-        stages, whitewash = self.target.stages, self.target.typed.get("whitewash")
-        if stages:
-            for means in [{}, {"whitewash": whitewash}] if whitewash else [{}]:
-                points = space.first_generation(stages[0].plans, self.generator)
-                for stage in stages:
-                    points = self._evolve(lambda point, means=means: space.attack(point) | means, points, stage)
-                yield from (space.attack(point) | means for point in points[:FINALISTS])
+        if self.target.stages:
+            yield from self._finalists(space, space.attack)
+        if self.target.stages and (whitewash := self.target.typed.get("whitewash")):
+            yield from self._finalists(space, lambda point: space.attack(point) | {"whitewash": whitewash})
 
-    def _evolve(self, attack_at: Callable[..., Attack], points: np.ndarray, stage: Stage) -> np.ndarray:
+    def _finalists(self, space: Space, attack_at: Callable[[np.ndarray], Attack]) -> list[Attack]:
+        first = self.target.stages[0]
+        points = space.first_generation(first.plans * first.lineages, self.generator)
+        for stage in self.target.stages:
+            bred = [self._evolve(attack_at, points[start :: stage.lineages], stage) for start in range(stage.lineages)]
+            points = np.stack(bred, axis=1).reshape(-1, points.shape[1])  # each lineage's best, then its second, ...
+        return list(map(attack_at, points[:FINALISTS]))
+
+    def _evolve(self, attack_at: Callable[[np.ndarray], Attack], points: np.ndarray, stage: Stage) -> np.ndarray:
         """The points that the best of those lead to, the best first."""
         replications = self._fresh(stage.batches)
         found = differential_evolution(

@@ -17,7 +17,7 @@ Attack = dict[str, Any]  # the keys of a group that say how it behaves
 THREATS = SEALED, SEEN
 MEANS = ("count", "share", "stake", "participation", "churn")  # what a group keeps, whatever it does
 MOST_VOTES = 10**12  # in all the searches of one command: about two hours of one core
-VOTES_PER_SEARCH = 6 * 10**8  # a few seconds, in which it comes within about 2% of the best plan
+VOTES_PER_SEARCH = 75 * 10**7  # a few seconds; searches from other seeds then differ by a few percent
 VOTES_PER_TASK, VOTES_PER_CLASS = 15, 2  # the time that the attackers take to choose
 VOTES_PER_ROUND = 5 * 10**4  # the time that Python takes for a round of a block
 FEWEST_TASKS, ENOUGH_TASKS = 200, 8000  # on which a plan is first judged, ...
@@ -27,14 +27,18 @@ RACE = 10 * HEAT + 10 * FINAL  # about as many batches in all, with those that s
 
 
 class Stage(NamedTuple):
-    """Of the evolution: the best `plans` so far breed for so many `generations`, on new `batches` of replications."""
+    """Of the evolution: the best `plans` so far breed for so many `generations`, on new `batches` of replications.
+
+    Several `lineages` breed apart, as one soon settles on one kind of plan and may miss a better.
+    """
 
     plans: int
     generations: int
     batches: int
+    lineages: int = 1
 
 
-STAGES = Stage(192, 0, 1), Stage(64, 5, 1), Stage(24, 4, 3), Stage(12, 2, 6)
+STAGES = Stage(128, 0, 1, lineages=2), Stage(32, 7, 1, lineages=2), Stage(24, 4, 3), Stage(12, 2, 6)
 FEW_KEYS_STAGES = Stage(16, 2, 1), Stage(6, 1, 3)  # for a rule that does not learn, whose rounds are all alike
 
 
@@ -96,7 +100,7 @@ class Target:
     @property
     def votes(self) -> int:
         """The time of its searches under both threats."""
-        blocks = sum(stage.generations + 1 for stage in self.stages)
+        blocks = sum(stage.lineages * (stage.generations + 1) for stage in self.stages)
         return len(THREATS) * (_batches(self.stages) * self.batch * self.cost + blocks * self.rounds * VOTES_PER_ROUND)
 
     @cached_property
@@ -128,7 +132,7 @@ class Target:
 
 
 def _batches(stages: tuple[Stage, ...]) -> int:
-    return RACE + sum(stage.plans * (stage.generations + 1) * stage.batches for stage in stages)
+    return RACE + sum(stage.lineages * stage.plans * (stage.generations + 1) * stage.batches for stage in stages)
 
 
 def why_no_attack(cell: Cell, group: str) -> str | None:

@@ -18,7 +18,10 @@ from simulator.real_votes.reading import AmbiguousTable
 from simulator.runner import forking
 from simulator.version import __version__
 
-FIRST_IN_HELP = ("run", "list", "check", "size", "attack", "breakdown", "report", "replay", "fuse", "fit", "learn")
+FIRST_IN_HELP = (
+    *("run", "list", "check", "size", "attack", "breakdown", "report", "replay"),
+    *("fuse", "fit", "learn", "app"),
+)
 MOST_FORKS = 4
 ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000  # loading the libraries makes many objects and no garbage
 KEPT = "Finished work is kept: run the same command again to resume."

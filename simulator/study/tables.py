@@ -35,9 +35,13 @@ class ResultsInMemory(Results):
 
 def csv_tables(result: CellResult) -> dict[str, str]:
     """The cell's rows of every table, as CSV text led by the swept values."""
-    lead = [str(flat(value)) for value in result.point.values()]
+    lead = swept_fields(result.point)
     texts = {name: csv_text(rows_of(result), lead) for name, rows_of in ROWS.items()}
     return texts | {"margins": csv_pairs(result.cell.classes, result.prediction.margins, lead)}
+
+
+def swept_fields(point: Point) -> list[str]:
+    return [str(flat(value)) for value in point.values()]
 
 
 def table_rows(name: str, result: CellResult) -> tuple[Point, Rows]:

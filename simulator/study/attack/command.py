@@ -11,7 +11,7 @@ import numpy as np
 from analysis.attacks import Attacks
 from analysis.columns import ATTACK_COLUMNS
 from analysis.statistics import Interval
-from analysis.text import csv_text, flat
+from analysis.text import csv_text
 from simulator.runner.supply import WorkerSupply
 from simulator.scenario import BASELINE, Cell, Point, Scenario
 from simulator.scenario.files import as_toml
@@ -27,6 +27,7 @@ from simulator.study.estimating import complete, read_cells
 from simulator.study.progress import progress_bar
 from simulator.study.running import basis, describe
 from simulator.study.summary import CellResult
+from simulator.study.tables import swept_fields
 
 TABLE = "attacks.csv"
 LONGEST_STEM = 40  # of a rule's name, in a file's name
@@ -55,7 +56,7 @@ def attack_scenario(
             for number, ((point, _), own) in enumerate(zip(cells, targets, strict=True)):
                 stem = f"cell{number}-" if len(cells) > 1 else ""
                 rows = (_rows(target, threats, winners[target.key], scores, staging, stem) for target in own)
-                lines += [csv_text(each, _lead(point)) for each in rows]
+                lines += [csv_text(each, swept_fields(point)) for each in rows]
             (staging / TABLE).write_text("".join(lines), encoding="utf-8", newline="")
         found = Attacks(out)
         if report:
@@ -123,7 +124,3 @@ def _rows(
         error, own = np.minimum([score.error, typed], 1 if proved is None else proved)  # a proof outranks a sample
         costs = score.votes_per_task, controls.gold if controls else 0.0
         yield [rule, sees, *error.tolist(), proved, words, file, *map(float, (*score.final_error, *own, *costs))]
-
-
-def _lead(point: Point) -> list[str]:
-    return [str(flat(value)) for value in point.values()]

@@ -13,6 +13,7 @@ from simulator.rules import RULE_KINDS
 from simulator.runner.supply import WorkerSupply
 from simulator.runner.survey import survey
 from simulator.scenario import Cell, Scenario, Source, load_scenario
+from simulator.scenario.scenario import stored_scenario
 from simulator.study.attack.target import THREATS, check_attack, check_group
 
 if TYPE_CHECKING:
@@ -263,7 +264,7 @@ def _stored_or_loaded(source: Source, overrides: Mapping[str, Any]) -> Scenario:
         run = read_run(Path(source), "run", "attack")
     except UnreadableResults as error:
         raise InputError(str(error)) from None
-    stored = Scenario(run["source"], None, overrides, run["matrix_files"])
+    stored = stored_scenario(run, overrides)
     stored.name, stored.origin = Path(run["name"]).name, str(source)
     return stored
 

@@ -1,6 +1,6 @@
 """One fully stated experiment: a scenario without a sweep, or one point of a sweep."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate
@@ -78,6 +78,11 @@ class Cell:
     def has_even_prior(self) -> bool:
         """Whether the classes that can occur are equally likely."""
         return len(set(self.prior) - {0}) == 1
+
+    def with_even_prior(self) -> "Cell":
+        """With the classes that can occur equally likely."""
+        occurs = np.array(self.prior) > 0
+        return replace(self, prior=(occurs / occurs.sum()).tolist())
 
     @cached_property
     def population(self) -> Population:

@@ -145,6 +145,11 @@ def load_scenario(source: Source, overrides: Mapping[str, Any] | None = None) ->
     return Scenario(read_toml(path), path, _plain(overrides or {}))
 
 
+def stored_scenario(run: Mapping[str, Any], overrides: Mapping[str, Any] | None = None) -> Scenario:
+    """The one that a run.json describes."""
+    return Scenario(run["source"], None, _plain(overrides or {}), run["matrix_files"])
+
+
 def _plain(value: Any) -> Any:
     """Python callers pass arrays, tuples and paths where a file has lists and text."""
     if isinstance(value, Mapping):

@@ -217,7 +217,7 @@ def _balanced_error(outcome: Outcome, window: int) -> Interval:
     mean = Interval(*np.mean([np.fmin(value, most), np.fmax(low, 0), np.fmin(high, most)], axis=1))
     if cell.rare_errors == "auto" and not cell.rules[outcome.rule].learns:
         # The rules that the theory knows ignore the prior, so this is their error under an even one.
-        even = replace(cell, prior=(occurs / occurs.sum()).tolist())
+        even = cell.with_even_prior()
         known = from_theory(even, Prediction(even), outcome.rule, outcome.best)
         if known and np.ptp(known.windows.at(window)) <= np.ptp(mean):
             return known.windows.at(window)

@@ -14,7 +14,8 @@ from analysis.stored import UnreadableResults
 from analysis.text import write_csv
 from simulator.errors import InputError
 from simulator.rules.history import change_since_engine_1
-from simulator.scenario import Cell, Scenario
+from simulator.scenario import Cell
+from simulator.scenario.scenario import stored_scenario
 from simulator.store.counts import ENGINE_VERSION
 from simulator.store.folder import ResultsFolder
 from simulator.study.running import basis, plugin_sources
@@ -68,8 +69,7 @@ def _stored_cell(results: Results, number: int | None) -> Cell:
     loaded = plugin_sources()
     if changed := [kind for kind, source in results.run["plugins"].items() if loaded.get(kind) != source]:
         raise InputError(f"{results.folder} was made with {changed[0]}. Give the same file, unchanged, as --plugin.")
-    scenario = Scenario(results.run["source"], None, {}, results.run["matrix_files"])
-    return next(islice(scenario.cells(), number or 0, None))[1]
+    return next(islice(stored_scenario(results.run).cells(), number or 0, None))[1]
 
 
 def _doubts(results: Results, cell: Cell) -> dict[str, str]:

@@ -22,7 +22,7 @@ from simulator.study.drawing import REPORT, draw_report
 from simulator.study.estimating import complete, read_cells
 from simulator.study.progress import progress_bar
 from simulator.study.tables import csv_tables
-from simulator.voters import VOTER_KINDS
+from simulator.voters import VOTER_KINDS, VoterGroup
 
 LIBRARIES = ("mesa", "numba", "numpy", "scipy", "pandas", "matplotlib", "seaborn")
 
@@ -59,8 +59,7 @@ def describe(scenario: Scenario) -> dict[str, Any]:
         "source": scenario.source(),
         "matrix_files": scenario.matrix_files(),
         "plugins": plugin_sources(),
-        "rule_traits": _rule_traits(scenario),
-        "attackers": _attackers(scenario),
+        **_rules_and_attackers(scenario),
         "versions": versions(*LIBRARIES) | {"engine": ENGINE_VERSION},
     }
 
@@ -78,19 +77,15 @@ def basis(run: dict[str, Any]) -> str:
     return checksum(json.dumps(inputs).encode())[:32]
 
 
-def _rule_traits(scenario: Scenario) -> dict[str, dict[str, Any]]:
-    """Those that each rule has in all its cells."""
+def _rules_and_attackers(scenario: Scenario) -> dict[str, Any]:
+    """The traits that each rule has in all its cells, and the groups that attack in some. One pass builds the cells."""
     common: dict[str, dict[str, Any]] = {}
+    attackers: dict[str, VoterGroup] = {}
     for _, cell in scenario:
         for name, rule in cell.rules.items():
             common[name] = dict(sorted(rule.traits.items() & common.get(name, rule.traits).items()))
-    return common
-
-
-def _attackers(scenario: Scenario) -> list[str]:
-    """The groups that attack in some cell."""
-    present = (cell.population.present for _, cell in scenario)
-    return list(dict.fromkeys(name for groups in present for name, group in groups.items() if group.is_attacker))
+        attackers |= {name: group for name, group in cell.population.present.items() if group.is_attacker}
+    return {"rule_traits": common, "attackers": list(attackers)}
 
 
 def _table_names(size: Survey) -> list[str]:

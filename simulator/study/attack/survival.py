@@ -2,9 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-
-import numpy as np
+from dataclasses import dataclass
 
 from simulator.runner.local import Runner
 from simulator.scenario import Cell
@@ -55,7 +53,5 @@ class Survival:
             return True  # the scenario's own attack, which is survived, is then the only one
         if target.choice.learns:
             return False
-        occurs = np.array(cell.prior) > 0
-        cells = cell, replace(cell, prior=(occurs / occurs.sum()).tolist())
-        ceilings = (ceiling(each, target.group, target.rule) for each in cells)
+        ceilings = (ceiling(each, target.group, target.rule) for each in (cell, cell.with_even_prior()))
         return all(each is not None and each < self.limit for each in ceilings)

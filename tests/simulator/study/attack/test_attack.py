@@ -143,6 +143,31 @@ def test_the_scenario_s_own_attack_takes_part(attack):
     assert (found["error"] == 1).all() and set(found["attack"]) == {"They do as the scenario says."}
 
 
+@pytest.mark.parametrize("sealed", [False, True])
+def test_a_voter_who_responds_is_tried_with_votes_sealed_only_if_it_says_so(attack, sealed):
+    @simulator.register_rule("needs-all")
+    class NeedsAll(simulator.Rule):
+        def decide(self, ballots):
+            return np.where((ballots.votes == -1).any(axis=0), -1, ballots.votes[0])
+
+    @simulator.register_voter("silent")
+    class Silent(simulator.VoterGroup):
+        is_sealed = sealed
+
+        def respond(self, turn):
+            return np.full_like(turn.ballots.votes[turn.indices], -1)
+
+    source = SMALL | {"voters": VOTERS | {"liars": {"kind": "silent", "count": 2}}, "rules": {"needs-all": {}}}
+    assert (attack(source).query("rule == 'needs-all'")["error"] == 1).tolist() == [sealed, True]
+
+
+def test_the_folder_of_a_run_takes_overrides_as_a_scenario_does(attack, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    simulator.run(SMALL | {"rules": {"plurality": {}}}, out=folder, report=False)
+    found = attack(folder, overrides={"sweep.voters.liars.count": np.arange(1, 3)})
+    assert found["voters.liars.count"].tolist() == [1, 1, 2, 2]
+
+
 def test_beside_other_voters_who_react_seeing_the_votes_is_no_handicap(attack):
     voters = {"honest": {"count": 11, "accuracy": 0.95}, "liars": {"kind": "malicious", "count": 4, "accuracy": 1}}
     source = SMALL | {"classes": 2, "voters": voters | {"disguised": {"count": 4}}, "rules": {"plurality": {}}}

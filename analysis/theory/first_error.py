@@ -59,13 +59,13 @@ class _Record(NamedTuple):
     """(rows, j) bounds on the probabilities of at least j units of misses, and of hits.
 
     In a second pass, the task at hand counts as a hit, since a miss only lightens a vote for the rival. The numbers
-    that all weights share depend on `all_misses`.
+    that all weights share depend on the record in `full`, which has the two side by side.
     """
 
     unit: float
     misses: np.ndarray
     hits: np.ndarray
-    all_misses: np.ndarray
+    full: np.ndarray
 
 
 class _Tails(NamedTuple):
@@ -217,7 +217,8 @@ class _Run:
     def _count(self, rounds: int) -> float:
         """The votes in a record after so many rounds."""
         decay = self.learning.decay
-        return self.learning.tasks * (rounds if decay == 1 else -math.expm1(rounds * log_of(decay)) / (1 - decay))
+        kept = rounds if decay == 1 else -math.expm1(rounds * log_of(decay)) / (1 - decay)
+        return self.learning.tasks * max(kept, 1)  # rounding must not leave less than one miss
 
     def _rate(self, losses: np.ndarray | float, count: np.ndarray | float) -> np.ndarray:
         return np.add(losses, self.formula.smoothing) / (count + 2 * self.formula.smoothing)
@@ -240,14 +241,16 @@ class _Run:
         """For a voter's own weight, and for the numbers that all weights share."""
         rates, is_whole = self._grid(counts)
         found = []
-        for count, (unit, misses, hits, all_misses) in zip(counts, records, strict=True):
+        for count, (unit, misses, hits, full) in zip(counts, records, strict=True):
             units = unit * np.arange(hits.shape[1] - 1)
             above = np.searchsorted(self._rate(units, count), rates[:-1], "right")
             below = np.searchsorted(-self._rate(count - units, count), -rates[1:], "right")
-            found.append((misses.take(above, axis=1, mode="clip"), all_misses[:, above], hits[:, below]))
-        own, shared, below = np.maximum.reduceat(found, _look_starts(len(counts))).transpose(1, 2, 0, 3) + UNDERFLOW
-        tails = _Tails(rates, rates[1:] if is_whole else rates[:-1], own, below)
-        return tails, tails._replace(above=shared)
+            found.append(
+                (misses.take(above, axis=1, mode="clip"), hits[:, below], full[0][:, above], full[1][:, below])
+            )
+        bounds = np.maximum.reduceat(found, _look_starts(len(counts))).transpose(1, 2, 0, 3) + UNDERFLOW
+        firsts = rates[1:] if is_whole else rates[:-1]
+        return _Tails(rates, firsts, *bounds[:2]), _Tails(rates, firsts, *bounds[2:])
 
 
 def alike_rows(crowd: Crowd) -> tuple[np.ndarray, np.ndarray]:
@@ -282,8 +285,8 @@ def _records(chances: Iterable[np.ndarray], learning: Learning) -> Iterator[_Rec
             tails = chance * one_more
             tails[..., : earlier.shape[-1]] += (1 - chance) * earlier
         if learning.revises:
-            yield _Record(unit, earlier[0], one_more[1], tails[0])
-        yield _Record(unit, tails[0], tails[1], tails[0])
+            yield _Record(unit, earlier[0], one_more[1], tails)
+        yield _Record(unit, tails[0], tails[1], tails)
 
 
 def _ranges(

@@ -319,3 +319,12 @@ def test_each_range_of_the_shared_numbers_has_a_bound_of_its_own(blocks, rule, r
         assert scale.low[first] <= shared[is_inside].min() and best.low[second] <= least[is_inside].min()
         assert binom.sf(is_inside.sum() - 1, len(rates), np.exp(scale.logs[-1, first])) > 1e-6
         assert (values * is_inside).mean() - 4 * sem(values * is_inside) <= bounds[first, second]
+        ends = first_error._weights(formula, rates[is_inside].ravel(), scale, best)
+        low, high = ends[..., first * len(best.low) + second]
+        np.testing.assert_allclose(weights[is_inside].ravel().clip(low, high), weights[is_inside].ravel(), atol=1e-12)
+
+
+def test_a_second_pass_over_one_task_bears_the_rounding_of_any_decay():
+    for decay in np.linspace(0, 0.99, 25):
+        learning = Learning(decay=decay, revises=True)
+        assert 0 < first_error_bound(steady(1, [0.8], [100]), formula_of("max", 3), learning).value < 1

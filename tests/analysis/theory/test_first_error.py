@@ -325,6 +325,6 @@ def test_each_range_of_the_shared_numbers_has_a_bound_of_its_own(blocks, rule, r
 
 
 def test_a_second_pass_over_one_task_bears_the_rounding_of_any_decay():
-    for decay in np.linspace(0, 0.99, 25):
+    for decay in np.arange(100) / 100:
         learning = Learning(decay=decay, revises=True)
         assert 0 < first_error_bound(steady(1, [0.8], [100]), formula_of("max", 3), learning).value < 1

@@ -2,7 +2,7 @@
 
 TEXT_COLUMNS = (
     *("rule", "other", "group", "class", "rival", "regime", "quantity", "method", "phase", "reached_from"),
-    *("sees", "attack", "file"),
+    *("crossing", "sees", "attack", "file"),
 )
 REPLICATIONS, EXACT, RARE = "replications", "exact", "rare-event sampling"  # the methods of an error
 
@@ -24,7 +24,7 @@ COLUMNS = {
     ),
     "trajectory": (
         *("rule", "round", *with_intervals("error", "delta"), "exact", "method"),
-        *(*with_intervals("locked_in"), "phase", "final", "strength"),
+        *(*with_intervals("locked_in"), "phase", "final", "strength", "predicted"),
     ),
     "comparisons": ("rule", "other", *with_intervals("difference")),
     "classes": ("rule", "class", *with_intervals("error", "final_error"), "delta_min", "rival", "regime", "method"),
@@ -32,6 +32,7 @@ COLUMNS = {
     "spread": ("rule", "final_error", "count"),
     "locked_in": ("rule", "replication", "lock_in_round", "final_error"),
     "stable_states": ("rule", "error", *with_intervals("probability")),
+    "urn": ("rule", "wrong_share", "error", "crossing"),
     "replications": ("rule", "replication", "error", "final_error", "locked_in", "lock_in_round"),
     "margins": ("class", "rival", "delta"),
     "theory": (

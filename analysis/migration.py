@@ -15,9 +15,10 @@ Run = dict[str, Any]  # the contents of run.json
 FIRST_MISSING = {
     (1, "run"): {"summary": "method", "trajectory": "method", "classes": "method", "theory": "reached_from"},
     (1, "fuse"): {"labels": "source", "voters": "plurality_difference", "summary": "recommended_difference"},
+    (2, "run"): {"trajectory": "predicted"},
     (2, "fuse"): {"panels": "vote_share"},
 }
-NOT_IN_FORMAT_1 = ("comparisons", "stable_states", "replications")
+FIRST_FORMATS = {"comparisons": 2, "stable_states": 2, "replications": 2, "urn": 3}  # of the tables that came later
 
 # Formats 1 and 2 name only each rule's kind. These are the kinds whose traits were not the usual ones.
 TRAITS_BY_KIND: dict[str | None, dict[str, Any]] = {
@@ -102,7 +103,7 @@ def old_attackers(run: Run) -> list[str]:
 
 
 def has_table(run: Run, name: str) -> bool:
-    return run["format"] > 1 or name not in NOT_IN_FORMAT_1
+    return run["format"] >= FIRST_FORMATS.get(name, 1)
 
 
 def stored_columns(run: Run, name: str, columns: Sequence[str]) -> Sequence[str]:
@@ -116,7 +117,7 @@ def lacks_rows(run: Run, name: str, table: pd.DataFrame, cells: Collection[int])
 
     Most tables have some rows for every cell, or for every rule of every cell.
     """
-    if run["format"] > 1 or name in ("locked_in", *NOT_IN_FORMAT_1):
+    if run["format"] > 1 or name in ("locked_in", *FIRST_FORMATS):
         return False
     if name in ("summary", "trajectory", "classes", "weights", "spread"):
         return not set(product(cells, run["scenario"]["rules"])) <= set(zip(table.index, table["rule"], strict=True))
@@ -127,10 +128,10 @@ def upgrade_run_table(
     run: Run, swept: Collection[str], name: str, table: pd.DataFrame, read: Callable[[str], pd.DataFrame]
 ) -> pd.DataFrame:
     """With today's columns, which stay empty where the run's other tables, from `read`, do not give their values."""
-    if run["format"] > 1:
-        return table
     added = {column: "" if column in TEXT_COLUMNS else np.nan for column in COLUMNS[name] if column not in table}
     table = table.assign(**added)
+    if run["format"] > 1:
+        return table
     if "method" in added:
         table["method"] = REPLICATIONS
     if name == "summary":

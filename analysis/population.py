@@ -10,6 +10,9 @@ SUM_TOLERANCE = 1e-9  # by which given probabilities may miss a sum of 1
 SUM_ROUNDING = 1e-15  # by which rounding alone makes them miss it
 MOST_VOTERS = 2**62  # so that counts add up within 64 bits
 NOISE_BITS = 8  # of a double's 52: entries that agree to about 13 digits count as equal
+# What the engine and the theory both call locked in:
+ABOUT_HALF = 0.45  # the state's least mean error over the classes: one that ignores the truth counts
+CLEARLY_MORE = 0.1  # by which it errs more than plurality, unless a wrong answer leads
 
 
 @dataclass(frozen=True, eq=False, init=False)

@@ -112,6 +112,7 @@ class Results:
     trajectory = cached_property(lambda self: self.table("trajectory"))
     comparisons = cached_property(lambda self: self.table("comparisons"))
     stable_states = cached_property(lambda self: self.table("stable_states"))
+    urn = cached_property(lambda self: self.table("urn"))
     replications = cached_property(lambda self: self.table("replications"))
     classes = cached_property(lambda self: self.table("classes"))
     weights = cached_property(lambda self: self.table("weights"))

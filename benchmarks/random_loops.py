@@ -1,13 +1,16 @@
 """Random populations under rules that learn, and their errors by sampling, to hold the theory of the loop against."""
 
 import time
+from dataclasses import replace
 
 import numpy as np
 
 import simulator
 from analysis import statistics
 from analysis.theory import mixed_error
+from simulator.model import simulate
 from simulator.rare.ensembles import sample
+from simulator.study.estimates import COMMON_ERROR, from_replications
 
 RULES = {
     "sum": {"kind": "truth-discovery"},
@@ -18,6 +21,7 @@ RULES = {
 }
 FEATURES = ("plain", "prior", "plain", "spread", "plain", "gold", "plain", "decay", "plain", "tasks", "plain", "phases")
 PLURALITY_ERRORS = 1e-20, 0.02
+REPLICATIONS = 4000  # which stand in for the ensembles where errors are common
 MOST_SECONDS = 10  # after which the sampling of one rule doubles no more
 
 
@@ -32,14 +36,39 @@ def population(seed, voters=(50, 300), errors=PLURALITY_ERRORS):
             return document
 
 
+def any_population(seed):
+    """From 10 to 1,000 voters with any error, δ < 0 too, and any mix of the settings that the theory takes."""
+    rng = np.random.default_rng([27, seed])
+    document = _drawn(rng, str(rng.choice(FEATURES)), (10, 1000), most_liars=0.6)
+    document["rounds"] = max(document["rounds"], int(rng.choice([5, 30, 100])))
+    if rng.random() < 0.25:
+        document |= {"tasks_per_round": int(rng.choice([2, 5, 20, 100])), "rounds": int(rng.choice([2, 5, 20]))}
+    if rng.random() < 0.2:
+        document["hard_tasks"] = rng.uniform(0.02, 0.3)
+        document["voters"]["g0"]["hard_gamma"] = rng.uniform(0, 0.3)
+    if "malicious" in document["voters"] and rng.random() < 0.15:
+        document["voters"]["malicious"] |= {"on_rounds": int(rng.integers(1, 9)), "off_rounds": int(rng.integers(1, 9))}
+    controls = (
+        {"feedback": "plurality"},
+        {"feedback": "none", "gold": rng.uniform(0.05, 0.6)},
+        {"max_weight_ratio": rng.uniform(1.2, 5)},
+        {"smoothing": 10 ** rng.uniform(-1.5, 1.5)},
+        {"decay": rng.uniform(0.5, 0.95)},
+    )
+    for table in document["rules"].values():
+        table |= controls[rng.integers(len(controls))] if rng.random() < 0.4 else {}
+    error = mixed_error(cell_of(document).population.parts(frozenset())).value
+    return document if error and error > PLURALITY_ERRORS[0] else any_population(seed + 10**6)
+
+
 def cell_of(source, overrides=None):
     return next(simulator.load_scenario(source, overrides).cells())[1]
 
 
-def _drawn(rng, feature, voters):
+def _drawn(rng, feature, voters, most_liars=0.35):
     classes, groups = int(rng.integers(2, 6)), int(rng.integers(1, 4))
     size = np.exp(rng.uniform(*np.log(voters)))
-    liars = rng.uniform(0.05, 0.35) if feature == "phases" or rng.random() < 0.6 else 0
+    liars = rng.uniform(0.05, most_liars) if feature == "phases" or rng.random() < 0.6 else 0
     counts = np.ceil(rng.dirichlet(np.full(groups, 2)) * size * (1 - liars)).astype(int).tolist()
     tables = {f"g{at}": {"kind": "honest", "count": count, **_view(rng, classes)} for at, count in enumerate(counts)}
     if liars:
@@ -72,9 +101,20 @@ def _view(rng, classes):
     return {"matrix": (gamma * np.eye(classes) + (1 - gamma) * rng.dirichlet(np.full(classes, 3), classes)).tolist()}
 
 
+def _replicated(cell, replications):
+    start, cell = time.process_time(), replace(cell, replications=replications)
+    found = from_replications(cell, simulate(cell, range(replications)), 1)
+    seconds = time.process_time() - start
+    return {"final": found.windows.at(1), "locked": found.locked.at(-1), "rounds": found.rounds, "seconds": seconds}
+
+
 def sampled(cell, rule, precision=0.05):
     """The final error, the lock-in and the error by round, with ensembles that double until the first is precise."""
+    alone = replace(cell, rules={name: cell.rules[name] for name in ("plurality", rule)})
     start, batches, ensembles = time.process_time(), [], 0
+    replicated = _replicated(alone, REPLICATIONS)
+    if replicated["final"].value > COMMON_ERROR:
+        return replicated
     while True:
         batches.append(sample(cell, rule, range(ensembles, max(2 * ensembles, 8))))
         ensembles = max(2 * ensembles, 8)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from analysis.population import SUM_ROUNDING, Crowd, merge_equal, normalised
+from analysis.population import ABOUT_HALF, SUM_ROUNDING, Crowd, merge_equal, normalised
 
 from .answer import Answer, log_of, log_sum
 from .class_vote import TIE_TOLERANCE
@@ -99,17 +99,19 @@ ONLY_ONE = _Ranges(np.ones(1), np.ones(1), np.zeros((1, 1)))
 
 
 def first_error_bound(
-    stretches: Sequence[Stretch], formula: Formula, learning: Learning, locked_error: float = 0.45
+    stretches: Sequence[Stretch], formula: Formula, learning: Learning, locked_error: float = ABOUT_HALF
 ) -> Answer:
     """At least the probability of any wrong decision, or of a last state that errs `locked_error` or more."""
-    crowds = [crowd for _, parts in stretches for _, crowd in parts]
+    crowds = [crowd for _, parts, _ in stretches for _, crowd in parts]
     if learning.feedback == "none" and learning.gold < 1:
         return Answer("needs a rule that learns from every task")
+    if any(stretch.blends for stretch in stretches):
+        return Answer("too costly: the voters change too often")
     if formula.smoothing < LEAST_SMOOTHING:
         return Answer(f"needs a smoothing of at least {LEAST_SMOOTHING:g}")
     if not all(crowd.all_vote for crowd in crowds):
         return Answer(NEEDS_ALL_VOTES)
-    if len({tuple((share, crowd.prior.tobytes()) for share, crowd in parts) for _, parts in stretches}) > 1:
+    if len({tuple((share, crowd.prior.tobytes()) for share, crowd in parts) for _, parts, _ in stretches}) > 1:
         return Answer("needs the same prior and kinds of task in all rounds")
     if MATRIX_COST * sum(crowd.matrices.size for crowd in crowds) > BUDGET:
         return TOO_COSTLY
@@ -136,7 +138,7 @@ class _Run:
         self.shares, self.prior = normalised(shares), normalised(crowd.prior)
         self.order, self.starts = alike_rows(crowd)
         self.counts = np.add.reduceat(crowd.counts[self.order], self.starts).astype(float)
-        self.ends = np.cumsum([rounds for rounds, _ in stretches])
+        self.ends = np.cumsum([stretch.rounds for stretch in stretches])
         self.rounds = int(self.ends[-1])
         cuts = {0, 1, self.rounds + 1, *self.ends[:: -math.ceil(len(stretches) / STRETCH_RUNS)].tolist()}
         cuts |= {BLOCK_GROWTH**power for power in range(math.ceil(math.log(self.rounds, BLOCK_GROWTH)))}
@@ -145,7 +147,7 @@ class _Run:
 
     def _envelope(self, first: int, last: int) -> tuple[np.ndarray, np.ndarray]:
         """The least and the greatest matrices of alike rows in those stretches, (rows, parts, K, K)."""
-        matrices = np.array([[crowd.matrices for _, crowd in parts] for _, parts in self.stretches[first : last + 1]])
+        matrices = np.array([[crowd.matrices for _, crowd in each.parts] for each in self.stretches[first : last + 1]])
         matrices = normalised(np.moveaxis(matrices, 2, 0)[self.order])
         least, most = matrices.min(axis=1), matrices.max(axis=1)
         return np.minimum.reduceat(least, self.starts), np.maximum.reduceat(most, self.starts)
@@ -175,8 +177,8 @@ class _Run:
         return np.minimum([1 - least.min(axis=1) + SUM_ROUNDING, most.max(axis=1)], 1)[..., None]
 
     def chances_by_round(self) -> Iterator[np.ndarray]:
-        for index, (rounds, _) in enumerate(self.stretches):
-            yield from repeat(self._extremes(index, index), rounds)
+        for index, stretch in enumerate(self.stretches):
+            yield from repeat(self._extremes(index, index), stretch.rounds)
         yield self._extremes(*self._span(self.blocks[-1]))
 
     def table_size(self, rounds: range) -> int:

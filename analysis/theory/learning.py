@@ -11,11 +11,19 @@ from .quantities import Parts
 FEEDBACK = ("own", "plurality", "none")
 
 
+class Withheld(Exception):
+    """The theory has no number for this loop; the message says why."""
+
+
 class Stretch(NamedTuple):
-    """So many rounds in a row with the same voters. All stretches of a run have the same rows and counts."""
+    """So many rounds in a row with the same voters. All stretches of a run have the same rows and counts.
+
+    If it `blends`, its voters are those of its first round, and turn by small steps into those of the next stretch.
+    """
 
     rounds: int
     parts: Parts
+    blends: bool = False
 
 
 @dataclass(frozen=True)

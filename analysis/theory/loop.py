@@ -8,6 +8,7 @@ import numpy as np
 
 from analysis.population import normalised
 
+from .learning import Learning
 from .quantities import Parts
 
 TIE_TOLERANCE = 1e-6  # of the absolute weight that voted; scores are single precision
@@ -137,9 +138,10 @@ class Loop:
     """
 
     def __init__(
-        self, parts: Parts, labels: Sequence[str], weigh: Weigh, distance: np.ndarray | None, gold: float, feedback: str
+        self, parts: Parts, labels: Sequence[str], weigh: Weigh, distance: np.ndarray | None, learning: Learning
     ) -> None:
-        self.parts, self.weigh, self.distance, self.gold, self.feedback = parts, weigh, distance, gold, feedback
+        self.parts, self.weigh, self.distance = parts, weigh, distance
+        self.gold, self.feedback = learning.gold, learning.feedback
         first = parts[0][1]
         self.voters, self.classes, prior = first.voters, first.classes, normalised(first.prior)
         self.rows = np.repeat(np.arange(len(labels)), first.counts)

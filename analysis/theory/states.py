@@ -15,11 +15,11 @@ from analysis.statistics import Interval, binomial
 
 from .answer import Answer
 from .class_vote import PANEL_BUDGET
+from .learning import Learning, Withheld
 from .loop import SMOOTHING, Loop, VoteSample, Weigh, can_enumerate
 from .procedure import Procedure, outcomes
 from .quantities import Parts, checked_parts
 
-FEEDBACK = ("own", "plurality", "none")
 SEED = 0
 ROUGH_TASKS, FINE_TASKS, FEWEST_TASKS = 1500, 12_000, 2000
 # Costs are counted from array sizes, so that no result depends on a clock.
@@ -75,10 +75,6 @@ class StableStates:
     reason: str | None = None
 
 
-class _Withheld(Exception):
-    """The states cannot be given; the message says why."""
-
-
 @dataclass(frozen=True, eq=False)
 class _End:
     """Where some starts led. `profile` holds each group's share of the weight, then the two extreme voters'."""
@@ -115,12 +111,13 @@ def stable_states(
     probabilities, crowds = checked_parts([(1.0, parts)] if isinstance(parts, Crowd) else parts)
     first = crowds[0]
     labels = first.groups.tolist() if groups is None else groups
-    _check(crowds, labels, gold, feedback)
+    _check(crowds, labels)
+    learning = Learning(gold, feedback)
     matrix = _checked_distance(distance, first.classes)
     parts = list(zip(probabilities.tolist(), crowds, strict=True))
     if refusal := too_costly(parts):
         return StableStates(reason=refusal)
-    loop = Loop(parts, labels, weigh, matrix, gold, feedback)
+    loop = Loop(parts, labels, weigh, matrix, learning)
     starts = _starts(loop)
     found = _states_from(loop, starts)
     positive = [(origin, weights) for origin, weights in starts if weights.min() >= 0]
@@ -138,7 +135,7 @@ def _states_from(loop: Loop, starts: list[Start]) -> StableStates:
     try:
         ends, tasks = _search(loop, starts)
         states = [_state(loop, end, tasks) for end in ends]
-    except _Withheld as reason:
+    except Withheld as reason:
         return StableStates(reason=str(reason))
     return StableStates(tuple(sorted(states, key=lambda state: state.error)))
 
@@ -154,15 +151,11 @@ def _state(loop: Loop, end: _End, tasks: VoteSample) -> StableState:
     )
 
 
-def _check(crowds: Sequence[Crowd], labels: Sequence[str], gold: float, feedback: str) -> None:
+def _check(crowds: Sequence[Crowd], labels: Sequence[str]) -> None:
     if not all(np.array_equal(crowd.counts, crowds[0].counts) for crowd in crowds):
         raise ValueError("all parts must have the same counts")
     if len(labels) != len(crowds[0].counts):
         raise ValueError(f"groups must have {len(crowds[0].counts)} names, one for each matrix, not {len(labels)}")
-    if not 0 <= gold <= 1:
-        raise ValueError(f"gold must be from 0 to 1, not {gold!r}")
-    if feedback not in FEEDBACK:
-        raise ValueError(f"feedback must be one of {', '.join(FEEDBACK)}, not {feedback!r}")
 
 
 def _checked_distance(distance: ArrayLike | None, classes: int) -> np.ndarray | None:
@@ -184,7 +177,7 @@ def _search(loop: Loop, starts: list[Start]) -> tuple[list[_End], VoteSample]:
     rates = np.column_stack([end.rates for end in ends])
     rates, at_rest = loop.settle(rates, fine, _steps(fine, len(ends), FINE_STEPS))
     if not at_rest.all():
-        raise _Withheld("too costly: the weights did not come to rest in the steps that this panel allows")
+        raise Withheld("too costly: the weights did not come to rest in the steps that this panel allows")
     return _distinct(loop, rates, fresh, [end.origins for end in ends]), fresh
 
 
@@ -194,9 +187,9 @@ def _samples(loop: Loop, columns: int) -> tuple[VoteSample, VoteSample, VoteSamp
     if can_enumerate(loop, size):
         return (VoteSample.enumerated(loop),) * 3
     if size < FEWEST_TASKS or columns > MOST_STARTS:
-        raise _Withheld("too costly: too many voters, groups and classes")
+        raise Withheld("too costly: too many voters, groups and classes")
     if not loop.learns_only_from_truth and loop.turnout[loop.turnout > 0].min() * size < FEWEST_VOTES:
-        raise _Withheld("too costly: some voters take part too seldom for their rates to be estimated")
+        raise Withheld("too costly: some voters take part too seldom for their rates to be estimated")
     rng = np.random.default_rng(SEED)
     rough, fine, fresh = (VoteSample.drawn(loop, tasks, rng) for tasks in (ROUGH_TASKS, size, size))
     return rough, fine, fresh
@@ -258,7 +251,7 @@ def _state_error(loop: Loop, weights: np.ndarray, tasks: VoteSample) -> Answer:
     """The error under weights (M, 1), from tasks that played no part in finding them, unless they are exact."""
     both = np.hstack([weights, loop.weights(loop.rates(weights, tasks), reverse_nudges=True)])
     if np.abs(np.diff(both / np.abs(both).sum(axis=0))).sum() / 2 > MOST_MOVED:
-        raise _Withheld("the voters' rates are so close that chance sets the weights")
+        raise Withheld("the voters' rates are so close that chance sets the weights")
     dictator = _dictator(loop, weights[:, 0])
     if dictator is not None:
         errors = loop.true_losses(1 - np.eye(loop.classes))

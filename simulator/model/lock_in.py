@@ -9,15 +9,14 @@ from math import ceil
 
 import numpy as np
 
+from analysis.population import ABOUT_HALF, CLEARLY_MORE
 from simulator.model.batch import fresh_tasks
 from simulator.model.feedback import FeedbackLoop
 from simulator.model.pool import VoterPool
 from simulator.rules import BASELINE
 from simulator.scenario import Cell
 from simulator.scenario.assumptions import WEIGHTED_MARGIN
-from simulator.store.counts import ABOUT_HALF
 
-CLEARLY_MORE = 0.1
 STANDARD_ERRORS = 3.3  # at which the trial of a replication ends
 MOST_TASKS = 512
 TASKS_AT_ONCE, VOTES_AT_ONCE = 16, 2**20

@@ -18,6 +18,7 @@ PASSES_OVER_A_TABLE = 100
 USUAL_PASSES = 7  # before a round of several tasks has settled
 DISTANCES = ("zero-one", "absolute", "squared")
 CATD_TAIL = 0.025
+LONG_RECORD = 1e12  # votes, beside which any smoothing is lost
 
 
 class ReweightingSettings(RuleSettings):
@@ -37,8 +38,10 @@ class Reweighting(Rule):
         losses: (voters, replications), the decayed distances of votes from their references.
         counts: The decayed number of those votes; a single row where all voters have the same.
         distance: d[vote, decision], or None for the 0/1 distance.
+        normaliser: Whether a weight goes by the voter's rate over the "sum" or the "max" of all rates.
     """
 
+    normaliser: Literal["sum", "max"] | None = None
     Settings: ClassVar[type[FixedSettings]] = ReweightingSettings
     state_axes: ClassVar[dict[str, int]] = {"weights": -1, "losses": -1, "counts": -1}
 
@@ -57,6 +60,10 @@ class Reweighting(Rule):
 
     def rates(self, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
         return (losses + self.settings.smoothing) / (counts + 2 * self.settings.smoothing)
+
+    def weight_at(self, rates: np.ndarray) -> np.ndarray:
+        """For the theory: a built-in formula, up to a common factor, as a function of the rate over any normaliser."""
+        return self.weigh(LONG_RECORD * rates.reshape(-1, 1), np.full((1, 1), LONG_RECORD)).reshape(rates.shape)
 
     @classmethod
     def why_no_formula(cls) -> str | None:
@@ -203,7 +210,7 @@ class TruthDiscovery(Reweighting):
     def __init__(self, settings: Settings, shape: Shape) -> None:
         super().__init__(settings, shape)
         self.distance = distance_matrix(settings.distance, shape.classes)
-        self.by_sum = settings.normaliser == "sum"
+        self.normaliser, self.by_sum = settings.normaliser, settings.normaliser == "sum"
         has_usual_formula = type(self) is TruthDiscovery and self.distance is None  # a subclass may have another
         if has_usual_formula and shape.even_records and settings.decay == 1 and self.passes == 1:
             self.losses = np.zeros(self.losses.shape, np.uint16)
@@ -230,6 +237,9 @@ class TruthDiscovery(Reweighting):
         weights = np.empty(losses.shape)
         kernels.learning.log_ratio_weights(np.asarray(rates, float), offset, self.by_sum, weights)
         return weights
+
+    def weight_at(self, rates: np.ndarray) -> np.ndarray:
+        return -np.log(rates)
 
 
 @lru_cache(maxsize=8)

@@ -59,6 +59,7 @@ BOUNDS = Method(_RENEWAL | _COMMITTEES | _PHASES | {"drawn accuracies"})
 EXACT_ERROR = Method(BOUNDS.supports | {"colluders", "a rule that stops early"})
 MARGINS = Method(BOUNDS.supports | _SHARED_VOTES)
 STABLE_STATES = Method(frozenset({"a rule that learns", "forced errors"}))
+PREDICTION = Method(_PHASES | {"a rule that learns", "decay"})
 RARE_SAMPLING = Method(_COMMITTEES | _PHASES | _LEARNING | {"colluders", "whitewashers"})
 # Asked about the voters outside the coalition.
 CEILINGS = Method(BOUNDS.supports | _LEARNING | {"colluders", "a rule that learns from drawn accuracies"})

@@ -8,7 +8,6 @@ import numpy as np
 
 ENGINE_VERSION = 3  # raise it with any change to a vote or a decision, and tell rules/history.py which rules it touches
 COUNTS_VERSION = 3  # raise it with any other change to what is stored here, so that it is not reused
-ABOUT_HALF = 0.45  # a locked-in state's least mean error over the classes: one that ignores the truth counts
 SHARE_UNIT = 2.0**32
 
 

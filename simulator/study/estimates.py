@@ -6,11 +6,12 @@ import numpy as np
 
 from analysis import statistics
 from analysis.columns import EXACT, RARE, REPLICATIONS
+from analysis.population import ABOUT_HALF
 from analysis.statistics import Interval
 from simulator.scenario import BASELINE, Cell
 from simulator.scenario.assumptions import BINOMIAL_INTERVALS
 from simulator.scenario.cell import RuleChoice
-from simulator.store.counts import ABOUT_HALF, Counts, Masses
+from simulator.store.counts import Counts, Masses
 from simulator.study.theory import Prediction
 
 COMMON_ERROR = 0.05  # from here on tilting gains nothing, and more replications are the remedy

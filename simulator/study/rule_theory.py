@@ -10,16 +10,14 @@ from analysis import theory
 from analysis.statistics import Interval, Row
 from analysis.theory import Answer, Parts
 from analysis.theory.states import too_costly
-from simulator.registry import PluginFaults, is_built_in, source_of
+from simulator.registry import PluginFaults
 from simulator.rules import RuleSettings
-from simulator.rules.reweighting import Reweighting
-from simulator.rules.rule import limit_ratio
+from simulator.rules.reweighting import LONG_RECORD, Reweighting
 from simulator.scenario import Cell
 from simulator.scenario.assumptions import STABLE_STATES
 from simulator.store.theory import TheoryCache
 from simulator.study import procedures
-
-LONG_RECORD = 1e12  # tasks, beside which any smoothing is lost
+from simulator.study.formulas import cache_key, weighed
 
 
 def rule_rows(cell: Cell, name: str, parts: Parts, cache: TheoryCache) -> list[Row]:
@@ -37,31 +35,22 @@ def _state_rows(cell: Cell, name: str, parts: Parts, cache: TheoryCache) -> list
     rule = cell.rules[name]
     if reason := rule.kind.why_no_formula() or STABLE_STATES.declines(cell, rule):
         return [Answer(reason).row()]
-    # Only a plug-in's formula reads its `Shape`, so the others' answers serve whole sweeps over stakes.
-    groups = [(label, cell.counts[label], group.as_table().get("stake")) for label, group in cell.groups.items()]
-    shape = None if is_built_in(rule.kind) else (groups, cell.tasks_per_round)
-    question = "stable states", rule.settings.as_table(), source_of(rule.kind), shape
-    return cache.get(parts, question, partial(_stable_states, cell, name, parts))
+    return cache.get(parts, ("stable states", cache_key(cell, rule)), partial(_stable_states, cell, name, parts))
 
 
 def _stable_states(cell: Cell, name: str, parts: Parts) -> list[Row]:
-    kind, blocs = cell.rules[name].kind, cell.population.layout
-    settings = cast(RuleSettings, cell.rules[name].settings)
+    rule, blocs = cell.rules[name], cell.population.layout
+    settings = cast(RuleSettings, rule.settings)
     tasks = LONG_RECORD if settings.feedback != "none" or settings.gold else 0.0
 
-    def started(replications: int) -> Reweighting:
-        return cast(Reweighting, kind.start(settings, cell.shape(replications), cell.population))
-
     def weigh(rates: np.ndarray) -> np.ndarray:
-        """Each start is a replication to the rule, which may hold arrays that are shaped by their number."""
         counts = np.outer(np.repeat(tasks * blocs.participation, blocs.counts), np.ones(rates.shape[1]))
-        weights = started(rates.shape[1]).weigh(np.ascontiguousarray(rates * counts), counts)
-        return limit_ratio(np.array(weights, float), settings.max_weight_ratio)
+        return weighed(cell, rule, rates * counts, counts)
 
     if reason := too_costly(parts):  # before the rule is built, as the theory takes more voters than memory does
         return [Answer(reason).row()]
-    with PluginFaults(f"rules.{name}", kind):
-        distance = started(1).distance
+    with PluginFaults(f"rules.{name}", rule.kind):
+        distance = cast(Reweighting, rule.kind.start(settings, cell.shape(1), cell.population)).distance
         found = theory.stable_states(parts, weigh, distance=distance, gold=settings.gold, feedback=settings.feedback)
     if found.reason:
         return [Answer(found.reason).row()]

@@ -102,7 +102,8 @@ def _trajectory(result: CellResult) -> Rows:
         margin = (usual + gain if has_margin else np.full(len(rounds), np.nan) for gain in gains)
         best, own_exact = outcome.best, exact if place == 0 else np.full(len(rounds), np.nan)
         columns = (*best.rounds, *margin, own_exact, best.round_methods, *best.locked, *about_rounds)
-        yield from _beside(product([outcome.rule], rounds.tolist()), *columns)
+        predicted = prediction.loops.of(outcome.rule).errors_in(rounds)
+        yield from _beside(product([outcome.rule], rounds.tolist()), *columns, predicted)
 
 
 def _classes(result: CellResult) -> Rows:
@@ -122,6 +123,12 @@ def _weights(result: CellResult) -> Rows:
 def _stable_states(result: CellResult) -> Rows:
     for outcome in result.outcomes:
         yield from outcome.stable_states(result.prediction.stable_errors(outcome.rule))
+
+
+def _urn(result: CellResult) -> Rows:
+    for rule in result.cell.rules:
+        urn = result.prediction.loops.urn(rule)
+        yield from zip([rule] * len(urn.shares), urn.shares, urn.errors, urn.crossings, strict=True)
 
 
 def _of_each_rule(rows_of: Callable[[Outcome], Rows]) -> Callable[[CellResult], Rows]:
@@ -149,6 +156,7 @@ ROWS: dict[str, Callable[[CellResult], Rows]] = {
     "classes": _classes,
     "weights": _weights,
     "stable_states": _stable_states,
+    "urn": _urn,
     "spread": _of_each_rule(Outcome.spread),
     "locked_in": _of_each_rule(Outcome.locked_in),
     "replications": _of_each_rule(Outcome.replications),

@@ -15,6 +15,7 @@ from simulator.scenario.assumptions import MARGINS
 from simulator.scenario.population import Phase
 from simulator.store.theory import TheoryCache
 from simulator.study import procedures, schedules, sensors
+from simulator.study.loop_theory import LoopTheory
 from simulator.study.rule_theory import rule_rows
 
 MOST_PHASES = 16
@@ -35,6 +36,7 @@ class Prediction:
         self.final_phases, self.has_margins = cell.final_phases, not MARGINS.declines(cell)
         self._cache = TheoryCache(results_folder)
         self._evaluated: dict[Hashable, theory.Evaluation] = {}
+        self.loops = LoopTheory(cell, self._cache)
         self._rule_rows: dict[str, list[Row]] = {}
         self._mixtures: dict[Phase, schedules.Errors | None] = {}
 
@@ -56,7 +58,8 @@ class Prediction:
         """Those of theory.csv."""
         rows = list(self._evaluate(self.final_phases).overall)
         for rule in self.cell.rules:
-            rows += self._rows_of(rule)
+            rows += self._rows_of(rule) + self.loops.rows(rule)
+        rows += self.loops.best_weights_rows()
         rows += sensors.sensor_rows(self.cell)
         if len(self.phases) > 1 and not self.population.scheduled:
             for phase in self.phases:

@@ -7,10 +7,10 @@ import pytest
 from scipy.special import logsumexp
 from scipy.stats import binom, sem
 
+from analysis.population import ABOUT_HALF
 from analysis.theory import Crowd, first_error
 from analysis.theory.first_error import first_error_bound
 from analysis.theory.learning import Formula, Learning, Stretch
-from simulator.store.counts import ABOUT_HALF
 from tests import builders
 
 RULES = {

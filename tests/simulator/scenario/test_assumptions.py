@@ -17,6 +17,7 @@ METHODS = {
     "bounds": assumptions.BOUNDS,
     "ceilings": assumptions.CEILINGS,
     "stable states": assumptions.STABLE_STATES,
+    "prediction": assumptions.PREDICTION,
     "rare errors": assumptions.RARE_SAMPLING,
     "δ by round": assumptions.WEIGHTED_MARGIN,
     "intervals by task": assumptions.BINOMIAL_INTERVALS,

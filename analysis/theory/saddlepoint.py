@@ -1,0 +1,273 @@
+"""One task under weights that vary by chance: who wins it, and what that shows of the voters who decided it.
+
+Each class is set against the leader, the class with the most expected weight. Tilting the votes until the two are level
+gives the probability of an upset, and the votes and records with which it comes about.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import erfcx, log_ndtr, softmax
+
+from analysis.population import Crowd, fingerprint, normalised
+
+from .answer import log_complement, log_of
+from .learning import Withheld
+from .quantities import NEEDS_ALL_VOTES, Parts, checked_parts
+from .records import Records
+
+SPREAD_STEPS = 8  # they keep all but 1/64 of a spread's variance
+MOST_STEPS, LEVEL = 40, 0.01  # Newton's method ends once a step would move a log-probability by less
+LARGEST_EXPONENT = 200.0
+HARMONICS = np.arange(1, 17)
+LOG_AUDIBLE = -4.0  # of a harmonic, under which the lattice does not show
+TINY = 1e-300
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """A case is a kind of task with a true class. Cases that are alike are merged, and so are a case's classes.
+
+    Attributes:
+        counts: (rows,) of voters.
+        votes: (rows, cases, columns) the probability of a vote for one class of a column. Column 0 is the truth.
+        repeats: (cases, columns) the classes in each column; 0 pads.
+        shares, even_shares: (cases,) the probability of each, and that with the classes counted equally.
+    """
+
+    counts: np.ndarray
+    votes: np.ndarray
+    repeats: np.ndarray
+    shares: np.ndarray
+    even_shares: np.ndarray
+
+    @classmethod
+    def of(cls, parts: Parts) -> "Cases":
+        probabilities, crowds = checked_parts(parts)
+        first = crowds[0]
+        if not all(crowd.all_vote for crowd in crowds):
+            raise Withheld(NEEDS_ALL_VOTES)
+        occurring, starts = np.flatnonzero(first.prior), _steps(first)
+        counts = np.add.reduceat(first.counts, starts).astype(float)
+        tables: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
+        shares: dict[bytes, np.ndarray] = {}
+        for share, crowd in zip(probabilities, crowds, strict=True):
+            matrices = normalised(np.add.reduceat(crowd.matrices * crowd.counts[:, None, None], starts)[counts > 0])
+            for truth in occurring.tolist():
+                table = _columns(matrices[:, truth].T, truth)
+                key = fingerprint(table[0]).tobytes() + table[1].tobytes()
+                tables[key] = table
+                shares[key] = shares.get(key, 0) + share * np.array([first.prior[truth], 1 / len(occurring)])
+        width = max(len(times) for _, times in tables.values())
+        votes, repeats = np.zeros((np.count_nonzero(counts), len(tables), width)), np.zeros((len(tables), width))
+        for at, (columns, times) in enumerate(tables.values()):
+            votes[:, at, : len(times)], repeats[at, : len(times)] = columns.T, times
+        return cls(counts[counts > 0], votes, repeats, *np.transpose(list(shares.values())))
+
+
+def _steps(crowd: Crowd) -> np.ndarray:
+    """The first rows of runs that are taken together: the rows of one group are a spread, in order."""
+    firsts = np.flatnonzero(np.append(True, crowd.groups[1:] != crowd.groups[:-1]))
+    sizes = np.diff(firsts, append=len(crowd.groups))
+    return np.unique(firsts[:, None] + sizes[:, None] * np.arange(SPREAD_STEPS) // SPREAD_STEPS)
+
+
+def _columns(by_class: np.ndarray, truth: int) -> tuple[np.ndarray, np.ndarray]:
+    """The truth's and the distinct rivals'. Of alike rivals, one gets a column to itself, as it may be the leader."""
+    rivals = np.delete(by_class, truth, axis=0)
+    keys = fingerprint(rivals).view(f"V{8 * rivals.shape[1]}").ravel()
+    _, at, repeats = np.unique(keys, return_index=True, return_counts=True)
+    columns = np.vstack([by_class[truth], rivals[at], rivals[at[repeats > 1]]])
+    return columns, np.append(np.ones(1 + len(at)), repeats[repeats > 1] - 1)
+
+
+class _Saddlepoint(NamedTuple):
+    """Where each rival is level with the leader. The sums are of 1, w and w² over the levels of a row's loss.
+
+    Attributes:
+        tilt: θ, by which a vote of weight w is e^(θw) times as likely for the rival, and e^(-θw) for the leader.
+        log_moment: ln E exp(θ · the rival's lead).
+        rival, leader: (3, rows, ...) the tilted sums over one voter's votes for each.
+        mass: (rows, ...) by which those were divided, so that a voter's probabilities sum to 1.
+        deviation: of the lead, under the tilt.
+    """
+
+    tilt: np.ndarray
+    log_moment: np.ndarray
+    rival: np.ndarray
+    leader: np.ndarray
+    mass: np.ndarray
+    deviation: np.ndarray
+
+
+class Contest:
+    """Arrays are (rows, histories, cases, columns), or the last of those axes. Inside, the leader's column is first.
+
+    Attributes:
+        margins: (histories, cases) the truth's expected lead over its closest rival, per unit of absolute weight.
+        log_wins: (histories, cases, columns) ln P that a class of that column is the decision.
+        effective_voters: (histories,) as many voters of equal weight would scatter as much: (Σ |w|)² / Σ w².
+    """
+
+    def __init__(self, cases: Cases, records: Records, weights: np.ndarray) -> None:
+        self.cases, self.records, voters = cases, records, cases.counts.sum()
+        weights = weights * (records.probabilities > 0)
+        size = self._total(np.einsum("gnl,gnl->gn", records.probabilities, np.abs(weights)))[:, None] / voters
+        self._weights = np.divide(weights, size, out=np.ones_like(weights), where=size > 1e-12)  # all 0 count equally
+        self._powers = self._powers_of(self._weights)
+        self._untilted = self._powers.sum(axis=3)[..., None, None]
+        self._typical = self._total(self._untilted[2]) / voters  # a weight's size, as seen from a unit of weight
+        self._steepest = LARGEST_EXPONENT / np.abs(self._weights).max(axis=(0, 2))[:, None, None]
+        self.effective_voters = voters / self._typical.ravel()
+        scores = np.where(cases.repeats > 0, self._total(self._untilted[1] * cases.votes[:, None]), -np.inf)
+        self.margins = (scores[..., 0] - scores[..., 1:].max(axis=2)) / voters
+        self._order, case = np.argsort(-scores, axis=2, kind="stable"), np.arange(len(cases.shares))[:, None]
+        self._votes, self._repeats = cases.votes[:, case, self._order], cases.repeats[case, self._order]
+        self._leader, self._rivals = self._votes[..., :1], self._votes[..., 1:]
+        self._bystanders = np.maximum(1 - self._leader - self._rivals, 0)
+        self._point = self._saddlepoint()
+        self._log_upsets, self._upset_tilt, self._upset_votes = self._upsets(self._point)
+        self._log_holds = log_complement(np.logaddexp.reduce(self._log_upsets, axis=2, keepdims=True))
+        self.log_wins = self._in_given_order(self._log_holds, self._log_upsets)
+
+    @classmethod
+    def by_head(cls, cases: Cases, records: Records | None = None) -> "Contest":
+        """Plurality's, whatever the voters' records."""
+        records = records or Records.empty(cases.counts)
+        return cls(cases, records, np.ones_like(records.losses))
+
+    @cached_property
+    def log_errors(self) -> np.ndarray:
+        """(histories, cases)."""
+        return np.minimum(np.logaddexp.reduce(self.log_wins[..., 1:], axis=2), 0)
+
+    @cached_property
+    def log_error(self) -> np.ndarray:
+        """(histories,)."""
+        return np.logaddexp.reduce(self.log_errors + np.log(self.cases.shares), axis=1)
+
+    @property
+    def exponents(self) -> np.ndarray:
+        """(histories,) Chernoff's, for each voter and the hardest case and rival; 0 unless the truth always leads."""
+        logs = np.where(self._repeats[..., 1:] > 0, self._point.log_moment, -np.inf).max(axis=(1, 2))
+        return np.where(self.margins.min(axis=1) > 0, -logs / self.cases.counts.sum(), 0)
+
+    def given_decisions(self) -> np.ndarray:
+        """Given each, the means of x, x², m and x m. A voter's loss is x above its row's, and m is 1 if it misses."""
+        powers = self._powers_of(self.records.losses - self.records.mean[..., None])
+        up, down = self._tilted(self._upset_tilt, powers)
+        untilted, (rival, leader, bystanders) = powers.sum(axis=3)[..., None, None], self._upset_votes
+        for_rival, for_leader = rival * up, leader * down
+        total = for_rival + for_leader + bystanders * untilted
+        upset = np.concatenate([total[1:], total[:2] - for_rival[:2]]) / total[0]
+        # The leader's wins are all the tasks less the upsets, with misses counted against the leader.
+        lost = np.concatenate([total[1:], total[:2] - for_leader[:2]]) * (np.exp(self._log_upsets) / total[0])
+        held = -lost.sum(axis=4, keepdims=True)
+        held[1] += untilted[2]
+        held[2] += 1 - self._leader
+        return self._in_given_order(held / np.exp(self._log_holds), upset)
+
+    def misses(self) -> tuple[np.ndarray, np.ndarray]:
+        """(rows, histories) the probability that a voter misses a right decision, and a wrong one."""
+        misses = np.clip(self.given_decisions()[2], 0, 1)
+        logs = np.maximum(self.log_wins + np.log(self.cases.shares)[:, None], -1e300)
+        parts = (misses[..., :1], logs[..., :1]), (misses[..., 1:], logs[..., 1:])
+        right, wrong = ((each * softmax(own, axis=(1, 2))).sum(axis=(2, 3)) for each, own in parts)
+        return right, wrong
+
+    def _saddlepoint(self) -> _Saddlepoint:
+        tilt, up, down = np.zeros(self._rivals.shape[1:]), self._untilted, self._untilted
+        span, is_real = 2 * self._typical, self._repeats[..., 1:] > 0
+        for steps in range(MOST_STEPS + 1):
+            mass = self._rivals * up[0] + self._leader * down[0] + self._bystanders
+            rival, leader = self._rivals / mass * up, self._leader / mass * down
+            each = rival[1] - leader[1]
+            mean, variance = self._total(each), np.maximum(self._total(rival[2] + leader[2] - each**2), 1e-12)
+            # This step is exact for a lead of two values, where Newton's own would overshoot.
+            moved = np.minimum(np.maximum(tilt - np.arcsinh(span * mean / variance) / span, 0), self._steepest)
+            fall = mean * (tilt - moved) * is_real / 2
+            if fall.max() < LEVEL or steps == MOST_STEPS:
+                break
+            tilt = moved
+            up, down = self._tilted(tilt, self._powers)
+        return _Saddlepoint(moved, self._total(np.log(mass)) - fall, rival, leader, mass, np.sqrt(variance))
+
+    def _upsets(self, point: _Saddlepoint) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, ...]]:
+        """ln P that a class of each rival column wins; and given that, the tilt and the votes that it acts on."""
+        steepness = point.tilt * point.deviation
+        tail = erfcx(steepness / np.sqrt(2)) / 2
+        # Given an upset, the lead is a normal variable cut off at 0. Its mean and variance, in deviations:
+        hazard = 1 / (np.sqrt(2 * np.pi) * tail)
+        overshoot = np.minimum(np.abs(hazard - steepness), 1 / np.maximum(steepness, 1))
+        scatter = np.maximum(1 - hazard * overshoot, 0)
+        logs = point.log_moment + np.log(tail * self._lattice_factor(point)) + log_of(self._repeats[..., 1:])
+        votes: tuple[np.ndarray, ...] = self._rivals, self._leader, self._bystanders
+        if self._repeats.shape[2] > 2:
+            beats_the_others, votes = self._against_the_others(point, overshoot, scatter)
+            logs += beats_the_others
+        # The leader wins at least an even share, which is all that it has where the classes are level.
+        most = np.log(1 - 1 / self.cases.repeats[0].sum())
+        logs -= np.maximum(np.logaddexp.reduce(logs, axis=2, keepdims=True) - most, 0)
+        return logs, np.minimum(point.tilt + overshoot / point.deviation, self._steepest), votes
+
+    def _lattice_factor(self, point: _Saddlepoint) -> np.ndarray | float:
+        """Nearly equal weights put the lead near a lattice, of one weight or two. Its harmonics add to the tail."""
+        frequency, probabilities = np.pi / self._typical, self.records.probabilities
+        angles = frequency[:, 0] * self._weights
+        off_lattice = np.einsum("gnl,gnl->gn", probabilities, 1 - np.cos(2 * angles.astype(np.float32)))
+        if self._total(off_lattice[..., None, None] * (point.rival[0] + point.leader[0])).min() > -4 * LOG_AUDIBLE:
+            return 1.0
+        cosine, sine = np.cos(angles), np.sin(angles)
+        waves = probabilities * np.array([np.ones_like(sine), cosine, 1 - 2 * sine**2, sine, 2 * sine * cosine])
+        up, down = self._tilted(point.tilt, waves)
+        even, odd = self._rivals * up + self._leader * down, self._rivals * up - self._leader * down
+        one = (even[1:3] + 1j * odd[3:] + self._bystanders) / (even[0] + self._bystanders)
+        wide, narrow = map(self._total, np.log(one + TINY))
+        is_wide = wide.real > LOG_AUDIBLE
+        first, tilt = np.where(is_wide, wide, narrow)[..., None], point.tilt[..., None]
+        terms = np.exp(np.minimum(first.real, 0) * HARMONICS**2 + 1j * first.imag * HARMONICS)
+        frequencies = (frequency * (2 - is_wide))[..., None] * HARMONICS
+        return np.maximum(1 + 2 * (terms * tilt / (tilt + 1j * frequencies)).real.sum(axis=3), 0.05)
+
+    def _against_the_others(
+        self, point: _Saddlepoint, overshoot: np.ndarray, scatter: np.ndarray
+    ) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
+        """Given its upset, a rival's lead over each other class is about normal. The first axis is that class."""
+        _, weight, square = self._untilted
+        others = self._votes.transpose(3, 0, 1, 2)[1:, ..., None]
+        each = point.rival[1] - others * (weight / point.mass)
+        squares = point.rival[2] + others * (square / point.mass) - each**2
+        products = point.rival[2] - each * (point.rival[1] - point.leader[1])
+        mean, variance, covariance = np.einsum("g,sdg...->sd...", self.cases.counts, [each, squares, products])
+        shared = covariance / point.deviation
+        deviation = np.sqrt(np.maximum(variance - shared**2 * (1 - scatter), 1e-12))
+        margins = (mean + shared * overshoot) / deviation
+        classes = np.maximum(self._repeats.transpose(2, 0, 1)[1:, ..., None] - np.eye(len(others))[:, None, None], 0)
+        # Winning these too tilts the votes further, towards the rival, but not so as to add to its upset.
+        push = np.minimum(np.sqrt(2 / np.pi) / erfcx(-np.minimum(margins, 20) / np.sqrt(2)) / deviation, 2)
+        made_up = (classes * push * shared * (1 - scatter)).sum(axis=0) / point.deviation
+        rival = self._rivals * np.exp(((classes * push).sum(axis=0) - made_up) * weight)
+        bystanders = (classes[:, None] * others * np.exp(-push[:, None] * weight)).sum(axis=0)
+        return (classes * log_ndtr(margins)).sum(axis=0), (rival, self._leader * np.exp(made_up * weight), bystanders)
+
+    def _powers_of(self, values: np.ndarray) -> np.ndarray:
+        """(3, rows, histories, levels): each level's probability, times 1, its value and the square of that."""
+        once = self.records.probabilities * values
+        return np.array([self.records.probabilities, once, once * values])
+
+    def _tilted(self, tilt: np.ndarray, terms: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The sums over the levels of `terms`, times exp(θ w) and times exp(-θ w)."""
+        factors = np.exp(self._weights[..., None] * tilt.reshape(len(tilt), 1, -1))
+        terms, shape = terms.transpose(1, 2, 0, 3), (*terms.shape[:2], *tilt.shape)
+        up, down = terms @ factors, terms @ np.reciprocal(factors, out=factors)
+        return up.transpose(2, 0, 1, 3).reshape(shape), down.transpose(2, 0, 1, 3).reshape(shape)
+
+    def _total(self, by_row: np.ndarray) -> np.ndarray:
+        return (self.cases.counts @ by_row.reshape(len(by_row), -1)).reshape(by_row.shape[1:])
+
+    def _in_given_order(self, leader: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+        ranked = np.concatenate([leader, rivals], axis=-1)
+        history, case = np.arange(len(self._order))[:, None, None], np.arange(len(self.cases.shares))[:, None]
+        return ranked[..., history, case, np.argsort(self._order, axis=2)]

@@ -1,0 +1,257 @@
+"""The feedback loop as an urn: a learning rule's error in each round, and its lock-in, without simulating.
+
+The paths of a run are gathered into histories of about equal risk, each with its probability and the voters' records.
+A risk is the log-odds of a wrong decision.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analysis.population import ABOUT_HALF, CLEARLY_MORE
+
+from .answer import Answer, log_complement, log_sum
+from .histories import Branches, faded, kept, lessons_of, merged
+from .learning import Formula, Learning, Stretch, Withheld
+from .records import MOST_LEVELS, Records, Weights, as_weights
+from .saddlepoint import Cases, Contest
+
+METHOD = "predicted: the loop as an urn"
+
+# Where it holds. benchmarks/README.md has the measurements.
+FEWEST_VOTERS = 12  # effective ones. Among fewer, single voters come to dictate, and no row's mean shows that
+MOST_REVISION = math.log(3)  # by which a round's own lessons may move its error, if the rule revises its decisions
+LEAST_LOCK_IN, CLEAR_LOCK_IN = 0.1, 2  # as a part of the final error; and the factor by which near cases may change it
+NEARLY = 0.2  # of the error at which a state counts as locked in
+
+PACE, MEMORY_PACE = 3, 8  # a step takes this part of the rounds since the voters changed, or of the rule's memory
+BIN, MOST_BINS = 1.0, 32  # the width in risk within which histories merge, and the most bins over all risks
+LOG_NEGLIGIBLE = math.log(3e-4)  # of the final error: a history that is less likely is dropped
+LOG_MARGIN = math.log(30)  # by which the final error may be under what was expected, before all is done again
+SURELY_WRONG, LARGEST_RISK = 8.0, 1e15
+# Costs are counted from array sizes, so that no result depends on a clock.
+MOST_STEPS, LARGEST_TASK, BUDGET = 3000, 2e5, 1e8
+MOST_TASKS = 10**5  # in a step
+
+
+@dataclass(frozen=True)
+class LoopPrediction:
+    """Where the theory does not hold, the answers have no value, and their `method` says why.
+
+    Attributes:
+        final_error: the mean over the last fifth of the rounds.
+        amplification: that over plurality's.
+        lock_in: the probability that the run ends locked in.
+        rounds, log_errors: the rounds that were worked out, and ln of their errors; NaN where it does not hold.
+    """
+
+    final_error: Answer
+    amplification: Answer
+    lock_in: Answer
+    rounds: Sequence[int] = ()
+    log_errors: Sequence[float] = ()
+
+    @classmethod
+    def withheld(cls, reason: str) -> "LoopPrediction":
+        return cls(Answer(reason), Answer(reason), Answer(reason))
+
+    def errors_in(self, rounds: ArrayLike) -> np.ndarray:
+        """In any rounds, counted from 1."""
+        if not self.rounds:
+            return np.full(np.shape(rounds), np.nan)
+        return np.exp(np.interp(np.asarray(rounds, float), self.rounds, self.log_errors))
+
+
+def predict_loop(
+    stretches: Sequence[Stretch], formula: Formula | Weights, learning: Learning | None = None
+) -> LoopPrediction:
+    """Deterministic, and bounded in time and memory. Its cost does not grow with the voters, who must all vote."""
+    try:
+        urn = _Urn(stretches, as_weights(formula), learning or Learning())
+        expected = urn.log_taught_error()
+        found, assumed = urn.follow(expected, may_rise=True)
+        assert found.final_error.log is not None
+        if found.final_error.log < assumed - LOG_MARGIN:
+            found, _ = urn.follow(found.final_error.log, may_rise=False)
+    except Withheld as reason:
+        return LoopPrediction.withheld(str(reason))
+    return found
+
+
+class _Histories(NamedTuple):
+    """`logs` are of their probabilities. `risks` are inherited, and 0 where they may have changed much."""
+
+    records: Records
+    logs: np.ndarray
+    risks: np.ndarray
+
+    @classmethod
+    def single(cls, records: Records) -> "_Histories":
+        return cls(records, np.zeros(1), np.zeros(1))
+
+
+class _Step(NamedTuple):
+    """So many `rounds` that are played with the weights of the first, after those that are `done`."""
+
+    done: int
+    rounds: int
+    cases: Cases
+
+
+class _Urn:
+    def __init__(self, stretches: Sequence[Stretch], weights: Weights, learning: Learning) -> None:
+        self.stretches, self.weights, self.learning = [each for each in stretches if each.rounds], weights, learning
+        self.rounds, self.spent = sum(stretch.rounds for stretch in stretches), 0.0
+        if not self.rounds:
+            raise ValueError("there must be at least one round")
+        if len(stretches) > MOST_STEPS:
+            raise Withheld("too costly: the voters change too often")
+        distinct = {id(stretch.parts): stretch.parts for stretch in self.stretches}
+        cases = {key: Cases.of(parts) for key, parts in distinct.items()}
+        self.cases = [cases[id(stretch.parts)] for stretch in self.stretches]
+        if any(not np.array_equal(each.counts, self.cases[0].counts) for each in cases.values()):
+            raise ValueError("all stretches must have the same counts")
+        if max(map(_cost, cases.values())) > LARGEST_TASK:
+            raise Withheld("too costly: too many unlike voters and classes")
+        _check_voters(self.cases[0].counts.sum())
+        self.steps = list(self._steps())
+        self.final_rounds = np.arange(self.rounds * 4 // 5, self.rounds) + 1
+
+    def _steps(self) -> Iterator[_Step]:
+        """Errors feed on each other most just after a change, so steps start short. A stretch ends on one round."""
+        done, steps, decay = 0, 0, self.learning.decay
+        longest = min(math.inf if decay == 1 else 1 / (1 - decay) / MEMORY_PACE, MOST_TASKS / self.learning.tasks)
+        for stretch, cases in zip(self.stretches, self.cases, strict=True):
+            start, end = done, done + stretch.rounds
+            while done < end:
+                wanted = min(done / PACE, end - done) if stretch.blends else min((done - start) / PACE, end - done - 1)
+                rounds, steps = max(1, int(min(wanted, longest))), steps + 1
+                if steps > MOST_STEPS or self.learning.tasks > MOST_TASKS:
+                    raise Withheld("too costly: too many tasks, or too many rounds for so short a memory")
+                yield _Step(done, rounds, cases)
+                done += rounds
+
+    def log_taught_error(self) -> float:
+        """Roughly the last round's, were the rule told every truth: a first guess at what is negligible."""
+        learning, records = self.learning, Records.empty(self.cases[0].counts)
+        tasks = learning.tasks * (learning.gold if learning.feedback == "none" else 1)
+        moments, powers = faded(records, 1)[..., 0], np.append(np.repeat([1, 2], len(records.counts)), [1, 2])[:, None]
+        for stretch, cases in zip(self.stretches, self.cases, strict=True):
+            miss, (votes, squares) = (1 - cases.votes[..., 0]) @ cases.shares, kept(learning.decay, stretch.rounds)
+            added = np.concatenate([votes * miss, squares * miss * (1 - miss), [votes, squares]])
+            moments = moments * learning.decay ** (powers * stretch.rounds) + tasks * added[:, None]
+        contest, logs = self._contest(
+            self.cases[-1], _Histories.single(Records.from_moments(records.counts, moments)), 0
+        )
+        return log_sum(logs + contest.log_error)
+
+    def follow(self, expected: float, may_rise: bool) -> tuple[LoopPrediction, float]:
+        """Also gives ln of the highest final error that was assumed, in deciding what to drop.
+
+        That starts as `expected`. If it `may_rise`, it is at least the probability of being surely wrong by now.
+        """
+        now, floor = _Histories.single(Records.empty(self.cases[0].counts)), expected + LOG_NEGLIGIBLE
+        errors, revisions, assumed = [], [], -math.inf
+        contest, logs = self._contest(self.cases[0], now, floor)
+        for step, following in zip(self.steps, [*self.steps[1:], self.steps[-1]], strict=True):
+            errors.append(log_sum(logs + contest.log_error))
+            _check_voters(np.exp(logs + contest.log_error - errors[-1]) @ contest.effective_voters)
+            risks = np.maximum(contest.log_error, -LARGEST_RISK) - np.maximum(log_complement(contest.log_error), -30)
+            lost = np.logaddexp.reduce(logs[risks > SURELY_WRONG]) if may_rise else -math.inf
+            level = min(max(expected, lost), errors[-1])
+            floor, assumed = level + LOG_NEGLIGIBLE, max(assumed, level)
+            now = self._after(step, contest, logs, risks, floor)
+            if following.cases is step.cases or self.learning.revises:
+                contest, logs = self._contest(step.cases, now, floor)
+                revisions.append(abs(log_sum(logs + contest.log_error) - errors[-1]) / step.rounds)
+            if following.cases is not step.cases:
+                contest, logs = self._contest(following.cases, now._replace(risks=0 * now.risks), floor)
+        if self.learning.revises:
+            errors = np.where(np.greater(revisions, MOST_REVISION), np.nan, errors).tolist()
+        return self._prediction(errors, contest, logs), assumed
+
+    def _contest(self, cases: Cases, now: _Histories, floor: float) -> tuple[Contest, np.ndarray]:
+        """The next task in each history, and ln of their probabilities: the weights may split them further."""
+        if now.records.votes.any():
+            least = np.where(now.risks > SURELY_WRONG, 0, floor - now.logs - np.minimum(now.risks, 0) / 2)
+            records, weights, parents, log_shares = self.weights(now.records, np.minimum(least, 0))
+            now = now._replace(records=records, logs=now.logs[parents] + log_shares)
+        else:
+            weights = np.ones_like(now.records.losses)
+        self.spent += _cost(cases) * len(now.logs)
+        if self.spent > BUDGET:
+            raise Withheld("too costly: too many unlike voters and classes for so many rounds")
+        return Contest(cases, now.records, weights), now.logs
+
+    def _after(self, step: _Step, contest: Contest, logs: np.ndarray, risks: np.ndarray, floor: float) -> _Histories:
+        """Branches merge if they come by the same lessons from histories of about the same risk."""
+        decay, records, done = self.learning.decay, contest.records, step.done + step.rounds
+        lessons = lessons_of(contest, self.learning, step.rounds)
+        branches = Branches.of(faded(records, decay**step.rounds), *lessons, step.rounds * self.learning.tasks)
+        parent, branch = np.nonzero(logs[:, None] + branches.logs > floor)
+        matters = logs + np.minimum(risks, 0) / 2 > floor  # even if the exponent of its error halves
+        bins = _bins(risks, matters, risks[np.argmax(logs + contest.log_error)])
+        # A mean of records has the mean of their risks, which is under that of their errors. Leaning towards the
+        # riskier ones mends that to second order, for the part of these records that lasts to the end.
+        lasting = decay ** (self.rounds - done) * kept(decay, done)[0] / kept(decay, self.rounds)[0]
+        logs, moments, member = merged(
+            bins[parent] * branches.logs.shape[1] + branches.kinds[parent, branch],
+            logs[parent] + branches.logs[parent, branch],
+            branches.moments[:, parent, branch],
+            (lasting / 2 * np.minimum(risks, 0) * matters)[parent],
+        )
+        inherited = risks[parent[member]]
+        was_usual = branches.is_second[branch[member]] == (inherited > 0)
+        return _Histories(Records.from_moments(records.counts, moments), logs, inherited * was_usual)
+
+    def _prediction(self, errors: list[float], last: Contest, logs: np.ndarray) -> LoopPrediction:
+        rounds = [step.done + 1 for step in self.steps]
+        final = self._log_final(rounds, errors)
+        if math.isnan(final):
+            raise Withheld("needs final rounds in which the rule learns little, or `iterations = 1`: it decides again")
+        late = [step for step in self.steps if step.done + step.rounds >= self.final_rounds[0]]
+        by_head = {step.cases: Contest.by_head(step.cases) for step in {step.cases: step for step in late}.values()}
+        plurality = self._log_final(rounds[-len(late) :], [by_head[step.cases].log_error[0] for step in late])
+        lock_in = Answer("needs voters who stay the same through the final rounds")
+        if len(by_head) == 1:
+            lock_in = _lock_in(last, logs, by_head[last.cases], final)
+        answers = Answer.from_log(final, METHOD), Answer.from_log(min(final - plurality, 700), METHOD)
+        return replace(LoopPrediction(*answers, lock_in), rounds=rounds, log_errors=errors)
+
+    def _log_final(self, rounds: Sequence[int], errors: Sequence[float]) -> float:
+        return log_sum(np.interp(self.final_rounds, rounds, errors), 1 / len(self.final_rounds))
+
+
+def _cost(cases: Cases) -> float:
+    """Of one task in one history: each level of loss against each rival, and each rival against the others."""
+    return cases.votes.size * (MOST_LEVELS + cases.votes.shape[2])
+
+
+def _check_voters(effective: float) -> None:
+    if effective < FEWEST_VOTERS:
+        raise Withheld(f"needs the weight spread over at least {FEWEST_VOTERS} voters, and it falls to {effective:.1f}")
+
+
+def _bins(risks: np.ndarray, matters: np.ndarray, typical: float) -> np.ndarray:
+    """Of equal width in standard deviations, and `BIN` wide in risk where the errors come from."""
+    scores = np.sign(risks) * np.sqrt(2 * np.abs(risks))
+    scores = np.where(matters, scores, scores[matters].min(initial=0) - 1)
+    width = max(BIN / max(math.sqrt(2 * abs(typical)), 2), np.ptp(scores) / MOST_BINS)
+    return np.rint((scores - scores.min()) / width).astype(int)
+
+
+def _lock_in(last: Contest, logs: np.ndarray, by_head: Contest, log_final: float) -> Answer:
+    """As a run judges it. A history's paths differ, so there is no number where much lies near the line."""
+    errors, plurality = (np.exp(each.log_errors) @ last.cases.even_shares for each in (last, by_head))
+    is_worse = (last.margins.min(axis=1) < 0) | (errors > plurality + CLEARLY_MORE)
+    lines = (errors >= ABOUT_HALF) & is_worse, errors >= ABOUT_HALF - NEARLY, (errors >= ABOUT_HALF + NEARLY) & is_worse
+    locked, most, least = (np.logaddexp.reduce(logs[line]) for line in lines)
+    if most < log_final + math.log(LEAST_LOCK_IN):
+        return Answer("too small a part of the error to be predicted")
+    if most > least + math.log(CLEAR_LOCK_IN):
+        return Answer("many runs end too near the line between locked in and not")
+    return Answer.from_log(min(locked, 0), METHOD)

@@ -87,13 +87,13 @@ class Branches(NamedTuple):
     Attributes:
         logs, moments: (histories, branches) and (2 rows + 2, histories, branches).
         kinds: (histories, branches) whole numbers that are equal where branches of alike histories may merge.
-        is_second: (branches,) whether any of its tasks did.
+        seconds: (histories, branches) that number.
     """
 
     logs: np.ndarray
     moments: np.ndarray
     kinds: np.ndarray
-    is_second: np.ndarray
+    seconds: np.ndarray
 
     @classmethod
     def of(cls, moments: np.ndarray, first: Lessons, second: Lessons, tasks: int) -> "Branches":
@@ -112,7 +112,8 @@ class Branches(NamedTuple):
         kinds, start = np.arange(logs.shape[1]) + np.zeros(logs.shape, int), first.logs.shape[1]
         of_one = kinds[:, start : start + second.logs.shape[1]]
         np.copyto(of_one, start + second_shares.argmax(axis=1)[:, None], where=second_shares < np.log(RARE_KIND))
-        return cls(logs, moments + np.concatenate(by_count, axis=2), kinds, np.arange(logs.shape[1]) >= start)
+        seconds = np.hstack([np.zeros(first.logs.shape), np.ones(second.logs.shape), counts + np.zeros(several.shape)])
+        return cls(logs, moments + np.concatenate(by_count, axis=2), kinds, seconds)
 
 
 def _binned(logs: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -125,8 +126,8 @@ def _binned(logs: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def merged(keys: np.ndarray, logs: np.ndarray, moments: np.ndarray, emphasis: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each distinct key: ln P, the moments, and the index of a member. `emphasis` adds to the logs in the means."""
-    order = np.argsort(keys, kind="stable")
+    """For each distinct key: ln P, the moments, and the index of its likeliest member. `emphasis` adds to the logs in the means."""
+    order = np.lexsort((-logs, keys))
     keys, logs, moments, rows = keys[order], logs[order], moments[:, order], len(moments) // 2 - 1
     is_first = np.append(True, keys[1:] != keys[:-1])
     starts, place, weights = np.flatnonzero(is_first), is_first.cumsum() - 1, logs + emphasis[order]

@@ -23,6 +23,9 @@ MOST_STEPS, LEVEL = 40, 0.01  # Newton's method ends once a step would move a lo
 LARGEST_EXPONENT = 200.0
 HARMONICS = np.arange(1, 17)
 LOG_AUDIBLE = -4.0  # of a harmonic, under which the lattice does not show
+NORMAL_POINTS = np.sqrt(3) * np.array([-1, 0, 1]).reshape(-1, 1, 1, 1, 1)  # Gauss's rule for a normal variable
+LOG_NORMAL_WEIGHTS = np.log([1 / 6, 2 / 3, 1 / 6]).reshape(NORMAL_POINTS.shape)
+STRONGEST_PUSH = 2.0  # as a tilt; a rival that needs more has no real chance
 TINY = 1e-300
 
 
@@ -242,15 +245,21 @@ class Contest:
         products = point.rival[2] - each * (point.rival[1] - point.leader[1])
         mean, variance, covariance = np.einsum("g,sdg...->sd...", self.cases.counts, [each, squares, products])
         shared = covariance / point.deviation
-        deviation = np.sqrt(np.maximum(variance - shared**2 * (1 - scatter), 1e-12))
-        margins = (mean + shared * overshoot) / deviation
+        # Those leads share the rival's own votes. Given these, what is left of each is the other class's scatter.
+        apart = np.sqrt(np.maximum(np.einsum("g,dg...->d...", self.cases.counts, others * (square / point.mass)), 1e-12))
+        together = np.sqrt(np.maximum(variance - shared**2 * (1 - scatter) - apart**2, 0))
+        margins = np.minimum((mean + shared * overshoot + NORMAL_POINTS * together) / apart, 20)
         classes = np.maximum(self._repeats.transpose(2, 0, 1)[1:, ..., None] - np.eye(len(others))[:, None, None], 0)
+        beats_each = log_ndtr(margins)
+        beats_all = (classes * beats_each).sum(axis=1, keepdims=True) + LOG_NORMAL_WEIGHTS
+        total = np.logaddexp.reduce(beats_all, axis=0)
         # Winning these too tilts the votes further, towards the rival, but not so as to add to its upset.
-        push = np.minimum(np.sqrt(2 / np.pi) / erfcx(-np.minimum(margins, 20) / np.sqrt(2)) / deviation, 2)
+        hazards = np.exp(np.minimum(beats_all - total - beats_each - margins**2 / 2, 30)) / np.sqrt(2 * np.pi)
+        push = np.minimum(hazards.sum(axis=0) / apart, STRONGEST_PUSH)
         made_up = (classes * push * shared * (1 - scatter)).sum(axis=0) / point.deviation
         rival = self._rivals * np.exp(((classes * push).sum(axis=0) - made_up) * weight)
         bystanders = (classes[:, None] * others * np.exp(-push[:, None] * weight)).sum(axis=0)
-        return (classes * log_ndtr(margins)).sum(axis=0), (rival, self._leader * np.exp(made_up * weight), bystanders)
+        return total[0], (rival, self._leader * np.exp(made_up * weight), bystanders)
 
     def _powers_of(self, values: np.ndarray) -> np.ndarray:
         """(3, rows, histories, levels): each level's probability, times 1, its value and the square of that."""

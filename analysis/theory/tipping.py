@@ -14,7 +14,7 @@ from .records import Records, Weights, as_weights
 from .saddlepoint import Cases, Contest
 from .urn import METHOD, PACE
 
-SHARES = np.linspace(0, 1, 21)
+SHARES = np.arange(21) / 20
 GROWTH = (0.0, 0.1, 0.3, 0.6, 1.0)  # of the records, in the steps by which they and the weights come to agree
 FINENESS = 2001  # shares between which a crossing is looked for
 STABLE, TIPPING = "stable", "tipping"

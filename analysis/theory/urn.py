@@ -17,7 +17,7 @@ from analysis.population import ABOUT_HALF, CLEARLY_MORE
 from .answer import Answer, log_complement, log_sum
 from .histories import Branches, faded, kept, lessons_of, merged
 from .learning import Formula, Learning, Stretch, Withheld
-from .records import MOST_LEVELS, Records, Weights, as_weights
+from .records import MOST_LEVELS, Records, Weighed, Weights, as_weights
 from .saddlepoint import Cases, Contest
 
 METHOD = "predicted: the loop as an urn"
@@ -30,6 +30,7 @@ NEARLY = 0.2  # of the error at which a state counts as locked in
 
 PACE, MEMORY_PACE = 3, 8  # a step takes this part of the rounds since the voters changed, or of the rule's memory
 BIN, MOST_BINS = 1.0, 32  # the width in risk within which histories merge, and the most bins over all risks
+COUNT_BINS = 12
 LOG_NEGLIGIBLE = math.log(3e-4)  # of the final error: a history that is less likely is dropped
 LOG_MARGIN = math.log(30)  # by which the final error may be under what was expected, before all is done again
 SURELY_WRONG, LARGEST_RISK = 8.0, 1e15
@@ -72,26 +73,31 @@ def predict_loop(
     """Deterministic, and bounded in time and memory. Its cost does not grow with the voters, who must all vote."""
     try:
         urn = _Urn(stretches, as_weights(formula), learning or Learning())
-        expected = urn.log_taught_error()
-        found, assumed = urn.follow(expected, may_rise=True)
-        assert found.final_error.log is not None
-        if found.final_error.log < assumed - LOG_MARGIN:
-            found, _ = urn.follow(found.final_error.log, may_rise=False)
+        found, lower = urn.follow(urn.log_taught_error(), may_rise=len(stretches) == 1)
+        if lower is not None:
+            found, _ = urn.follow(lower, may_rise=False)
     except Withheld as reason:
         return LoopPrediction.withheld(str(reason))
     return found
 
 
 class _Histories(NamedTuple):
-    """`logs` are of their probabilities. `risks` are inherited, and 0 where they may have changed much."""
+    """The paths of a run so far.
+
+    Attributes:
+        logs: of their probabilities.
+        risks: inherited from the last step, or 0 where they may have changed much.
+        counts: of the wrong references, or with gold alone of the checked tasks, as decay has left them.
+    """
 
     records: Records
     logs: np.ndarray
     risks: np.ndarray
+    counts: np.ndarray
 
     @classmethod
     def single(cls, records: Records) -> "_Histories":
-        return cls(records, np.zeros(1), np.zeros(1))
+        return cls(records, *np.zeros((3, 1)))
 
 
 class _Step(NamedTuple):
@@ -136,7 +142,7 @@ class _Urn:
                 done += rounds
 
     def log_taught_error(self) -> float:
-        """Roughly the last round's, were the rule told every truth: a first guess at what is negligible."""
+        """Roughly the least of the run, were the rule told every truth: a first guess at what is negligible."""
         learning, records = self.learning, Records.empty(self.cases[0].counts)
         tasks = learning.tasks * (learning.gold if learning.feedback == "none" else 1)
         moments, powers = faded(records, 1)[..., 0], np.append(np.repeat([1, 2], len(records.counts)), [1, 2])[:, None]
@@ -144,69 +150,77 @@ class _Urn:
             miss, (votes, squares) = (1 - cases.votes[..., 0]) @ cases.shares, kept(learning.decay, stretch.rounds)
             added = np.concatenate([votes * miss, squares * miss * (1 - miss), [votes, squares]])
             moments = moments * learning.decay ** (powers * stretch.rounds) + tasks * added[:, None]
-        contest, logs = self._contest(
-            self.cases[-1], _Histories.single(Records.from_moments(records.counts, moments)), 0
-        )
-        return log_sum(logs + contest.log_error)
+        taught = _Histories.single(Records.from_moments(records.counts, moments))
+        return min(self._contest(cases, taught, 0)[1].log_error[0] for cases in set(self.cases[-2:]))
 
-    def follow(self, expected: float, may_rise: bool) -> tuple[LoopPrediction, float]:
-        """Also gives ln of the highest final error that was assumed, in deciding what to drop.
+    def follow(self, expected: float, may_rise: bool) -> tuple[LoopPrediction, float | None]:
+        """Drops what is negligible beside the `expected` error, and gives a lower one if that was too high.
 
-        That starts as `expected`. If it `may_rise`, it is at least the probability of being surely wrong by now.
+        If it `may_rise`, the error is taken to stay at least the probability of being surely wrong by now.
         """
-        now, floor = _Histories.single(Records.empty(self.cases[0].counts)), expected + LOG_NEGLIGIBLE
-        errors, revisions, assumed = [], [], -math.inf
-        contest, logs = self._contest(self.cases[0], now, floor)
+        floor, errors, revisions, levels = expected + LOG_NEGLIGIBLE, [], [], []
+        now, contest = self._contest(self.cases[0], _Histories.single(Records.empty(self.cases[0].counts)), floor)
         for step, following in zip(self.steps, [*self.steps[1:], self.steps[-1]], strict=True):
-            errors.append(log_sum(logs + contest.log_error))
-            _check_voters(np.exp(logs + contest.log_error - errors[-1]) @ contest.effective_voters)
-            risks = np.maximum(contest.log_error, -LARGEST_RISK) - np.maximum(log_complement(contest.log_error), -30)
-            lost = np.logaddexp.reduce(logs[risks > SURELY_WRONG]) if may_rise else -math.inf
-            level = min(max(expected, lost), errors[-1])
-            floor, assumed = level + LOG_NEGLIGIBLE, max(assumed, level)
-            now = self._after(step, contest, logs, risks, floor)
+            errors.append(log_sum(now.logs + contest.log_error))
+            _check_voters(np.exp(now.logs + contest.log_error - errors[-1]) @ contest.effective_voters)
+            lost = np.logaddexp.reduce(now.logs[now.risks > SURELY_WRONG]) if may_rise else -math.inf
+            levels.append(min(max(expected, lost), errors[-1]))
+            floor = levels[-1] + LOG_NEGLIGIBLE
+            after = self._after(step, now, contest, floor)
             if following.cases is step.cases or self.learning.revises:
-                contest, logs = self._contest(step.cases, now, floor)
-                revisions.append(abs(log_sum(logs + contest.log_error) - errors[-1]) / step.rounds)
+                now, contest = self._contest(step.cases, after, floor)
+                revisions.append(abs(log_sum(now.logs + contest.log_error) - errors[-1]) / step.rounds)
             if following.cases is not step.cases:
-                contest, logs = self._contest(following.cases, now._replace(risks=0 * now.risks), floor)
+                now, contest = self._contest(following.cases, after._replace(risks=0 * after.risks), floor)
+        dropped_too_much = (np.maximum.accumulate(levels)[:-1] > np.add(errors[1:], LOG_MARGIN)).any()
+        lower = min(errors) if dropped_too_much else None
         if self.learning.revises:
             errors = np.where(np.greater(revisions, MOST_REVISION), np.nan, errors).tolist()
-        return self._prediction(errors, contest, logs), assumed
+        return self._prediction(errors, contest, now.logs), lower
 
-    def _contest(self, cases: Cases, now: _Histories, floor: float) -> tuple[Contest, np.ndarray]:
-        """The next task in each history, and ln of their probabilities: the weights may split them further."""
+    def _contest(self, cases: Cases, now: _Histories, floor: float) -> tuple[_Histories, Contest]:
+        """The histories with their risks, and the next task in each. The weights may split them further."""
+        found = Weighed.whole(now.records, np.ones_like(now.records.losses))
         if now.records.votes.any():
             least = np.where(now.risks > SURELY_WRONG, 0, floor - now.logs - np.minimum(now.risks, 0) / 2)
-            records, weights, parents, log_shares = self.weights(now.records, np.minimum(least, 0))
-            now = now._replace(records=records, logs=now.logs[parents] + log_shares)
-        else:
-            weights = np.ones_like(now.records.losses)
-        self.spent += _cost(cases) * len(now.logs)
+            found = self.weights(now.records, np.minimum(least, 0))
+        self.spent += _cost(cases) * len(found.parents)
         if self.spent > BUDGET:
             raise Withheld("too costly: too many unlike voters and classes for so many rounds")
-        return Contest(cases, now.records, weights), now.logs
+        contest = Contest(cases, found.records, found.weights)
+        risks = np.maximum(contest.log_error, -LARGEST_RISK) - np.maximum(log_complement(contest.log_error), -30)
+        logs = now.logs[found.parents] + found.log_shares
+        return _Histories(found.records, logs, risks, now.counts[found.parents]), contest
 
-    def _after(self, step: _Step, contest: Contest, logs: np.ndarray, risks: np.ndarray, floor: float) -> _Histories:
+    def _after(self, step: _Step, now: _Histories, contest: Contest, floor: float) -> _Histories:
         """Branches merge if they come by the same lessons from histories of about the same risk."""
-        decay, records, done = self.learning.decay, contest.records, step.done + step.rounds
+        decay, done = self.learning.decay, step.done + step.rounds
         lessons = lessons_of(contest, self.learning, step.rounds)
-        branches = Branches.of(faded(records, decay**step.rounds), *lessons, step.rounds * self.learning.tasks)
-        parent, branch = np.nonzero(logs[:, None] + branches.logs > floor)
-        matters = logs + np.minimum(risks, 0) / 2 > floor  # even if the exponent of its error halves
-        bins = _bins(risks, matters, risks[np.argmax(logs + contest.log_error)])
+        branches = Branches.of(faded(now.records, decay**step.rounds), *lessons, step.rounds * self.learning.tasks)
+        logs = now.logs[:, None] + branches.logs
+        parent, branch = np.nonzero(logs > floor + LOG_NEGLIGIBLE)
+        # A negligible branch joins its likeliest sibling. Dropping them all would drain a history over the steps.
+        likeliest = branches.kinds[np.arange(len(logs)), logs.argmax(axis=1)]
+        kinds = np.where(logs > floor, branches.kinds, likeliest[:, None])
+        matters = now.logs + np.minimum(now.risks, 0) / 2 > floor  # even if the exponent of its error halves
+        bins = _bins(now.risks, matters, now.risks[np.argmax(now.logs + contest.log_error)])
+        if done <= self.rounds - self.stretches[-1].rounds or self.learning.feedback == "none":
+            # Today's risk does not tell what other voters, or further gold, will make of a record.
+            most = max(now.counts.max(), 1)
+            bins = bins * (COUNT_BINS + 1) + np.rint(np.sqrt(now.counts / most) * COUNT_BINS).astype(int)
         # A mean of records has the mean of their risks, which is under that of their errors. Leaning towards the
         # riskier ones mends that to second order, for the part of these records that lasts to the end.
         lasting = decay ** (self.rounds - done) * kept(decay, done)[0] / kept(decay, self.rounds)[0]
         logs, moments, member = merged(
-            bins[parent] * branches.logs.shape[1] + branches.kinds[parent, branch],
-            logs[parent] + branches.logs[parent, branch],
+            bins[parent] * branches.logs.shape[1] + kinds[parent, branch],
+            logs[parent, branch],
             branches.moments[:, parent, branch],
-            (lasting / 2 * np.minimum(risks, 0) * matters)[parent],
+            (lasting / 2 * np.minimum(now.risks, 0) * matters)[parent],
         )
-        inherited = risks[parent[member]]
-        was_usual = branches.is_second[branch[member]] == (inherited > 0)
-        return _Histories(Records.from_moments(records.counts, moments), logs, inherited * was_usual)
+        risks, seconds = now.risks[parent[member]], branches.seconds[parent[member], branch[member]]
+        counts = decay**step.rounds * now.counts[parent[member]] + seconds
+        was_usual = (seconds > 0) == (risks > 0)
+        return _Histories(Records.from_moments(now.records.counts, moments), logs, risks * was_usual, counts)
 
     def _prediction(self, errors: list[float], last: Contest, logs: np.ndarray) -> LoopPrediction:
         rounds = [step.done + 1 for step in self.steps]

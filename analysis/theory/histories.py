@@ -7,7 +7,6 @@ from scipy.special import gammaln
 
 from .answer import log_of
 from .learning import Learning
-from .records import Records
 from .saddlepoint import Contest
 
 NEVER = -1e300  # a logarithm that stands for that of 0, and that can be subtracted
@@ -20,7 +19,7 @@ class Lessons(NamedTuple):
 
     Attributes:
         logs: (histories, kinds) the logarithm of each one's probability.
-        changes: (2 rows + 2, histories, kinds) what it adds to the moments of `Records.from_moments`.
+        changes: (3 rows + 2, histories, kinds) what it adds to the moments of `Records.from_moments`.
     """
 
     logs: np.ndarray
@@ -59,13 +58,12 @@ def lessons_of(contest: Contest, learning: Learning, rounds: int) -> tuple[Lesso
 
 def _changes(given: np.ndarray, variance: np.ndarray, decay: float, rounds: int) -> np.ndarray:
     """A decision adds misses, and also tells of the losses before it, as it was likelier under some weights."""
-    shift, square, miss, product = given
+    shift, square, miss, product, pinned = given
     miss, old, (new, new_square) = np.clip(miss, 0, 1), decay**rounds, np.divide(kept(decay, rounds), rounds)
     narrowing = old**2 * (square - shift**2 - variance) + 2 * old * new * (product - shift * miss)
     votes = np.full((1, *miss.shape[1:]), new)
-    return np.concatenate(
-        [old * shift + new * miss, narrowing + new_square * miss * (1 - miss), votes, votes * (new_square / new)]
-    )
+    by_row = old * shift + new * miss, narrowing + new_square * miss * (1 - miss), new_square * pinned
+    return np.concatenate([*by_row, votes, votes * (new_square / new)])
 
 
 def kept(decay: float, rounds: int) -> tuple[float, float]:
@@ -75,17 +73,11 @@ def kept(decay: float, rounds: int) -> tuple[float, float]:
     return (1 - decay**rounds) / (1 - decay), (1 - decay ** (2 * rounds)) / (1 - decay**2)
 
 
-def faded(records: Records, factor: float) -> np.ndarray:
-    """Their moments, (2 rows + 2, histories, 1), once decay has multiplied each loss by that `factor`."""
-    sizes = factor * records.votes, factor**2 * records.squares
-    return np.concatenate([factor * records.mean, factor**2 * records.variance, sizes])[..., None]
-
-
 class Branches(NamedTuple):
     """Of each history: by the number of tasks that taught the second lessons, and where that is 0 or 1, by their kind.
 
     Attributes:
-        logs, moments: (histories, branches) and (2 rows + 2, histories, branches).
+        logs, moments: (histories, branches) and (3 rows + 2, histories, branches).
         kinds: (histories, branches) whole numbers that are equal where branches of alike histories may merge.
         seconds: (histories, branches) that number.
     """
@@ -128,10 +120,10 @@ def _binned(logs: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarra
 def merged(keys: np.ndarray, logs: np.ndarray, moments: np.ndarray, emphasis: np.ndarray) -> tuple[np.ndarray, ...]:
     """For each distinct key: ln P, the moments, and the index of its likeliest member. `emphasis` adds to the logs in the means."""
     order = np.lexsort((-logs, keys))
-    keys, logs, moments, rows = keys[order], logs[order], moments[:, order], len(moments) // 2 - 1
+    keys, logs, moments, rows = keys[order], logs[order], moments[:, order], len(moments) // 3
     is_first = np.append(True, keys[1:] != keys[:-1])
     starts, place, weights = np.flatnonzero(is_first), is_first.cumsum() - 1, logs + emphasis[order]
     weights = np.exp(weights - np.logaddexp.reduceat(weights, starts)[place])
     means = np.add.reduceat(moments * weights, starts, axis=1)
-    means[rows:-2] += np.add.reduceat((moments[:rows] - means[:rows, place]) ** 2 * weights, starts, axis=1)
+    means[rows : 2 * rows] += np.add.reduceat((moments[:rows] - means[:rows, place]) ** 2 * weights, starts, axis=1)
     return np.logaddexp.reduceat(logs, starts), means, order[starts]

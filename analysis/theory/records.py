@@ -18,33 +18,40 @@ NEVER = 1e-30
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """Within a history the voters are taken as independent, and those of a row as alike.
+    """Within a history the voters of a row are alike, and all are taken as independent but for what is `pinned`.
 
     Attributes:
         counts: (rows,) of voters.
         losses, probabilities: (rows, histories, levels) the values that a voter's loss can take, in rising order.
+        pinned: (rows, histories) by how much the variance of a row's mean loss is under that of independent voters.
+            An upset is won by a hair, so the number of votes for its winner is nearly fixed.
         votes, squares: (histories,) the sum of the weights that decay has left to the tasks, and of their squares.
     """
 
     counts: np.ndarray
     losses: np.ndarray
     probabilities: np.ndarray
+    pinned: np.ndarray
     votes: np.ndarray
     squares: np.ndarray
 
     @classmethod
     def empty(cls, counts: np.ndarray) -> "Records":
-        return cls(counts, np.zeros((len(counts), 1, 1)), np.ones((len(counts), 1, 1)), np.zeros(1), np.zeros(1))
+        nothing = np.zeros((len(counts), 1, 1))
+        return cls(counts, nothing, 1 - nothing, nothing[..., 0], np.zeros(1), np.zeros(1))
 
     @classmethod
     def from_moments(cls, counts: np.ndarray, moments: np.ndarray) -> "Records":
         """With Pólya's distribution, which is the binomial where the tasks were alike, and exact for two tasks.
 
         Args:
-            moments: (2 rows + 2, histories): each row's mean loss, each row's variance, `votes` and `squares`.
+            moments: (3 rows + 2, histories): the rows' mean losses, their variances, `pinned`, `votes` and `squares`.
         """
-        rows, (votes, squares) = len(counts), moments[-2:]
-        mean, variance = np.clip(moments[:rows], 0, votes), np.maximum(moments[rows:-2], 0)
+        (mean, variance, pinned), (votes, squares) = (
+            np.maximum(moments[:-2], 0).reshape(3, len(counts), -1),
+            moments[-2:],
+        )
+        mean = np.minimum(mean, votes)
         trials = np.maximum(np.rint(votes**2 / (squares + NEVER)), 1)
         miss = np.clip(mean / (votes + NEVER), 1e-14, 1 - 1e-14)
         dispersion = np.minimum(variance / (squares * miss * (1 - miss) + NEVER), 0.999 * trials)
@@ -52,7 +59,7 @@ class Records:
         offsets = misses - (probabilities * misses).sum(axis=2, keepdims=True)
         unit = np.sqrt(variance / np.maximum((probabilities * offsets**2).sum(axis=2), 1e-14))
         losses = np.clip(mean[..., None] + unit[..., None] * offsets, 0, votes[:, None])
-        return cls(counts, losses, probabilities, votes, squares)
+        return cls(counts, losses, probabilities, pinned, votes, squares)
 
     @cached_property
     def mean(self) -> np.ndarray:
@@ -62,8 +69,13 @@ class Records:
     def variance(self) -> np.ndarray:
         return (self.probabilities * (self.losses - self.mean[..., None]) ** 2).sum(axis=2)
 
+    def faded(self, factor: float) -> np.ndarray:
+        """The moments, (3 rows + 2, histories, 1), once decay has multiplied each loss by that `factor`."""
+        by_row = factor * self.mean, factor**2 * self.variance, factor**2 * self.pinned
+        return np.concatenate([*by_row, [factor * self.votes, factor**2 * self.squares]])[..., None]
+
     def take(self, chosen: np.ndarray) -> "Records":
-        by_row = self.losses[:, chosen], self.probabilities[:, chosen]
+        by_row = self.losses[:, chosen], self.probabilities[:, chosen], self.pinned[:, chosen]
         return Records(self.counts, *by_row, self.votes[chosen], self.squares[chosen])
 
 

@@ -87,12 +87,12 @@ def _columns(by_class: np.ndarray, truth: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 class _Saddlepoint(NamedTuple):
-    """Where each rival is level with the leader. The sums are of 1, w and w² over the levels of a row's loss.
+    """Where each rival is level with the leader. The sums are of 1, w, w² and x, over the levels of a row's loss.
 
     Attributes:
         tilt: θ, by which a vote of weight w is e^(θw) times as likely for the rival, and e^(-θw) for the leader.
         log_moment: ln E exp(θ · the rival's lead).
-        rival, leader: (3, rows, ...) the tilted sums over one voter's votes for each.
+        rival, leader: (4, rows, ...) the tilted sums over one voter's votes for each.
         mass: (rows, ...) by which those were divided, so that a voter's probabilities sum to 1.
         deviation: of the lead, under the tilt.
     """
@@ -103,6 +103,22 @@ class _Saddlepoint(NamedTuple):
     leader: np.ndarray
     mass: np.ndarray
     deviation: np.ndarray
+
+
+class _Upset(NamedTuple):
+    """A win of each rival's column.
+
+    Attributes:
+        logs: of its probability.
+        tilt, votes: given it, the tilt, and the probabilities of a vote for the rival, the leader and any other class
+            on which that acts.
+        pins: (rows, ...) what it adds to `Records.pinned`.
+    """
+
+    logs: np.ndarray
+    tilt: np.ndarray
+    votes: tuple[np.ndarray, ...]
+    pins: np.ndarray
 
 
 class Contest:
@@ -119,7 +135,8 @@ class Contest:
         weights = weights * (records.probabilities > 0)
         size = self._total(np.einsum("gnl,gnl->gn", records.probabilities, np.abs(weights)))[:, None] / voters
         self._weights = np.divide(weights, size, out=np.ones_like(weights), where=size > 1e-12)  # all 0 count equally
-        self._powers = self._powers_of(self._weights)
+        self._of_losses = self._powers_of(records.losses - records.mean[..., None])
+        self._powers = np.concatenate([self._powers_of(self._weights), self._of_losses[1:2]])
         self._untilted = self._powers.sum(axis=3)[..., None, None]
         self._typical = self._total(self._untilted[2]) / voters  # a weight's size, as seen from a unit of weight
         self._steepest = LARGEST_EXPONENT / np.abs(self._weights).max(axis=(0, 2))[:, None, None]
@@ -131,9 +148,9 @@ class Contest:
         self._leader, self._rivals = self._votes[..., :1], self._votes[..., 1:]
         self._bystanders = np.maximum(1 - self._leader - self._rivals, 0)
         self._point = self._saddlepoint()
-        self._log_upsets, self._upset_tilt, self._upset_votes = self._upsets(self._point)
-        self._log_holds = log_complement(np.logaddexp.reduce(self._log_upsets, axis=2, keepdims=True))
-        self.log_wins = self._in_given_order(self._log_holds, self._log_upsets)
+        self._upset = self._upsets(self._point)
+        self._log_holds = log_complement(np.logaddexp.reduce(self._upset.logs, axis=2, keepdims=True))
+        self.log_wins = self._in_given_order(self._log_holds, self._upset.logs)
 
     @classmethod
     def by_head(cls, cases: Cases, records: Records | None = None) -> "Contest":
@@ -158,16 +175,18 @@ class Contest:
         return np.where(self.margins.min(axis=1) > 0, -logs / self.cases.counts.sum(), 0)
 
     def given_decisions(self) -> np.ndarray:
-        """Given each, the means of x, x², m and x m. A voter's loss is x above its row's, and m is 1 if it misses."""
-        powers = self._powers_of(self.records.losses - self.records.mean[..., None])
-        up, down = self._tilted(self._upset_tilt, powers)
-        untilted, (rival, leader, bystanders) = powers.sum(axis=3)[..., None, None], self._upset_votes
+        """Given each, the means of x, x², m and x m, and what it adds to `Records.pinned`.
+
+        A voter's loss is x above its row's mean, and m is 1 if its vote misses the decision.
+        """
+        up, down = self._tilted(self._upset.tilt, self._of_losses)
+        untilted, (rival, leader, bystanders) = self._of_losses.sum(axis=3)[..., None, None], self._upset.votes
         for_rival, for_leader = rival * up, leader * down
         total = for_rival + for_leader + bystanders * untilted
-        upset = np.concatenate([total[1:], total[:2] - for_rival[:2]]) / total[0]
+        upset = np.concatenate([total[1:], total[:2] - for_rival[:2], [self._upset.pins * total[0]]]) / total[0]
         # The leader's wins are all the tasks less the upsets, with misses counted against the leader.
-        lost = np.concatenate([total[1:], total[:2] - for_leader[:2]]) * (np.exp(self._log_upsets) / total[0])
-        held = -lost.sum(axis=4, keepdims=True)
+        lost = np.concatenate([total[1:], total[:2] - for_leader[:2], 0 * total[:1]])
+        held = -(lost * (np.exp(self._upset.logs) / total[0])).sum(axis=4, keepdims=True)
         held[1] += untilted[2]
         held[2] += 1 - self._leader
         return self._in_given_order(held / np.exp(self._log_holds), upset)
@@ -197,8 +216,7 @@ class Contest:
             up, down = self._tilted(tilt, self._powers)
         return _Saddlepoint(moved, self._total(np.log(mass)) - fall, rival, leader, mass, np.sqrt(variance))
 
-    def _upsets(self, point: _Saddlepoint) -> tuple[np.ndarray, np.ndarray, tuple[np.ndarray, ...]]:
-        """ln P that a class of each rival column wins; and given that, the tilt and the votes that it acts on."""
+    def _upsets(self, point: _Saddlepoint) -> _Upset:
         steepness = point.tilt * point.deviation
         tail = erfcx(steepness / np.sqrt(2)) / 2
         # Given an upset, the lead is a normal variable cut off at 0. Its mean and variance, in deviations:
@@ -206,6 +224,7 @@ class Contest:
         overshoot = np.minimum(np.abs(hazard - steepness), 1 / np.maximum(steepness, 1))
         scatter = np.maximum(1 - hazard * overshoot, 0)
         logs = point.log_moment + np.log(tail * self._lattice_factor(point)) + log_of(self._repeats[..., 1:])
+        logs += self._log_pinned_factor(point)
         votes: tuple[np.ndarray, ...] = self._rivals, self._leader, self._bystanders
         if self._repeats.shape[2] > 2:
             beats_the_others, votes = self._against_the_others(point, overshoot, scatter)
@@ -213,7 +232,18 @@ class Contest:
         # The leader wins at least an even share, which is all that it has where the classes are level.
         most = np.log(1 - 1 / self.cases.repeats[0].sum())
         logs -= np.maximum(np.logaddexp.reduce(logs, axis=2, keepdims=True) - most, 0)
-        return logs, np.minimum(point.tilt + overshoot / point.deviation, self._steepest), votes
+        covariance = point.leader[1] + (1 - point.rival[0]) * (
+            point.rival[1] - point.leader[1]
+        )  # of a hit and the lead
+        pins = (1 - scatter) * (covariance / point.deviation) ** 2
+        return _Upset(logs, np.minimum(point.tilt + overshoot / point.deviation, self._steepest), votes, pins)
+
+    def _log_pinned_factor(self, point: _Saddlepoint) -> np.ndarray | float:
+        """An upset is helped by losses that stray together, which what is pinned makes rarer."""
+        if not self.records.pinned.any():
+            return 0.0
+        loading = np.sqrt(self.records.pinned) / np.maximum(self.records.variance, 1e-12)
+        return -(self._total(loading[..., None, None] * (point.rival[3] + point.leader[3])) ** 2) / 2
 
     def _lattice_factor(self, point: _Saddlepoint) -> np.ndarray | float:
         """Nearly equal weights put the lead near a lattice, of one weight or two. Its harmonics add to the tail."""
@@ -238,7 +268,7 @@ class Contest:
         self, point: _Saddlepoint, overshoot: np.ndarray, scatter: np.ndarray
     ) -> tuple[np.ndarray, tuple[np.ndarray, ...]]:
         """Given its upset, a rival's lead over each other class is about normal. The first axis is that class."""
-        _, weight, square = self._untilted
+        weight, square = self._untilted[1:3]
         others = self._votes.transpose(3, 0, 1, 2)[1:, ..., None]
         each = point.rival[1] - others * (weight / point.mass)
         squares = point.rival[2] + others * (square / point.mass) - each**2
@@ -246,7 +276,9 @@ class Contest:
         mean, variance, covariance = np.einsum("g,sdg...->sd...", self.cases.counts, [each, squares, products])
         shared = covariance / point.deviation
         # Those leads share the rival's own votes. Given these, what is left of each is the other class's scatter.
-        apart = np.sqrt(np.maximum(np.einsum("g,dg...->d...", self.cases.counts, others * (square / point.mass)), 1e-12))
+        apart = np.sqrt(
+            np.maximum(np.einsum("g,dg...->d...", self.cases.counts, others * (square / point.mass)), 1e-12)
+        )
         together = np.sqrt(np.maximum(variance - shared**2 * (1 - scatter) - apart**2, 0))
         margins = np.minimum((mean + shared * overshoot + NORMAL_POINTS * together) / apart, 20)
         classes = np.maximum(self._repeats.transpose(2, 0, 1)[1:, ..., None] - np.eye(len(others))[:, None, None], 0)

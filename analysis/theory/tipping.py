@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri_exp
 
 from .answer import Answer
-from .histories import faded, kept, lessons_of
+from .histories import kept, lessons_of
 from .learning import Formula, Learning, Withheld
 from .quantities import Parts
 from .records import Records, Weights, as_weights
@@ -89,7 +89,9 @@ class _Loop:
                 ((1 - gold) * SHARES, wrong),
             ):
                 sums += (part - before) * share * np.array([miss, miss * (1 - miss)])
-            moments = np.vstack([*(sizes[:, None, None] * sums / part), np.outer(sizes, np.ones_like(SHARES))])
+            moments = np.vstack(
+                [*(sizes[:, None, None] * sums / part), 0 * sums[0], np.outer(sizes, np.ones_like(SHARES))]
+            )
             contest = self._contest(moments)
         return contest
 
@@ -105,8 +107,8 @@ class _Loop:
             tasks = step * learning.tasks
             errors = np.unique(np.ceil(np.linspace(1, tasks, min(tasks, MOST_CANDIDATES))))
             learnt = np.ceil(errors / learning.tasks) * learning.tasks
-            before = faded(contest.records, 1)
-            fading = (faded(contest.records, learning.decay**step) - before) * learnt / tasks
+            before = contest.records.faded(1)
+            fading = (contest.records.faded(learning.decay**step) - before) * learnt / tasks
             moments = (before + fading + errors * wrong + (learnt - errors) * right)[:, 0]
             tips = self._contest(moments).margins.min(axis=1) < 0
             if tips.any():

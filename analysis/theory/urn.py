@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from analysis.population import ABOUT_HALF, CLEARLY_MORE
 
 from .answer import Answer, log_complement, log_sum
-from .histories import Branches, faded, kept, lessons_of, merged
+from .histories import Branches, kept, lessons_of, merged
 from .learning import Formula, Learning, Stretch, Withheld
 from .records import MOST_LEVELS, Records, Weighed, Weights, as_weights
 from .saddlepoint import Cases, Contest
@@ -143,14 +143,14 @@ class _Urn:
 
     def log_taught_error(self) -> float:
         """Roughly the least of the run, were the rule told every truth: a first guess at what is negligible."""
-        learning, records = self.learning, Records.empty(self.cases[0].counts)
-        tasks = learning.tasks * (learning.gold if learning.feedback == "none" else 1)
-        moments, powers = faded(records, 1)[..., 0], np.append(np.repeat([1, 2], len(records.counts)), [1, 2])[:, None]
+        learning, mean, variance = self.learning, 0.0, 0.0
         for stretch, cases in zip(self.stretches, self.cases, strict=True):
             miss, (votes, squares) = (1 - cases.votes[..., 0]) @ cases.shares, kept(learning.decay, stretch.rounds)
-            added = np.concatenate([votes * miss, squares * miss * (1 - miss), [votes, squares]])
-            moments = moments * learning.decay ** (powers * stretch.rounds) + tasks * added[:, None]
-        taught = _Histories.single(Records.from_moments(records.counts, moments))
+            mean = mean * learning.decay**stretch.rounds + votes * miss
+            variance = variance * learning.decay ** (2 * stretch.rounds) + squares * miss * (1 - miss)
+        tasks = learning.tasks * (learning.gold if learning.feedback == "none" else 1)
+        moments = tasks * np.hstack([mean, variance, 0 * miss, kept(learning.decay, self.rounds)])
+        taught = _Histories.single(Records.from_moments(cases.counts, moments[:, None]))
         return min(self._contest(cases, taught, 0)[1].log_error[0] for cases in set(self.cases[-2:]))
 
     def follow(self, expected: float, may_rise: bool) -> tuple[LoopPrediction, float | None]:
@@ -196,7 +196,7 @@ class _Urn:
         """Branches merge if they come by the same lessons from histories of about the same risk."""
         decay, done = self.learning.decay, step.done + step.rounds
         lessons = lessons_of(contest, self.learning, step.rounds)
-        branches = Branches.of(faded(now.records, decay**step.rounds), *lessons, step.rounds * self.learning.tasks)
+        branches = Branches.of(now.records.faded(decay**step.rounds), *lessons, step.rounds * self.learning.tasks)
         logs = now.logs[:, None] + branches.logs
         parent, branch = np.nonzero(logs > floor + LOG_NEGLIGIBLE)
         # A negligible branch joins its likeliest sibling. Dropping them all would drain a history over the steps.

@@ -127,7 +127,7 @@ class Contest:
     Attributes:
         margins: (histories, cases) the truth's expected lead over its closest rival, per unit of absolute weight.
         log_wins: (histories, cases, columns) ln P that a class of that column is the decision.
-        effective_voters: (histories,) as many voters of equal weight would scatter as much: (Σ |w|)² / Σ w².
+        effective_voters: (histories,) among how many the scatter of a lead is shared: (Σ w²)² / Σ w⁴.
     """
 
     def __init__(self, cases: Cases, records: Records, weights: np.ndarray) -> None:
@@ -140,7 +140,8 @@ class Contest:
         self._untilted = self._powers.sum(axis=3)[..., None, None]
         self._typical = self._total(self._untilted[2]) / voters  # a weight's size, as seen from a unit of weight
         self._steepest = LARGEST_EXPONENT / np.abs(self._weights).max(axis=(0, 2))[:, None, None]
-        self.effective_voters = voters / self._typical.ravel()
+        fourth = self._total(np.einsum("gnl,gnl,gnl->gn", self._powers[2], self._weights, self._weights))
+        self.effective_voters = (voters * self._typical.ravel()) ** 2 / fourth
         scores = np.where(cases.repeats > 0, self._total(self._untilted[1] * cases.votes[:, None]), -np.inf)
         self.margins = (scores[..., 0] - scores[..., 1:].max(axis=2)) / voters
         self._order, case = np.argsort(-scores, axis=2, kind="stable"), np.arange(len(cases.shares))[:, None]

@@ -23,9 +23,12 @@ from .saddlepoint import Cases, Contest
 METHOD = "predicted: the loop as an urn"
 
 # Where it holds. benchmarks/README.md has the measurements.
-FEWEST_VOTERS = 12  # effective ones. Among fewer, single voters come to dictate, and no row's mean shows that
-MOST_REVISION = math.log(3)  # by which a round's own lessons may move its error, if the rule revises its decisions
-LEAST_LOCK_IN, CLEAR_LOCK_IN = 0.1, 2  # as a part of the final error; and the factor by which near cases may change it
+FEWEST_VOTERS = 7  # effective ones. Among fewer, single voters come to dictate, and no row's mean shows that
+# A rule that revises its decisions is followed in its first pass. Revising could move the error as far as the round's
+# lessons move it, but a decision is the more likely to stand, the more its own votes count among those lessons.
+MOST_REVISION, MOST_REVISED = math.log(2), 0.01  # of a round's error; and the share of all the decisions so far
+TASKS_TO_OVERTURN = 10
+LEAST_LOCK_IN, CLEAR_LOCK_IN = 0.25, 2  # as a part of the final error; and the factor by which near cases may change it
 NEARLY = 0.2  # of the error at which a state counts as locked in
 
 PACE, MEMORY_PACE = 3, 8  # a step takes this part of the rounds since the voters changed, or of the rule's memory
@@ -158,7 +161,7 @@ class _Urn:
 
         If it `may_rise`, the error is taken to stay at least the probability of being surely wrong by now.
         """
-        floor, errors, revisions, levels = expected + LOG_NEGLIGIBLE, [], [], []
+        floor, errors, revised, levels = expected + LOG_NEGLIGIBLE, [], [], []
         now, contest = self._contest(self.cases[0], _Histories.single(Records.empty(self.cases[0].counts)), floor)
         for step, following in zip(self.steps, [*self.steps[1:], self.steps[-1]], strict=True):
             errors.append(log_sum(now.logs + contest.log_error))
@@ -169,13 +172,13 @@ class _Urn:
             after = self._after(step, now, contest, floor)
             if following.cases is step.cases or self.learning.revises:
                 now, contest = self._contest(step.cases, after, floor)
-                revisions.append(abs(log_sum(now.logs + contest.log_error) - errors[-1]) / step.rounds)
+                revised.append(log_sum(now.logs + contest.log_error))
             if following.cases is not step.cases:
                 now, contest = self._contest(following.cases, after._replace(risks=0 * after.risks), floor)
         dropped_too_much = (np.maximum.accumulate(levels)[:-1] > np.add(errors[1:], LOG_MARGIN)).any()
         lower = min(errors) if dropped_too_much else None
         if self.learning.revises:
-            errors = np.where(np.greater(revisions, MOST_REVISION), np.nan, errors).tolist()
+            errors = np.where(self._revision_matters(np.array(errors), np.array(revised)), np.nan, errors).tolist()
         return self._prediction(errors, contest, now.logs), lower
 
     def _contest(self, cases: Cases, now: _Histories, floor: float) -> tuple[_Histories, Contest]:
@@ -222,6 +225,15 @@ class _Urn:
         was_usual = (seconds > 0) == (risks > 0)
         return _Histories(Records.from_moments(now.records.counts, moments), logs, risks * was_usual, counts)
 
+    def _revision_matters(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """For each step, from ln of the error under the weights with which it began and ended."""
+        rounds, part = (
+            np.array([step.rounds for step in self.steps]),
+            -math.expm1((1 - self.learning.tasks) / TASKS_TO_OVERTURN),
+        )
+        changed = np.abs(np.exp(after) - np.exp(before)).cumsum() / rounds.cumsum()
+        return (part * np.abs(after - before) / rounds > MOST_REVISION) | (part * changed > MOST_REVISED)
+
     def _prediction(self, errors: list[float], last: Contest, logs: np.ndarray) -> LoopPrediction:
         rounds = [step.done + 1 for step in self.steps]
         final = self._log_final(rounds, errors)
@@ -264,7 +276,7 @@ def _lock_in(last: Contest, logs: np.ndarray, by_head: Contest, log_final: float
     is_worse = (last.margins.min(axis=1) < 0) | (errors > plurality + CLEARLY_MORE)
     lines = (errors >= ABOUT_HALF) & is_worse, errors >= ABOUT_HALF - NEARLY, (errors >= ABOUT_HALF + NEARLY) & is_worse
     locked, most, least = (np.logaddexp.reduce(logs[line]) for line in lines)
-    if most < log_final + math.log(LEAST_LOCK_IN):
+    if locked < log_final + math.log(LEAST_LOCK_IN):
         return Answer("too small a part of the error to be predicted")
     if most > least + math.log(CLEAR_LOCK_IN):
         return Answer("many runs end too near the line between locked in and not")

@@ -38,7 +38,7 @@ def lessons_of(contest: Contest, learning: Learning, rounds: int) -> tuple[Lesso
     """
     records, cases = contest.records, contest.cases
     if learning.feedback == "plurality":
-        contest = Contest.by_head(cases, records)
+        contest = Contest(cases, records, np.ones_like(records.losses))
     given, variance = contest.given_decisions(), records.variance[..., None, None]
     logs = contest.log_wins + np.log(cases.shares)[:, None]
     if learning.gold or learning.feedback == "none":
@@ -118,7 +118,10 @@ def _binned(logs: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 
 def merged(keys: np.ndarray, logs: np.ndarray, moments: np.ndarray, emphasis: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each distinct key: ln P, the moments, and the index of its likeliest member. `emphasis` adds to the logs in the means."""
+    """For each distinct key: ln P, the moments, and the index of its likeliest member.
+
+    In the mean of the moments, `emphasis` adds to a member's logarithm.
+    """
     order = np.lexsort((-logs, keys))
     keys, logs, moments, rows = keys[order], logs[order], moments[:, order], len(moments) // 3
     is_first = np.append(True, keys[1:] != keys[:-1])

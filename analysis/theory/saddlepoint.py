@@ -4,86 +4,23 @@ Each class is set against the leader, the class with the most expected weight. T
 gives the probability of an upset, and the votes and records with which it comes about.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import erfcx, log_ndtr, softmax
 
-from analysis.population import Crowd, fingerprint, normalised
-
 from .answer import log_complement, log_of
-from .learning import Withheld
-from .quantities import NEEDS_ALL_VOTES, Parts, checked_parts
+from .cases import Cases
 from .records import Records
 
-SPREAD_STEPS = 8  # they keep all but 1/64 of a spread's variance
 MOST_STEPS, LEVEL = 40, 0.01  # Newton's method ends once a step would move a log-probability by less
 LARGEST_EXPONENT = 200.0
-HARMONICS = np.arange(1, 17)
-LOG_AUDIBLE = -4.0  # of a harmonic, under which the lattice does not show
+MOST_HARMONICS, LEAST_LATTICE_FACTOR = 16, 0.05  # a series that is cut short can swing below 0
+FAINT = 4.0  # the damping of a harmonic, in its logarithm, from which it does not show
 NORMAL_POINTS = np.sqrt(3) * np.array([-1, 0, 1]).reshape(-1, 1, 1, 1, 1)  # Gauss's rule for a normal variable
 LOG_NORMAL_WEIGHTS = np.log([1 / 6, 2 / 3, 1 / 6]).reshape(NORMAL_POINTS.shape)
 STRONGEST_PUSH = 2.0  # as a tilt; a rival that needs more has no real chance
-TINY = 1e-300
-
-
-@dataclass(frozen=True, eq=False)
-class Cases:
-    """A case is a kind of task with a true class. Cases that are alike are merged, and so are a case's classes.
-
-    Attributes:
-        counts: (rows,) of voters.
-        votes: (rows, cases, columns) the probability of a vote for one class of a column. Column 0 is the truth.
-        repeats: (cases, columns) the classes in each column; 0 pads.
-        shares, even_shares: (cases,) the probability of each, and that with the classes counted equally.
-    """
-
-    counts: np.ndarray
-    votes: np.ndarray
-    repeats: np.ndarray
-    shares: np.ndarray
-    even_shares: np.ndarray
-
-    @classmethod
-    def of(cls, parts: Parts) -> "Cases":
-        probabilities, crowds = checked_parts(parts)
-        first = crowds[0]
-        if not all(crowd.all_vote for crowd in crowds):
-            raise Withheld(NEEDS_ALL_VOTES)
-        occurring, starts = np.flatnonzero(first.prior), _steps(first)
-        counts = np.add.reduceat(first.counts, starts).astype(float)
-        tables: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
-        shares: dict[bytes, np.ndarray] = {}
-        for share, crowd in zip(probabilities, crowds, strict=True):
-            matrices = normalised(np.add.reduceat(crowd.matrices * crowd.counts[:, None, None], starts)[counts > 0])
-            for truth in occurring.tolist():
-                table = _columns(matrices[:, truth].T, truth)
-                key = fingerprint(table[0]).tobytes() + table[1].tobytes()
-                tables[key] = table
-                shares[key] = shares.get(key, 0) + share * np.array([first.prior[truth], 1 / len(occurring)])
-        width = max(len(times) for _, times in tables.values())
-        votes, repeats = np.zeros((np.count_nonzero(counts), len(tables), width)), np.zeros((len(tables), width))
-        for at, (columns, times) in enumerate(tables.values()):
-            votes[:, at, : len(times)], repeats[at, : len(times)] = columns.T, times
-        return cls(counts[counts > 0], votes, repeats, *np.transpose(list(shares.values())))
-
-
-def _steps(crowd: Crowd) -> np.ndarray:
-    """The first rows of runs that are taken together: the rows of one group are a spread, in order."""
-    firsts = np.flatnonzero(np.append(True, crowd.groups[1:] != crowd.groups[:-1]))
-    sizes = np.diff(firsts, append=len(crowd.groups))
-    return np.unique(firsts[:, None] + sizes[:, None] * np.arange(SPREAD_STEPS) // SPREAD_STEPS)
-
-
-def _columns(by_class: np.ndarray, truth: int) -> tuple[np.ndarray, np.ndarray]:
-    """The truth's and the distinct rivals'. Of alike rivals, one gets a column to itself, as it may be the leader."""
-    rivals = np.delete(by_class, truth, axis=0)
-    keys = fingerprint(rivals).view(f"V{8 * rivals.shape[1]}").ravel()
-    _, at, repeats = np.unique(keys, return_index=True, return_counts=True)
-    columns = np.vstack([by_class[truth], rivals[at], rivals[at[repeats > 1]]])
-    return columns, np.append(np.ones(1 + len(at)), repeats[repeats > 1] - 1)
 
 
 class _Saddlepoint(NamedTuple):
@@ -152,12 +89,6 @@ class Contest:
         self._upset = self._upsets(self._point)
         self._log_holds = log_complement(np.logaddexp.reduce(self._upset.logs, axis=2, keepdims=True))
         self.log_wins = self._in_given_order(self._log_holds, self._upset.logs)
-
-    @classmethod
-    def by_head(cls, cases: Cases, records: Records | None = None) -> "Contest":
-        """Plurality's, whatever the voters' records."""
-        records = records or Records.empty(cases.counts)
-        return cls(cases, records, np.ones_like(records.losses))
 
     @cached_property
     def log_errors(self) -> np.ndarray:
@@ -233,9 +164,8 @@ class Contest:
         # The leader wins at least an even share, which is all that it has where the classes are level.
         most = np.log(1 - 1 / self.cases.repeats[0].sum())
         logs -= np.maximum(np.logaddexp.reduce(logs, axis=2, keepdims=True) - most, 0)
-        covariance = point.leader[1] + (1 - point.rival[0]) * (
-            point.rival[1] - point.leader[1]
-        )  # of a hit and the lead
+        # Of a voter's hit and the lead:
+        covariance = point.leader[1] + (1 - point.rival[0]) * (point.rival[1] - point.leader[1])
         pins = (1 - scatter) * (covariance / point.deviation) ** 2
         return _Upset(logs, np.minimum(point.tilt + overshoot / point.deviation, self._steepest), votes, pins)
 
@@ -249,21 +179,23 @@ class Contest:
     def _lattice_factor(self, point: _Saddlepoint) -> np.ndarray | float:
         """Nearly equal weights put the lead near a lattice, of one weight or two. Its harmonics add to the tail."""
         frequency, probabilities = np.pi / self._typical, self.records.probabilities
-        angles = frequency[:, 0] * self._weights
-        off_lattice = np.einsum("gnl,gnl->gn", probabilities, 1 - np.cos(2 * angles.astype(np.float32)))
-        if self._total(off_lattice[..., None, None] * (point.rival[0] + point.leader[0])).min() > -4 * LOG_AUDIBLE:
+        angles = (frequency[:, 0] * self._weights).astype(np.float32)  # in which sines are ten times as quick
+        cosine, sine, voting = np.cos(angles), np.sin(angles), point.rival[0] + point.leader[0]
+        jitter = self._total(2 * np.einsum("gnl,gnl->gn", probabilities, sine**2)[..., None, None] * voting)
+        if np.minimum(jitter, jitter / 4 + self._total(voting * (1 - voting))).min() > FAINT:
             return 1.0
-        cosine, sine = np.cos(angles), np.sin(angles)
         waves = probabilities * np.array([np.ones_like(sine), cosine, 1 - 2 * sine**2, sine, 2 * sine * cosine])
         up, down = self._tilted(point.tilt, waves)
-        even, odd = self._rivals * up + self._leader * down, self._rivals * up - self._leader * down
-        one = (even[1:3] + 1j * odd[3:] + self._bystanders) / (even[0] + self._bystanders)
-        wide, narrow = map(self._total, np.log(one + TINY))
-        is_wide = wide.real > LOG_AUDIBLE
-        first, tilt = np.where(is_wide, wide, narrow)[..., None], point.tilt[..., None]
-        terms = np.exp(np.minimum(first.real, 0) * HARMONICS**2 + 1j * first.imag * HARMONICS)
-        frequencies = (frequency * (2 - is_wide))[..., None] * HARMONICS
-        return np.maximum(1 + 2 * (terms * tilt / (tilt + 1j * frequencies)).real.sum(axis=3), 0.05)
+        even = self._rivals * up[:3] + self._leader * down[:3] + self._bystanders
+        real, imaginary = even[1:] / even[0], (self._rivals * up[3:] - self._leader * down[3:]) / even[0]
+        wide, narrow = map(self._total, -np.log(real**2 + imaginary**2 + 1e-300) / 2)
+        is_wide = wide < FAINT
+        damping = np.maximum(np.where(is_wide, wide, narrow), 0)
+        phase = np.where(is_wide, *map(self._total, np.arctan2(imaginary, real)))
+        harmonics = np.arange(1, 1 + min(MOST_HARMONICS, np.sqrt(FAINT / (damping.min() + 1e-9))))[:, None, None, None]
+        turns, ratio = phase * harmonics, harmonics * frequency * (2 - is_wide) / (point.tilt + 1e-12)
+        terms = np.exp(-damping * harmonics**2) * (np.cos(turns) + ratio * np.sin(turns)) / (1 + ratio**2)
+        return np.maximum(1 + 2 * terms.sum(axis=0), LEAST_LATTICE_FACTOR)
 
     def _against_the_others(
         self, point: _Saddlepoint, overshoot: np.ndarray, scatter: np.ndarray
@@ -272,15 +204,14 @@ class Contest:
         weight, square = self._untilted[1:3]
         others = self._votes.transpose(3, 0, 1, 2)[1:, ..., None]
         each = point.rival[1] - others * (weight / point.mass)
-        squares = point.rival[2] + others * (square / point.mass) - each**2
+        theirs = others * (square / point.mass)
         products = point.rival[2] - each * (point.rival[1] - point.leader[1])
-        mean, variance, covariance = np.einsum("g,sdg...->sd...", self.cases.counts, [each, squares, products])
+        by_row = np.array([each, point.rival[2] - each**2, products, theirs])
+        mean, variance, covariance, own = np.einsum("g,sdg...->sd...", self.cases.counts, by_row)
         shared = covariance / point.deviation
         # Those leads share the rival's own votes. Given these, what is left of each is the other class's scatter.
-        apart = np.sqrt(
-            np.maximum(np.einsum("g,dg...->d...", self.cases.counts, others * (square / point.mass)), 1e-12)
-        )
-        together = np.sqrt(np.maximum(variance - shared**2 * (1 - scatter) - apart**2, 0))
+        apart = np.sqrt(np.maximum(own, 1e-12))
+        together = np.sqrt(np.maximum(variance - shared**2 * (1 - scatter), 0))
         margins = np.minimum((mean + shared * overshoot + NORMAL_POINTS * together) / apart, 20)
         classes = np.maximum(self._repeats.transpose(2, 0, 1)[1:, ..., None] - np.eye(len(others))[:, None, None], 0)
         beats_each = log_ndtr(margins)
@@ -313,3 +244,9 @@ class Contest:
         ranked = np.concatenate([leader, rivals], axis=-1)
         history, case = np.arange(len(self._order))[:, None, None], np.arange(len(self.cases.shares))[:, None]
         return ranked[..., history, case, np.argsort(self._order, axis=2)]
+
+
+@lru_cache(maxsize=4)
+def by_head(cases: Cases) -> Contest:
+    """Plurality's, which is every rule's first."""
+    return Contest(cases, Records.empty(cases.counts), np.ones((len(cases.counts), 1, 1)))

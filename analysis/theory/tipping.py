@@ -7,11 +7,12 @@ import numpy as np
 from scipy.special import ndtr, ndtri_exp
 
 from .answer import Answer
+from .cases import Cases
 from .histories import kept, lessons_of
 from .learning import Formula, Learning, Withheld
 from .quantities import Parts
 from .records import Records, Weights, as_weights
-from .saddlepoint import Cases, Contest
+from .saddlepoint import Contest, by_head
 from .urn import METHOD, PACE
 
 SHARES = np.arange(21) / 20
@@ -74,7 +75,7 @@ class _Loop:
     """The expected records after so many right and wrong decisions."""
 
     def __init__(self, cases: Cases, weights: Weights, learning: Learning) -> None:
-        self.cases, self.weights, self.learning, self.start = cases, weights, learning, Contest.by_head(cases)
+        self.cases, self.weights, self.learning, self.start = cases, weights, learning, by_head(cases)
 
     def with_shares(self, rounds: int) -> Contest:
         """One history for each of `SHARES`, with its errors spread evenly over the run."""

@@ -15,10 +15,11 @@ from numpy.typing import ArrayLike
 from analysis.population import ABOUT_HALF, CLEARLY_MORE
 
 from .answer import Answer, log_complement, log_sum
+from .cases import Cases
 from .histories import Branches, kept, lessons_of, merged
 from .learning import Formula, Learning, Stretch, Withheld
 from .records import MOST_LEVELS, Records, Weighed, Weights, as_weights
-from .saddlepoint import Cases, Contest
+from .saddlepoint import Contest, by_head
 
 METHOD = "predicted: the loop as an urn"
 
@@ -190,7 +191,7 @@ class _Urn:
         self.spent += _cost(cases) * len(found.parents)
         if self.spent > BUDGET:
             raise Withheld("too costly: too many unlike voters and classes for so many rounds")
-        contest = Contest(cases, found.records, found.weights)
+        contest = Contest(cases, found.records, found.weights) if now.records.votes.any() else by_head(cases)
         risks = np.maximum(contest.log_error, -LARGEST_RISK) - np.maximum(log_complement(contest.log_error), -30)
         logs = now.logs[found.parents] + found.log_shares
         return _Histories(found.records, logs, risks, now.counts[found.parents]), contest
@@ -240,11 +241,11 @@ class _Urn:
         if math.isnan(final):
             raise Withheld("needs final rounds in which the rule learns little, or `iterations = 1`: it decides again")
         late = [step for step in self.steps if step.done + step.rounds >= self.final_rounds[0]]
-        by_head = {step.cases: Contest.by_head(step.cases) for step in {step.cases: step for step in late}.values()}
-        plurality = self._log_final(rounds[-len(late) :], [by_head[step.cases].log_error[0] for step in late])
+        by_heads = {step.cases: by_head(step.cases) for step in {step.cases: step for step in late}.values()}
+        plurality = self._log_final(rounds[-len(late) :], [by_heads[step.cases].log_error[0] for step in late])
         lock_in = Answer("needs voters who stay the same through the final rounds")
-        if len(by_head) == 1:
-            lock_in = _lock_in(last, logs, by_head[last.cases], final)
+        if len(by_heads) == 1:
+            lock_in = _lock_in(last, logs, by_heads[last.cases], final)
         answers = Answer.from_log(final, METHOD), Answer.from_log(min(final - plurality, 700), METHOD)
         return replace(LoopPrediction(*answers, lock_in), rounds=rounds, log_errors=errors)
 
@@ -270,9 +271,9 @@ def _bins(risks: np.ndarray, matters: np.ndarray, typical: float) -> np.ndarray:
     return np.rint((scores - scores.min()) / width).astype(int)
 
 
-def _lock_in(last: Contest, logs: np.ndarray, by_head: Contest, log_final: float) -> Answer:
+def _lock_in(last: Contest, logs: np.ndarray, equal: Contest, log_final: float) -> Answer:
     """As a run judges it. A history's paths differ, so there is no number where much lies near the line."""
-    errors, plurality = (np.exp(each.log_errors) @ last.cases.even_shares for each in (last, by_head))
+    errors, plurality = (np.exp(each.log_errors) @ last.cases.even_shares for each in (last, equal))
     is_worse = (last.margins.min(axis=1) < 0) | (errors > plurality + CLEARLY_MORE)
     lines = (errors >= ABOUT_HALF) & is_worse, errors >= ABOUT_HALF - NEARLY, (errors >= ABOUT_HALF + NEARLY) & is_worse
     locked, most, least = (np.logaddexp.reduce(logs[line]) for line in lines)

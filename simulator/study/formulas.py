@@ -10,9 +10,9 @@ from typing import Any, cast
 import numpy as np
 
 from analysis.theory import Formula, Learning
+from analysis.theory.cases import SPREAD_STEPS
 from analysis.theory.learning import Withheld
 from analysis.theory.records import Records, Weighed, Weights, split_by_largest
-from analysis.theory.saddlepoint import SPREAD_STEPS
 from simulator.registry import is_built_in, source_of
 from simulator.rules import RuleSettings, Shape
 from simulator.rules.reweighting import Reweighting

@@ -10,9 +10,10 @@ from typing import Any
 from analysis import theory
 from analysis.statistics import Row
 from analysis.theory import Answer, Formula, LoopPrediction, Stretch, UrnFunction
+from analysis.theory.cases import Cases
 from analysis.theory.learning import Withheld
 from analysis.theory.quantities import NEEDS_ALL_VOTES
-from analysis.theory.saddlepoint import Cases, Contest
+from analysis.theory.saddlepoint import by_head
 from analysis.theory.urn import MOST_STEPS
 from simulator.registry import PluginFaults
 from simulator.scenario import Cell
@@ -33,6 +34,7 @@ class LoopTheory:
     def __init__(self, cell: Cell, cache: TheoryCache) -> None:
         self.cell, self._cache = cell, cache
         self._predictions: dict[str, LoopPrediction] = {}
+        self._by_phase: dict[Phase, theory.Parts] = {}
 
     def of(self, rule: str) -> LoopPrediction:
         """For any rule of the cell. Where there is none, it has the reason."""
@@ -98,7 +100,7 @@ class LoopTheory:
         best = theory.best_exponent(parts)
         if best.value == math.inf:  # which JSON cannot hold
             best = Answer(f"infinite: {best.method}")
-        return float(Contest.by_head(Cases.of(parts)).exponents[0]), best
+        return float(by_head(Cases.of(parts)).exponents[0]), best
 
     def _worked_out(self, question: str, rule: str, work: Callable[[str], Any]) -> dict[str, Any]:
         """The fields of what `work` gives, by way of the cache."""
@@ -153,8 +155,7 @@ class LoopTheory:
 
     @cached_property
     def _stretches(self) -> list[Stretch]:
-        parts = {phase: self._parts(phase) for phase in {phase for phase, _, _ in self._runs}}
-        return [Stretch(rounds, parts[phase], blends) for phase, rounds, blends in self._runs]
+        return [Stretch(rounds, self._parts(phase), blends) for phase, rounds, blends in self._runs]
 
     @cached_property
     def _runs(self) -> list[tuple[Phase, int, bool]]:
@@ -180,4 +181,6 @@ class LoopTheory:
         return sum(count * strength_of(name, phase) for name, count in self.cell.counts.items())
 
     def _parts(self, phase: Phase) -> theory.Parts:
-        return self.cell.population.parts(phase)
+        if phase not in self._by_phase:
+            self._by_phase[phase] = self.cell.population.parts(phase)
+        return self._by_phase[phase]

@@ -79,10 +79,10 @@ def final_tasks(results: Results, cell: int) -> int:
 
 
 @lru_cache(maxsize=8)
-def predicted(results: Results, quantity: str) -> pd.DataFrame:
-    """One quantity of plurality's theory in the final rounds, with a row for every cell."""
+def predicted(results: Results, quantity: str, rule: str = "") -> pd.DataFrame:
+    """One quantity of plurality's theory in the final rounds, or of another rule's, with a row for every cell."""
     theory = results.theory
-    chosen = (theory["quantity"] == quantity) & (theory["phase"] == "") & (theory["rule"] == "")
+    chosen = (theory["quantity"] == quantity) & (theory["phase"] == "") & (theory["rule"] == rule)
     return theory[chosen].reindex(results.cells.index)
 
 

@@ -6,6 +6,8 @@ from analysis.statistics import Interval, Row, verdict
 from analysis.table import Entry
 from analysis.wording import COMMON, digits_apart, estimate, from_log, number, percent, rarity, round_number, under
 
+LOG10_WITH_DIGITS = -30  # of the smallest predicted probability whose digits mean anything
+
 
 def plain(row: Row, name: str) -> str:
     """For example "0.500 (0.400 to 0.600)"."""
@@ -51,3 +53,10 @@ def signed(row: Row, name: str, decimals: int = 3) -> str:
 def prediction(row: Row, digits: int = 4) -> str:
     """The value in a row of theory.csv, with ≈ where it is known only within limits."""
     return ("≈ " if row["low"] < row["high"] else "") + from_log(row["value"], row["log10"], digits)
+
+
+def probability(row: Row) -> str:
+    """A rule's predicted probability, or its bound, of which a tiny one is only a power of ten. A bound rounds up."""
+    if not -math.inf < row["log10"] < LOG10_WITH_DIGITS:
+        return rarity(row["value"]) if row["quantity"] == "predicted_lock_in" else number(row["value"])
+    return f"1e{math.ceil(row['log10'])}" if row["quantity"] == "first_error_bound" else f"≈ 1e{round(row['log10'])}"

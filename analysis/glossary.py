@@ -20,7 +20,14 @@ TERMS = {
         "replication has recovered, from the round after its worst spell, if it is not locked in and its final error "
         "is under one half with the classes counted equally."
     ),
-    "Stable state": "Weights that a rule's own decisions reproduce, and return to after a small disturbance.",
+    "Stable state": (
+        "Weights that a rule's own decisions reproduce, and return to after a small disturbance. Replications may "
+        "settle in different ones, so none predicts the rule's mean error."
+    ),
+    "Urn function and tipping point": (
+        "The error of a rule's next decision, after a run in which a given share of its decisions was wrong. Below a "
+        "tipping point that share tends to fall, and above it to rise."
+    ),
     "Rare-event sampling": (
         "Where errors or lock-in are too rare for the replications to show, votes are drawn so that they are common, "
         "and each outcome is weighted back to its true probability."

@@ -18,6 +18,7 @@ from analysis.figures.replication import replay
 from analysis.figures.rounds import error_by_round, hysteresis, lock_in_by_round
 from analysis.figures.spread import error_by_class, error_spread
 from analysis.figures.style import save_figure
+from analysis.figures.urn import urn_function
 from analysis.figures.voters import decay_slope, error_by_voters
 from analysis.figures.weights import margin_by_round, weight_shares
 
@@ -42,5 +43,6 @@ __all__ = [
     "replay",
     "save_figure",
     "transition_matrix",
+    "urn_function",
     "weight_shares",
 ]

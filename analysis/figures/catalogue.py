@@ -34,11 +34,15 @@ def _properties(results: Results) -> set[str]:
     by_cell, has_rounds = summary.groupby("cell")["votes_per_task"], trajectory["round"].max() > 1
     swept_cost, delta = cost_axis(results), rule_rows(results, BASELINE)["delta_min"]
     curves = cells > 2 and cells <= MOST_FACETS_OF_CURVES * len(axes[0].places)  # two are better seen side by side
+    has_urn, locking = not view.table("urn").empty, view.summary(learners(results)).query("lock_in > 0")
+    lost_at_once = (locking[["lock_in", "lock_in_round"]] == 1).all(axis=None)
     holds = {
         "a rival rule": len(view.pens) > 1,
         "rival rules": len(ranked_rules(summary, view.traits)) > 1,
         "a learner": bool(learners(results)),
-        "lock-in": (trajectory["locked_in"] > 0).any(),
+        "an urn function": has_urn,
+        # Where every run is lost from the start the survival curve is a cliff, and the urn function shows why.
+        "lock-in": (trajectory["locked_in"] > 0).any() and not (has_urn and lost_at_once),
         "growth": growth is not None,
         "more than growth": growth is None or cells > MOST_FACETS * len(growth.places),
         "a slope": predicted(results, "slope")["value"].notna().any(),
@@ -60,9 +64,13 @@ def _properties(results: Results) -> set[str]:
 
 
 LIMITS = "On a log axis, a hollow triangle stands for none seen, and sits at the upper end of the interval."
-STATES = (
-    "Diamonds, where the theory gives them, are the errors at which a rule's weights can settle: filled from equal "
-    "weights, and hollow from another start."
+PREDICTIONS = (
+    "Dark dashes are the predicted error of a rule that learns, where that theory holds: an approximation, found "
+    "without simulating."
+)
+RULES_BOUNDS = (
+    "A line with ticks is a proved bound on the probability that the rule of its colour errs at all in a run, and so "
+    "on its error in every round."
 )
 SHADING = "The background is shaded where δ < 0 in some class."
 BOUNDARY = "The black line, where the smallest δ passes 0, comes from the theory and not from the colours."
@@ -70,13 +78,15 @@ BOUNDARY = "The black line, where the smallest δ passes 0, comes from the theor
 CATALOGUE = (
     Exhibit(
         "error-by-voters", SWEEP, "Error against the number of voters", figures.error_by_voters, {"growth"},
-        "Markers are each rule's error. Lines join the values computed for plurality at the same M: its exact error, "
-        f"and bounds, which are the better the nearer they lie to it. {LIMITS} Each panel has its own vertical range.",
+        "Markers are each rule's simulated error. Plurality has its exact error in black, and the named bounds, which "
+        f"are proved, and the better the nearer they lie to it. {PREDICTIONS} {RULES_BOUNDS} {LIMITS} Each panel has "
+        "its own vertical range.",
     ),
     Exhibit(
         "decay-slope", SWEEP, "How fast the error decays", figures.decay_slope, {"growth", "a slope"},
         "As M grows, plurality's error comes to fall at least as steeply as the line exp(slope × M), whose slope is "
-        "set by the closest pair of truth and rival. A rule whose curve is steeper gains more from each further voter.",
+        "set by the closest pair of truth and rival. A rule whose curve is steeper gains more from each further voter. "
+        f"Markers are simulated. {PREDICTIONS} {RULES_BOUNDS}",
     ),
     Exhibit(
         "error-by-cost", SWEEP, "Error against cost", figures.error_by_cost, {"costs"},
@@ -104,7 +114,7 @@ CATALOGUE = (
     ),
     Exhibit(
         "error-curve", SWEEP, "Final error along the sweep", figures.error_curve, {"curves", "more than growth"},
-        f"Each rule's final error, with plurality's exact error in black. {SHADING} {LIMITS}",
+        f"Each rule's simulated final error, with plurality's exact error in black. {PREDICTIONS} {SHADING} {LIMITS}",
     ),
     Exhibit(
         "amplification-curve", SWEEP, "Amplification along the sweep", figures.amplification_curve,
@@ -129,9 +139,19 @@ CATALOGUE = (
     Exhibit(
         "error-by-round", CELLS, "Error by round", figures.error_by_round, {"rounds or few cells"},
         "Plurality has no memory, so its error is the exact one for that round's voters. A rule that learns moves away "
-        "from it: down if it helps, up if it harms. The bounds, and the limit for ever more voters in the same "
-        "proportions, are plurality's alone. A bound that says nothing is called vacuous and is not drawn. "
-        f"{STATES} A curve between two of them may be a mix of replications at each. {LIMITS}",
+        f"from it: down if it helps, up if it harms. Coloured lines and markers are simulated. {PREDICTIONS} The named "
+        "bounds, and the limit for ever more voters in the same proportions, are proved for plurality alone. "
+        f"{RULES_BOUNDS} A bound that says nothing is called vacuous and is not drawn. {LIMITS}",
+    ),
+    Exhibit(
+        "urn-function", CELLS, "How errors feed on each other", figures.urn_function, {"an urn function"},
+        "A rule that learns trusts the voters who agreed with its past decisions, so the more of those were wrong "
+        "(across), the likelier the next is to be (up). Each curve is that relation, the rule's urn function, as "
+        "predicted without simulating. Under the diagonal the rule errs less often than it has so far, and errors die "
+        "out. Over it they feed on themselves. So a run drifts along the arrows to a stable state. Early on, a few "
+        "errors are a large share, and can carry it past a tipping point to a worse one. Plurality learns nothing, so "
+        "its line is level: a rule helps in runs that settle under that line, and harms in those that settle over it. "
+        "The rule's mean error mixes them.",
     ),
     Exhibit(
         "lock-in-by-round", CELLS, "Lock-in by round", figures.lock_in_by_round, {"lock-in", "rounds"},
@@ -153,7 +173,8 @@ CATALOGUE = (
     Exhibit(
         "error-spread", CELLS, "Spread of the final error", figures.error_spread, {"a spread"},
         "How many replications ended at each error. Lock-in shows as a hump right of one half. Where a rule has two "
-        f"humps, its mean error describes neither. On a log axis, low humps are much rarer than they look. {STATES}",
+        "humps, its mean error describes neither. On a log axis, low humps are much rarer than they look. Diamonds, "
+        "where the theory gives them, are the errors at which one replication can settle. None predicts the mean.",
     ),
     Exhibit(
         "error-by-class", CELLS, "Error by class", figures.error_by_class, set(),

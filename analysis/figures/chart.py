@@ -211,7 +211,7 @@ class Chart:
             ax = self.axes[-1]
             inner, outer = ax.bbox.transformed(self.figure.dpi_scale_trans.inverted()), _extent(ax)
             corner = offset_copy(ax.transAxes, self.figure, outer.x1 - inner.x1, outer.y0 - inner.y0 - GAP / 2)
-            room = inner.width + min(Y_LABELS, inner.x0 - outer.x0)
+            room = inner.width + min(Y_LABELS, inner.x0 - max(outer.x0, 0))  # the labels may overhang the figure
             self._legend(ax, room, loc="upper right", bbox_to_anchor=(1, 0), bbox_transform=corner)
         if self.figure.get_layout_engine() is None:  # the legend would fall off the figure
             for ax in self.axes:

@@ -10,7 +10,7 @@ from analysis.cells import judged_amplification, predicted, rule_rows
 from analysis.columns import with_intervals
 from analysis.figures.chart import Chart
 from analysis.figures.estimates import FINAL, dodge, draw_estimates, draw_limits, shade_margins
-from analysis.figures.references import draw_exact
+from analysis.figures.references import draw_exact, draw_prediction, floor_of
 from analysis.figures.scales import LARGE_RATE, fit_log, fit_rates, scale_for
 from analysis.figures.style import MUTED, Pen
 from analysis.figures.sweep import axis_of, cost_axis, margin_axis, varying_axes
@@ -80,14 +80,17 @@ def _margin_along_x(chart: Chart, ax: Axes, delta: np.ndarray) -> None:
 
 @figure_call
 def error_curve(view: View, x: str | None = None) -> Chart:
-    """Each rule's final error along a sweep, with plurality's exact error. `x` is a swept key, or "delta_min"."""
+    """Each rule's final error along a sweep, simulated and in theory. `x` is a swept key, or "delta_min"."""
     curves = Curves(view, x, view.rules())
     fails = curves.rows["final_error"].median() > LARGE_RATE
     curves.draw(FINAL, "Final error", "linear" if fails else scale_for(curves.rows))
     for ax, (cells, _) in curves.along.items():
-        beside_plurality, *_ = next(curves.series(ax))
+        series, floor = list(curves.series(ax)), floor_of(ax)
         exact = predicted(view.results, "exact").loc[cells]
-        draw_exact(curves.chart, ax, beside_plurality, exact, "cell", curves.joined)
+        draw_exact(curves.chart, ax, series[0][0], exact, "cell", curves.joined)
+        for rule, (places, _, pen) in zip(curves.rules, series, strict=True):
+            errors = predicted(view.results, "predicted_error", rule).loc[cells, "value"]
+            draw_prediction(curves.chart, ax, places, errors, pen, floor, curves.joined)
     fit_rates(curves.chart.axes)
     return curves.chart
 

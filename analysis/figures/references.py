@@ -1,13 +1,14 @@
-"""The theory on a figure: plurality's error and bounds as lines, and each rule's stable states as diamonds."""
+"""The theory on a figure: plurality's exact error and bounds, and each learning rule's prediction and bound."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colors import to_hex, to_rgb
 from matplotlib.lines import Line2D
-from matplotlib.transforms import offset_copy
+from matplotlib.patheffects import withTickedStroke
 
 from analysis.cells import predicted
 from analysis.figures.chart import Chart
@@ -29,11 +30,13 @@ PENS = {
 }
 ESTIMATED = PENS["exact"]._replace(label="plurality, computed", dashes=(0, (9, 1.5)))
 NOT_BOUNDS = ("exact", "limit")
-WHOSE_BOUNDS = "Bounds are on plurality's error only."
+WHOSE_BOUNDS = "Named bounds are proved for plurality only."
+RULES_BOUND = Pen("rule's proved bound", MUTED, "", "-", 0.8)
+STABLE_STATE: dict[str, Any] = {"marker": "D", "markersize": 5, "linestyle": "none", "clip_on": False}
+PREDICTION_SHADE = 0.6  # of a rule's colour, so that the dashes show on top of its simulated line
 DEPTH_BELOW_DATA, HEIGHT_OVER_DATA = 1e-3, 1.8  # factors by which the theory may stretch an axis
 MOST_STEPS_IN_FRONT = 20  # more would hide the simulated errors
 SMALLEST_DRAWN = 1e-300  # just above where floats end
-LANE_INCHES = 0.1  # for one rule's diamonds
 
 
 def papers_bound(results: Results, cells: Sequence[int]) -> str:
@@ -102,18 +105,47 @@ def draw_level(
 
 
 def draw_curve(chart: Chart, ax: Axes, x: np.ndarray, quantity: str, rows: pd.DataFrame, joined: bool = True) -> None:
-    """A quantity along a sweep. Where `joined` is false, each value is a dash."""
-    pen, values = pen_of(quantity, rows), rows["value"].to_numpy(float)
+    """A quantity of plurality's along a sweep."""
+    pen = pen_of(quantity, rows)
+    if look := _draw_line(chart, ax, x, rows["value"], pen, joined):
+        chart.key(pen.label, Line2D([], [], **look), _rank(quantity))
+
+
+def draw_prediction(chart: Chart, ax: Axes, x: Any, errors: pd.Series, rule: Pen, floor: float, joined: bool) -> None:
+    """A rule's predicted errors, as far down as `floor`."""
+    if (errors < floor).any():
+        chart.footnote("Predictions far under the simulated errors are not drawn.")
+    shade = to_hex(tuple(PREDICTION_SHADE * np.array(to_rgb(rule.colour))))
+    pen = Pen(f"{rule.label}, predicted", shade, "", (0, (4, 2.5)), 1.3)
+    if look := _draw_line(chart, ax, x, errors.where(errors >= floor), pen, joined):
+        label = "predicted" if chart.on_users_axes else pen.label  # there a long legend takes the plot's room
+        chart.key(label, Line2D([], [], **look), rank=0.5)
+        chart.footnote("Rules are simulated unless marked as predicted.")
+
+
+def draw_rules_bound(chart: Chart, ax: Axes, x: Any, bounds: np.ndarray, rule: Pen) -> None:
+    """A rule's `first_error_bound`, where it is not vacuous. Its ticks point to where the errors must lie."""
+    pen = RULES_BOUND._replace(label=f"{rule.label}, bound", colour=rule.colour)
+    ticks = [withTickedStroke(angle=-90, spacing=7, length=0.4)]
+    for stretch in np.ma.clump_unmasked(np.ma.masked_where(~(bounds < 1), bounds)):  # ticks cannot cross a gap
+        marker = "_" if stretch.stop - stretch.start == 1 else ""
+        ax.plot(x[stretch], bounds[stretch], marker=marker, markersize=12, path_effects=ticks, **pen.line)
+        chart.key(RULES_BOUND.label, Line2D([], [], path_effects=ticks, **RULES_BOUND.line), rank=2.9)
+
+
+def _draw_line(chart: Chart, ax: Axes, x: Any, column: pd.Series, pen: Pen, joined: bool) -> dict[str, Any]:
+    """Where `joined` is false, each value is a dash. Returns the look for a legend, unless nothing was drawn."""
+    values = column.to_numpy(float)
     if ax.get_yscale() == "log":
         values = np.where(values >= SMALLEST_DRAWN, values, np.nan)
     there = np.isfinite(values)
     if not there.any():
-        return
+        return {}
     look: dict[str, Any] = pen.line | ({} if joined else {"linestyle": "none"})
     alone = isolated(values) if joined else there
     dash: dict[str, Any] = {"marker": "_", "markersize": min(12, 40 * chart.width / len(x)), "markeredgewidth": 1.1}
     ax.plot(x, values, markevery=alone.tolist(), zorder=3, **dash, **look)
-    chart.key(pen.label, Line2D([], [], **({} if joined else dash), **look), _rank(quantity))
+    return look if joined else look | dash
 
 
 def draw_phases(chart: Chart, ax: Axes, rows: pd.DataFrame, pen: Pen, floor: float) -> None:
@@ -133,23 +165,3 @@ def draw_exact(chart: Chart, ax: Axes, x: np.ndarray, rows: pd.DataFrame, unit: 
     if hidden.any():
         chart.note(ax, f"Exact error too small to draw in {counted(int(hidden.sum()), unit)}")
     draw_curve(chart, ax, x, "exact", rows.assign(value=rows["value"].mask(hidden)), joined)
-
-
-def draw_states(
-    chart: Chart, ax: Axes, states: pd.DataFrame, pens: dict[str, Pen], side: Literal["top", "right"]
-) -> None:
-    """Diamonds in a lane for each rule: right of a subplot that has errors along y, or in the top of one along x."""
-    look: dict[str, Any] = {"marker": "D", "markersize": 4.5, "markeredgewidth": 1.1, "linestyle": "none"}
-    for lane, (rule, rows) in enumerate(states.groupby("rule", sort=False)):
-        for from_equal, own in rows.groupby(rows["from_equal"] == 1):
-            label = "stable state" if from_equal else "from another start"
-            look["fillstyle"] = "full" if from_equal else "none"
-            line = Line2D([], [], color=pens[rule].colour, label=f"{pens[rule].label}: {label}", clip_on=False, **look)
-            errors, edge, offset = own["value"].to_numpy(), np.ones(len(own)), (lane + 0.6) * LANE_INCHES
-            if side == "right":
-                line.set(data=(edge, errors), transform=offset_copy(ax.get_yaxis_transform(), chart.figure, x=offset))
-                ax.update_datalim(np.column_stack([edge, errors]), updatex=False)
-            else:
-                line.set(data=(errors, edge), transform=offset_copy(ax.get_xaxis_transform(), chart.figure, y=-offset))
-            ax.add_artist(line)
-            chart.key(label, Line2D([], [], color=MUTED, **look), rank=4 if from_equal else 5)

@@ -11,14 +11,13 @@ from matplotlib.transforms import offset_copy
 from analysis.cells import has_phases, predicted
 from analysis.columns import REPLICATIONS, with_intervals
 from analysis.figures import references
-from analysis.figures.chart import Chart
+from analysis.figures.chart import GAP, Chart
 from analysis.figures.estimates import dodge, draw_estimates, round_axis
 from analysis.figures.scales import Scale, fit_rates, scale_for
 from analysis.figures.style import MUTED, Pen, scaled
 from analysis.figures.view import RULES_IN_A_SUBPLOT, Subplot, View, figure_call
-from analysis.loops import stable_states
 from analysis.results import BASELINE, Results
-from analysis.wording import counted, listed, number
+from analysis.wording import number
 
 ERROR, LOCKED_IN = with_intervals("error"), with_intervals("locked_in")
 RARE_LOCK_IN = 0.02  # less would not show on a survival curve
@@ -27,26 +26,25 @@ WAYS: dict[int, Any] = {1: ("as the strength rises", "-"), -1: ("as it falls aga
 
 @figure_call
 def error_by_round(view: View) -> Chart:
-    """Each rule's error in each round, with its predicted stable states and plurality's theory."""
+    """Each rule's error in each round, with its prediction and its bound, and plurality's theory."""
     results, trajectory = view.results, view.table("trajectory")
     chart, subplots = view.by_cell(view.rules())
     view.explain(chart, view.summary([rule for subplot in subplots for rule in subplot.rules]))
-    states, baselines = stable_states(results, view.cells), []
+    drawn = []
     for subplot in subplots:
         ax, own = subplot.ax, trajectory.loc[[subplot.cell]]
         ax.set(ylabel="Error rate", yscale=view.scale or _scale(results.summary.loc[[subplot.cell]], own))
         rows = round_axis(chart, ax, own)
         _draw_errors(chart, ax, subplot.rows(rows), view.pens)
-        baselines.append(rows[rows["rule"] == BASELINE])
+        drawn.append(rows)
     reaches = [references.reach_of(ax, chart) for ax in chart.axes]  # before the theory moves them
-    lanes = []
-    for subplot, baseline, reach in zip(subplots, baselines, reaches, strict=True):
-        _draw_theory(chart, subplot, results, baseline, reach)
-        lanes.append(_draw_states(chart, subplot.ax, subplot.rows(states), view.pens, reach))
+    for subplot, rows, reach in zip(subplots, drawn, reaches, strict=True):
+        _draw_theory(chart, subplot, results, rows[rows["rule"] == BASELINE], reach)
+        _draw_rules_theory(chart, subplot, view, subplot.rows(rows), reach)
     fit_rates(chart.axes)
     if view.ax is None:
-        for subplot, count in zip(subplots, lanes, strict=True):
-            _label_final_errors(chart, subplot.ax, subplot.rows(results.summary), view.pens, count)
+        for subplot in subplots:
+            _label_final_errors(chart, subplot.ax, subplot.rows(results.summary), view.pens)
     return chart
 
 
@@ -86,7 +84,7 @@ def _draw_theory(
         # A mean over several phases is no bound on any one round, so it gets no line.
         steady = np.allclose(final["exact"], levels["exact"]["value"], atol=0)
         span = (final["round"].min() - 0.5, ax.get_xlim()[1]) if steady else None
-        chart.footnote("Where attacks change, bounds, limit and stable states are those of the last fifth.")
+        chart.footnote("Where attacks change, plurality's bounds and limit are those of the last fifth.")
         if baseline["exact"].notna().all():
             pen = references.pen_of("exact", results.theory.loc[[cell]].query("quantity == 'exact' and rule == ''"))
             references.draw_phases(chart, ax, baseline, pen, reach[0])
@@ -95,19 +93,23 @@ def _draw_theory(
         references.draw_level(chart, ax, quantity, rows, reach, span)
 
 
-def _draw_states(chart: Chart, ax: Axes, states: pd.DataFrame, pens: dict[str, Pen], reach: tuple[float, float]) -> int:
-    """Draws the stable states within `reach`, and notes the others. Returns the number of lanes that they take."""
-    for rule, own in states[states["value"] > reach[1]].groupby("rule", sort=False):
-        chart.note(ax, f"{pens[rule].label} can also settle at {listed([number(error, 2) for error in own['value']])}")
-    if hidden := int((states["value"] < reach[0]).sum()):
-        chart.note(ax, f"{counted(hidden, 'stable state')} too near 0 to draw")
-    shown = states[states["value"].between(*reach)]
-    references.draw_states(chart, ax, shown, pens, "right")
-    return shown["rule"].nunique()
+def _draw_rules_theory(
+    chart: Chart, subplot: Subplot, view: View, rows: pd.DataFrame, reach: tuple[float, float]
+) -> None:
+    """The prediction and the bound of each rule in those rows of the trajectory."""
+    ax, single, by_rule = subplot.ax, rows["round"].max() == 1, rows.groupby("rule", sort=False)
+    for place, (rule, own) in enumerate(by_rule):
+        pen, shift = view.pens[rule], dodge(place, len(by_rule)) if single else 0
+        references.draw_prediction(chart, ax, own["round"] + shift, own["predicted"], pen, reach[0], not single)
+        bound = predicted(view.results, "first_error_bound", rule).at[subplot.cell, "value"]
+        if reach[0] <= bound <= reach[1]:
+            references.draw_rules_bound(chart, ax, ax.get_xlim(), np.full(2, bound), pen)
+        elif bound < 1:
+            chart.footnote("A rule's bound that lies far from the errors is not drawn.")
 
 
-def _label_final_errors(chart: Chart, ax: Axes, summary: pd.DataFrame, pens: dict[str, Pen], lanes: int) -> None:
-    """Right of the lanes of stable states, each at its own height unless that would overprint another."""
+def _label_final_errors(chart: Chart, ax: Axes, summary: pd.DataFrame, pens: dict[str, Pen]) -> None:
+    """Right of the subplot, each at its own height unless that would overprint another."""
     rows = summary[summary["final_error"] > 0].sort_values("final_error", kind="stable")
     if rows.empty:
         return
@@ -115,10 +117,10 @@ def _label_final_errors(chart: Chart, ax: Axes, summary: pd.DataFrame, pens: dic
     heights = np.interp(scale(rows["final_error"].to_numpy()), scale(np.array(ax.get_ylim())), [0, 1])
     steps = size / 72 / chart.height * np.arange(len(rows))  # each lies at least a line above the one before
     heights = np.minimum(np.maximum.accumulate(heights - steps), 1 - steps[-1]) + steps
-    beside = offset_copy(ax.transAxes, chart.figure, x=(lanes + 0.4) * references.LANE_INCHES)
+    beside = offset_copy(ax.transAxes, chart.figure, x=GAP / 2)
     for height, rule, error in zip(heights, rows["rule"], rows["final_error"], strict=True):
         ax.text(1, height, number(error, 2), c=pens[rule].colour, size=size, weight=700, va="center", transform=beside)
-    chart.footnote("Coloured numbers: the error over the last fifth of the rounds.")
+    chart.footnote("Coloured numbers: the simulated error over the last fifth of the rounds.")
 
 
 @figure_call

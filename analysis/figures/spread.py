@@ -1,15 +1,18 @@
 """How the final error varies: between replications, and between classes."""
 
 from math import ceil
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.transforms import offset_copy
 
 from analysis.cells import final_tasks, labels
 from analysis.figures.chart import Chart
 from analysis.figures.estimates import FINAL, dodge, draw_estimates, shade_margins
-from analysis.figures.references import LANE_INCHES, draw_exact, draw_states
+from analysis.figures.references import STABLE_STATE, draw_exact
 from analysis.figures.scales import fit_rates, name_ticks, scale_for, whole_ticks
 from analysis.figures.style import MUTED, Pen
 from analysis.figures.view import UNDECIDED, View, figure_call
@@ -20,6 +23,7 @@ from analysis.wording import counted, rarity
 MOST_BINS, MOST_CLASSES = 64, 16
 TALLEST_LINEAR_BIN = 50  # beside a taller peak, only a log axis shows the few replications that lock in
 UNDER_ONE = 0.6  # where that log axis starts, so that a single replication shows
+LANE_INCHES = 0.1  # for one rule's stable states
 NEARLY_HALF = 0.4  # with larger errors the axis runs to 1, to show on which side of one half they lie
 
 
@@ -45,7 +49,7 @@ def error_spread(view: View) -> Chart:
         beyond = own["value"] > ax.get_xlim()[1]
         if beyond.any():
             chart.note(ax, f"{counted(int(beyond.sum()), 'stable state')} further right, where no replication ended")
-        draw_states(chart, ax, own[~beyond], view.pens, "top")
+        _draw_states(chart, ax, own[~beyond], view.pens)
     lanes = max(subplot.rows(states)["rule"].nunique() for subplot in subplots)
     _fit_counts(view, chart.axes, min(0.5, lanes * LANE_INCHES / chart.height))
     if summary["undecided"].any():
@@ -73,6 +77,16 @@ def _draw_histograms(chart: Chart, ax: Axes, rows: pd.DataFrame, edges: np.ndarr
         ax.set_xticks(((edges[1:] + edges[:-1]) / 2).round(12))
     ax.set_xlim(edges[0] - 0.01 * edges[-1], 1.01 * edges[-1])
     ax.xaxis.set_major_formatter("{x:.3g}")
+
+
+def _draw_states(chart: Chart, ax: Axes, states: pd.DataFrame, pens: dict[str, Pen]) -> None:
+    """Diamonds along the top, in a lane for each rule. All look alike, as none is the rule's predicted error."""
+    for lane, (rule, own) in enumerate(states.groupby("rule", sort=False)):
+        top = offset_copy(ax.get_xaxis_transform(), chart.figure, y=-(lane + 0.6) * LANE_INCHES)
+        look: dict[str, Any] = STABLE_STATE | {"color": pens[rule].colour, "label": f"{pens[rule].label}: stable state"}
+        ax.add_artist(Line2D(own["value"], np.ones(len(own)), transform=top, **look))
+        chart.key("stable state", Line2D([], [], color=MUTED, **STABLE_STATE), rank=4)
+        chart.footnote("A stable state is where one replication can settle, not a rule's mean error.")
 
 
 def _fit_counts(view: View, axes: list[Axes], free: float) -> None:

@@ -24,7 +24,7 @@ SLOPE = Pen("exp(slope × M)", MUTED, "", (0, (7, 2, 1, 2)), 1.2)
 
 @figure_call
 def error_by_voters(view: View) -> Chart:
-    """Simulated and exact error against M, with the paper's bounds, Chernoff's and the two baselines."""
+    """Simulated, predicted and exact error against M, with the bounds on plurality and on each rule that learns."""
     chart, slices = _along_voters(view)
     for ax, cells in slices.items():
         voters = _voters(view.results, cells)
@@ -86,13 +86,15 @@ def _voters(results: Results, cells: np.ndarray) -> np.ndarray:
 
 
 def _draw_errors(chart: Chart, ax: Axes, view: View, cells: np.ndarray) -> None:
-    """The errors, then the paper's bound. The errors set the range, which ends at 1: a vacuous bound runs off it."""
+    """The errors, then their bounds. The errors set the range, which ends at 1: a vacuous bound runs off it."""
     results, voters = view.results, _voters(view.results, cells)
     one_round = all(setting(results, cell, "rounds") == 1 for cell in cells)
     ax.set(xlabel="Voters, M", ylabel="Error rate" if one_round else "Final error", yscale="log")
     whole_ticks(ax.xaxis)
     for rule in view.rules():
         draw_estimates(chart, ax, voters, rule_rows(results, rule, cells)[FINAL], view.pens[rule], rule != BASELINE)
+        x, rows = _smoothed(ax, voters, predicted(results, "predicted_error", rule).loc[cells])
+        references.draw_prediction(chart, ax, x, rows["value"], view.pens[rule], floor=0, joined=True)
     _draw_theory(chart, ax, results, cells, "exact")
     fit_log([ax], max(min(ax.dataLim.minposy, 0.5), LOWEST_SHOWN), 1)
     exact = predicted(results, "exact").loc[cells].dropna(subset="value")
@@ -102,6 +104,11 @@ def _draw_errors(chart: Chart, ax: Axes, view: View, cells: np.ndarray) -> None:
         least = exact.sort_values("log10", na_position="first").iloc[0]
         chart.note(ax, f"Exact error falls off the axis, to {from_log(least['value'], least['log10'], 2)}")
     _draw_theory(chart, ax, results, cells, papers_bound(results, cells.tolist()))
+    for rule in view.rules():
+        bounds = predicted(results, "first_error_bound", rule).loc[cells]
+        # A vacuous one is stored as 1, and a line from there would lie under the true bound.
+        x, rows = _smoothed(ax, voters, bounds.assign(log10=bounds["log10"].where(bounds["value"] < 1)))
+        references.draw_rules_bound(chart, ax, x, rows["value"].to_numpy(float), view.pens[rule])
 
 
 def _draw_theory(chart: Chart, ax: Axes, results: Results, cells: np.ndarray, quantity: str) -> None:
@@ -111,15 +118,16 @@ def _draw_theory(chart: Chart, ax: Axes, results: Results, cells: np.ndarray, qu
     if len(vacuous) and vacuous.all():
         chart.note(ax, f"{references.heading(references.PENS[quantity])}: vacuous throughout")
         return
-    if ax.get_xscale() == "log" or (rows["log10"] < np.log10(SMALLEST_DRAWN)).any():
-        voters, rows = _filled_in(voters, rows)
+    voters, rows = _smoothed(ax, voters, rows)
     references.draw_curve(chart, ax, voters, quantity, rows)
     if vacuous.any() and quantity != "lower_bound":
         chart.footnote("A bound above 1 is vacuous.")
 
 
-def _filled_in(voters: np.ndarray, rows: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
+def _smoothed(ax: Axes, voters: np.ndarray, rows: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:
     """Joins the points by exponential decay in M, from `log10`, so that a line also leads to one that underflows."""
+    if ax.get_xscale() != "log" and not (rows["log10"] < np.log10(SMALLEST_DRAWN)).any():
+        return voters, rows
     x = np.union1d(voters, np.geomspace(voters[0], voters[-1], STEPS))
     logs = np.interp(x, voters, rows["log10"])
     return x, rows.set_axis(voters).reindex(x).assign(value=np.maximum(10**logs, SMALLEST_DRAWN))

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 
 from analysis import entries
-from analysis.cells import by_cell, cell_label, shown_cells, table_of
+from analysis.cells import by_cell, cell_label, predicted, shown_cells, table_of
 from analysis.figures.references import is_vacuous
 from analysis.loops import stable_states
 from analysis.results import Results
@@ -25,6 +25,13 @@ BOUNDS = {
     "strong_majority": "Strong-majority bound",
     "lower_bound": "Lower bound",
 }
+OF_A_LEARNER = {
+    "predicted_error": "Predicted error",
+    "predicted_lock_in": "Predicted lock-in",
+    "errors_to_tip": "Errors to tip",
+    "first_error_bound": "Proved bound",
+    "predicted_exponent": "Predicted exponent",
+}
 QUANTITIES = BOUNDS | {
     "delta_min": "Smallest margin δ",
     "limit": "Limit as M → ∞",
@@ -37,17 +44,53 @@ QUANTITIES = BOUNDS | {
 }
 
 
+def learners_table(results: Results) -> Table:
+    """Each learning rule's prediction and bound, beside what was simulated."""
+    rows: dict[int, list[Fields]] = defaultdict(list)
+    theory, best = results.theory, predicted(results, "best_exponent").dropna(subset="method")
+    theory = theory[theory.index.isin(list(shown_cells(results))) & theory["quantity"].isin(list(OF_A_LEARNER))]
+    simulated = results.summary.set_index("rule", append=True)
+    for (cell, rule), own in theory.groupby(["cell", "rule"], sort=False):
+        values = {row["quantity"]: row for row in own.to_dict("records")}
+        error, *others = (_of_a_learner(values[quantity]) for quantity in OF_A_LEARNER)
+        others = [Entry("–") if entry == error and error.remark else entry for entry in others]  # a reason is told once
+        ceiling = _of_a_learner(best.loc[cell]) if cell in best.index else ""
+        final = entries.rate(simulated.loc[cell, rule], "final_error")
+        rows[cell].append([rule_name(rule), final, error, *others, ceiling])
+    note = (
+        "Errors are final ones. Predictions are approximate, and use no simulation. Errors to tip are the fewest wrong "
+        "decisions at the start after which a wrong answer leads. The bound is on the probability of any wrong "
+        "decision or lock-in in a run. Each further voter divides the error by about exp(exponent), and the best "
+        "exponent is that of the best fixed weights. A dash is withheld for the same reason as the predicted error."
+    )
+    headers = ["Rule", "Simulated error", *OF_A_LEARNER.values(), "Best exponent"]
+    return by_cell(results, headers, rows, "Rules that learn", note, "theory.csv").without_empty_columns()
+
+
+def _of_a_learner(row: Row) -> Entry:
+    """The header gives the method, so the remark is only what is particular to this value."""
+    quantity, value, method = row["quantity"], row["value"], row["method"]
+    if math.isnan(value):
+        word, _, reason = method.partition(": ")
+        return Entry(word, reason) if word in ("never", "infinite") else Entry("withheld", method)
+    if quantity == "errors_to_tip":
+        return Entry(f"{value:,.0f}", "" if value else method)
+    if quantity.endswith("exponent"):
+        return Entry(number(value), method.partition("predicted: ")[2] if value else "")
+    return Entry("vacuous" if quantity == "first_error_bound" and value >= 1 else entries.probability(row))
+
+
 def states_table(results: Results) -> Table:
     """Each predicted stable state, with the share of replications that ended there."""
     cells = tuple(shown_cells(results))
     states, endings = stable_states(results, cells), table_of(results, "stable_states", cells)
     rows: dict[int, list[Fields]] = defaultdict(list)
-    for (cell, rule), predicted in states.groupby(["cell", "rule"], sort=False):
+    for (cell, rule), found in states.groupby(["cell", "rule"], sort=False):
         own = endings[(endings.index == cell) & (endings["rule"] == rule)]
         near_none = own["error"].isna()
         by_state = own[~near_none].drop_duplicates("error").to_dict("records")
         shares = {row["error"]: entries.share(row, "probability") for row in by_state}
-        for row in predicted.to_dict("records"):
+        for row in found.to_dict("records"):
             error = _prediction(row | {"method": row["method"].partition(";")[0]})
             # States with the same error have one share between them, which the first takes.
             probability = shares.pop(row["value"], "counted above" if len(own) else "–")
@@ -56,17 +99,17 @@ def states_table(results: Results) -> Table:
             rows[cell].append([rule_name(rule), "near none of these", entries.share(row, "probability"), ""])
     near = "near there" if endings["error"].isna().any() else "nearest there, however far off"
     note = (
-        "Where each rule's weights are predicted to settle, among the voters of the final rounds, and the share of "
-        f"replications that ended {near}. Chance, a bad start or a sleeper's good record can lead to another "
-        "state than that of equal weights."
+        "Where the weights of one replication can settle, among the voters of the final rounds, and the share of "
+        f"replications that ended {near}. No state predicts a rule's mean error: chance, a bad start or a sleeper's "
+        "good record can lead to another state than equal weights do."
     )
-    headers = ["Rule", "Error", "Probability", "Reached from"]
+    headers = ["Rule", "Error in that state", "Probability", "Reached from"]
     return by_cell(results, headers, rows, "Stable states", note, "stable_states.csv")
 
 
 def theory_table(results: Results) -> Table:
     cells = list(shown_cells(results))
-    main = results.theory.loc[cells].query("phase == '' and rule == '' and group == ''")
+    main = results.theory.loc[cells].query("phase == '' and rule == '' and group == '' and quantity != 'best_exponent'")
     rows = []
     for name, own in main.groupby("quantity", sort=False):
         values = own.to_dict("index")

@@ -21,8 +21,8 @@ from analysis.table import Entry, Table
 
 OUTCOMES = outcomes.comparisons_table, outcomes.undecided_table, outcomes.timing_table, outcomes.replay_table
 PREDICTIONS = (
-    *(predictions.states_table, predictions.theory_table, predictions.rules_table),
-    *(predictions.phases_table, predictions.sensors_table),
+    *(predictions.learners_table, predictions.states_table, predictions.theory_table),
+    *(predictions.rules_table, predictions.phases_table, predictions.sensors_table),
 )
 SETTINGS = (
     *("classes", "prior", "rounds", "replications", "tasks_per_round"),

@@ -9,35 +9,23 @@ from analysis.figures.style import FIXED_COLOURS, RULE_COLOURS, pens_by_kind
 from simulator import RULE_KINDS, Rule
 from tests.analysis.figures.drawn import group, legend, lines, points, rows_of, run, sleepers, words
 
-EQUAL, OTHER = "stable state", "from another start"
-
-
-def states(results, rule):
-    rows = rows_of(results.theory, rule)
-    return rows["value"].to_numpy(), rows["reached_from"].str.contains("equal weights|every start").to_numpy()
-
 
 def in_data(line):
     """Where its points are drawn, as a reader takes them from the axes."""
     return line.axes.transData.inverted().transform(line.get_transform().transform(line.get_xydata())).T
 
 
-def test_stable_states_stand_right_of_the_last_round(turned):
-    (ax,) = figures.error_by_round(turned).axes
-    errors, from_equal = states(turned, "log-odds")
-    assert 0 < from_equal.sum() < len(errors)
-    for label, which in ((EQUAL, from_equal), (OTHER, ~from_equal)):
-        (line,) = lines(ax, f"log-odds: {label}")
-        x, y = in_data(line)
-        assert y == pytest.approx(errors[which], abs=1e-12)
-        assert (x > 60).all() and line.get_window_extent().x1 < ax.figure.figure.bbox.x1
-        assert ax.get_ylim()[0] < y.min() and y.max() < ax.get_ylim()[1]
+def test_no_stable_state_is_offered_as_a_rules_error(turned):
+    assert "stable state" not in words(figures.error_by_round(turned))
+    spread = figures.error_spread(turned)
+    assert len(points(spread.axes[0], "log-odds: stable state")[0]) > 1, "all are drawn alike"
+    assert "not a rule's mean error" in words(spread)
 
 
-def test_an_only_state_is_that_of_equal_weights_and_stands_above_the_spread(two_regimes):
+def test_a_stable_state_stands_above_the_spread(two_regimes):
     (ax,) = figures.error_spread(two_regimes, cells=[0]).axes
-    (error,) = rows_of(two_regimes.theory, "truth-discovery", 0)["value"]
-    (x,), (height,) = in_data(*lines(ax, f"truth discovery: {EQUAL}"))
+    (error,) = rows_of(two_regimes.theory, "truth-discovery", 0).query("quantity == 'stable_state'")["value"]
+    (x,), (height,) = in_data(*lines(ax, "truth discovery: stable state"))
     assert x == pytest.approx(error, abs=1e-12)
     assert ax.dataLim.ymax < height < ax.get_ylim()[1]
 

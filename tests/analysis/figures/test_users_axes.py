@@ -22,9 +22,9 @@ OF_RESULTS = [name for name in figures.__all__ if name not in ("replay", "save_f
 @pytest.fixture(scope="module")
 def everything(tmp_path_factory):
     """A run that every figure suits."""
-    ramp = {"strength": {"rounds": [1, 5, 10], "values": [0.5, 1, 0.5]}}
+    ramp = {"strength": {"rounds": [1, 5, 8], "values": [0.5, 1, 0.5]}}
     voters = {"good": {"kind": "honest", "share": 0.6, "gamma": 0.6}, "$x_": {"kind": "malicious", "share": 0.4} | ramp}
-    sweep = {"voter_count": [5, 10, 15], "voters.good.gamma": [0.5, 0.7]}
+    sweep = {"voter_count": [15, 20, 25], "voters.good.gamma": [0.5, 0.7]}
     return run(tmp_path_factory, rounds=10, replications=30, voters=voters, voter_count=5, sweep=sweep)
 
 

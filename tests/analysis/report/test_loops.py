@@ -38,7 +38,7 @@ def test_the_theory_keeps_phases_and_states_to_their_own_tables(turned):
     assert [row[:2] for row in texts(phases_table(turned))] == [["at rest", "0.8154"], ["attack by liars", "0.04615"]]
     states = by_rule(states_table(turned))
     assert list(states) == ["log-odds", "dawid-skene"]
-    assert states["dawid-skene"]["Error"] == "withheld"
+    assert states["dawid-skene"]["Error in that state"] == "withheld"
     assert any("liars dominating" in row[-1] for row in texts(states_table(turned)))
 
 

@@ -60,6 +60,7 @@ def test_every_figure_is_on_the_page_and_in_two_files(odd):
     shown = dict(re.findall(r'<figure id="([a-z-]+)".*?base64,([^"]*)"', page, re.DOTALL))
     assert list(shown) == [
         "error-by-round",
+        "urn-function",
         "margin-by-round",
         "weight-shares",
         "error-spread",

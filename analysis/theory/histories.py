@@ -123,10 +123,9 @@ def merged(keys: np.ndarray, logs: np.ndarray, moments: np.ndarray, emphasis: np
     In the mean of the moments, `emphasis` adds to a member's logarithm.
     """
     order = np.lexsort((-logs, keys))
-    keys, logs, moments, rows = keys[order], logs[order], moments[:, order], len(moments) // 3
+    keys, logs, moments = keys[order], logs[order], moments[:, order]
     is_first = np.append(True, keys[1:] != keys[:-1])
     starts, place, weights = np.flatnonzero(is_first), is_first.cumsum() - 1, logs + emphasis[order]
     weights = np.exp(weights - np.logaddexp.reduceat(weights, starts)[place])
     means = np.add.reduceat(moments * weights, starts, axis=1)
-    means[rows : 2 * rows] += np.add.reduceat((moments[:rows] - means[:rows, place]) ** 2 * weights, starts, axis=1)
     return np.logaddexp.reduceat(logs, starts), means, order[starts]

@@ -24,7 +24,7 @@ from .saddlepoint import Contest, by_head
 METHOD = "predicted: the loop as an urn"
 
 # Where it holds. benchmarks/README.md has the measurements.
-FEWEST_VOTERS = 7  # effective ones. Among fewer, single voters come to dictate, and no row's mean shows that
+FEWEST_VOTERS = 10  # effective ones. Among fewer, single voters come to dictate, and no row's mean shows that
 # A rule that revises its decisions is followed in its first pass. Revising could move the error as far as the round's
 # lessons move it, but a decision is the more likely to stand, the more its own votes count among those lessons.
 MOST_REVISION, MOST_REVISED = math.log(2), 0.01  # of a round's error; and the share of all the decisions so far
@@ -259,8 +259,8 @@ def _cost(cases: Cases) -> float:
 
 
 def _check_voters(effective: float) -> None:
-    if effective < FEWEST_VOTERS:
-        raise Withheld(f"needs the weight spread over at least {FEWEST_VOTERS} voters, and it falls to {effective:.1f}")
+    if effective < FEWEST_VOTERS - 1e-9:
+        raise Withheld(f"needs the weight spread over at least {FEWEST_VOTERS} voters, and it falls to {int(effective)}")
 
 
 def _bins(risks: np.ndarray, matters: np.ndarray, typical: float) -> np.ndarray:

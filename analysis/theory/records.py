@@ -160,7 +160,7 @@ def split_by_largest(records: Records, rates: np.ndarray, least: np.ndarray) -> 
     values, logs = _largest(records.counts, rates, records.probabilities)
     rarity = np.searchsorted(RARITIES, -np.maximum(logs[:, :-1], least[:, None]))
     is_first = np.diff(rarity, axis=1, prepend=-1) > 0
-    is_first[:, 1:] &= logs[:, 1:-1] > least[:, None]
+    is_first[:, 1:] &= logs[:, 1:-1] > np.maximum(least[:, None], logs[:, -1:])
     parents, places = np.nonzero(is_first)
     is_last = np.diff(parents, append=-1) != 0
     ends = np.where(is_last, values.shape[1], np.roll(places, -1))
@@ -175,6 +175,6 @@ def split_by_largest(records: Records, rates: np.ndarray, least: np.ndarray) -> 
     floor = np.where(is_last, -np.inf, values[parents, np.minimum(ends, values.shape[1] - 1)])
     within = np.array([rates <= limit[:, None] for limit in (values[parents, places], floor)]) * part.probabilities
     within /= within.sum(axis=3, keepdims=True) + NEVER
-    given = np.maximum(within[0] - np.exp(under - at_most)[:, None] * within[1], 0)
+    given = np.maximum(within[0] - np.exp(under - at_most)[:, None] * within[1], NEVER * part.probabilities)
     given /= given.sum(axis=2, keepdims=True)
     return Weighed(replace(part, probabilities=given), rates, parents, log_shares), largest

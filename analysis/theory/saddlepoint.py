@@ -20,7 +20,8 @@ MOST_HARMONICS, LEAST_LATTICE_FACTOR = 16, 0.05  # a series that is cut short ca
 FAINT = 4.0  # the damping of a harmonic, in its logarithm, from which it does not show
 NORMAL_POINTS = np.sqrt(3) * np.array([-1, 0, 1]).reshape(-1, 1, 1, 1, 1)  # Gauss's rule for a normal variable
 LOG_NORMAL_WEIGHTS = np.log([1 / 6, 2 / 3, 1 / 6]).reshape(NORMAL_POINTS.shape)
-STRONGEST_PUSH = 2.0  # as a tilt; a rival that needs more has no real chance
+STRONGEST_PUSH = 5.0  # in the logarithm of a vote's probability; a rival that needs more has no real chance
+LOG_IMPOSSIBLE = -1e14  # stands for ln 0. It can be subtracted, and is under what 10^9 voters can reach
 
 
 class _Saddlepoint(NamedTuple):
@@ -98,7 +99,7 @@ class Contest:
     @cached_property
     def log_error(self) -> np.ndarray:
         """(histories,)."""
-        return np.logaddexp.reduce(self.log_errors + np.log(self.cases.shares), axis=1)
+        return np.minimum(np.logaddexp.reduce(self.log_errors + np.log(self.cases.shares), axis=1), 0)
 
     @property
     def exponents(self) -> np.ndarray:
@@ -146,7 +147,9 @@ class Contest:
                 break
             tilt = moved
             up, down = self._tilted(tilt, self._powers)
-        return _Saddlepoint(moved, self._total(np.log(mass)) - fall, rival, leader, mass, np.sqrt(variance))
+        is_hopeless = (moved == self._steepest) & (mean * moved < -1)  # it is behind even at the steepest tilt
+        log_moment = np.where(is_hopeless, LOG_IMPOSSIBLE, self._total(np.log(mass)) - fall)
+        return _Saddlepoint(moved, log_moment, rival, leader, mass, np.sqrt(variance))
 
     def _upsets(self, point: _Saddlepoint) -> _Upset:
         steepness = point.tilt * point.deviation
@@ -155,7 +158,8 @@ class Contest:
         hazard = 1 / (np.sqrt(2 * np.pi) * tail)
         overshoot = np.minimum(np.abs(hazard - steepness), 1 / np.maximum(steepness, 1))
         scatter = np.maximum(1 - hazard * overshoot, 0)
-        logs = point.log_moment + np.log(tail * self._lattice_factor(point)) + log_of(self._repeats[..., 1:])
+        part = np.minimum(tail * self._lattice_factor(point), 0.5)  # a half, where all that a rival can do is tie
+        logs = point.log_moment + np.log(part) + log_of(self._repeats[..., 1:])
         logs += self._log_pinned_factor(point)
         votes: tuple[np.ndarray, ...] = self._rivals, self._leader, self._bystanders
         if self._repeats.shape[2] > 2:
@@ -189,12 +193,13 @@ class Contest:
         even = self._rivals * up[:3] + self._leader * down[:3] + self._bystanders
         real, imaginary = even[1:] / even[0], (self._rivals * up[3:] - self._leader * down[3:]) / even[0]
         wide, narrow = map(self._total, -np.log(real**2 + imaginary**2 + 1e-300) / 2)
-        is_wide = wide < FAINT
-        damping = np.maximum(np.where(is_wide, wide, narrow), 0)
-        phase = np.where(is_wide, *map(self._total, np.arctan2(imaginary, real)))
-        harmonics = np.arange(1, 1 + min(MOST_HARMONICS, np.sqrt(FAINT / (damping.min() + 1e-9))))[:, None, None, None]
-        turns, ratio = phase * harmonics, harmonics * frequency * (2 - is_wide) / (point.tilt + 1e-12)
-        terms = np.exp(-damping * harmonics**2) * (np.cos(turns) + ratio * np.sin(turns)) / (1 + ratio**2)
+        wide_phase, narrow_phase = map(self._total, np.arctan2(imaginary, real))
+        reach = 2 * np.sqrt(FAINT / max(narrow.min(), 1e-9))
+        harmonics = np.arange(1, 1 + min(MOST_HARMONICS, reach))[:, None, None, None]
+        is_odd = harmonics % 2  # then it belongs to the lattice of two weights, which a vote for a third class breaks
+        damping = harmonics**2 * np.maximum(narrow, 0) / 4 + is_odd * np.maximum(wide - narrow / 4, 0)
+        turns, ratio = harmonics // 2 * narrow_phase + is_odd * wide_phase, harmonics * frequency / (point.tilt + 1e-12)
+        terms = np.exp(-damping) * (np.cos(turns) + ratio * np.sin(turns)) / (1 + ratio**2)
         return np.maximum(1 + 2 * terms.sum(axis=0), LEAST_LATTICE_FACTOR)
 
     def _against_the_others(
@@ -219,11 +224,12 @@ class Contest:
         total = np.logaddexp.reduce(beats_all, axis=0)
         # Winning these too tilts the votes further, towards the rival, but not so as to add to its upset.
         hazards = np.exp(np.minimum(beats_all - total - beats_each - margins**2 / 2, 30)) / np.sqrt(2 * np.pi)
-        push = np.minimum(hazards.sum(axis=0) / apart, STRONGEST_PUSH)
+        push = hazards.sum(axis=0) / apart
         made_up = (classes * push * shared * (1 - scatter)).sum(axis=0) / point.deviation
-        rival = self._rivals * np.exp(((classes * push).sum(axis=0) - made_up) * weight)
-        bystanders = (classes[:, None] * others * np.exp(-push[:, None] * weight)).sum(axis=0)
-        return total[0], (rival, self._leader * np.exp(made_up * weight), bystanders)
+        pushes = np.concatenate([[(classes * push).sum(axis=0) - made_up, made_up], -push])[:, None] * weight
+        factors = np.exp(np.clip(pushes, -STRONGEST_PUSH, STRONGEST_PUSH))
+        bystanders = (classes[:, None] * others * factors[2:]).sum(axis=0)
+        return total[0], (self._rivals * factors[0], self._leader * factors[1], bystanders)
 
     def _powers_of(self, values: np.ndarray) -> np.ndarray:
         """(3, rows, histories, levels): each level's probability, times 1, its value and the square of that."""

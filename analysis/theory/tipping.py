@@ -51,7 +51,7 @@ def urn_function(
         errors_to_tip = loop.errors_to_tip(rounds, can_tip=last.margins[-1].min() < 0)
     except Withheld as reason:
         return UrnFunction([], [], [], Answer(str(reason)))
-    logs = np.maximum(last.log_error, -1e15)
+    logs = last.log_error
     points = [*zip(SHARES.tolist(), np.exp(logs).tolist(), [""] * len(logs), strict=True), *_crossings(logs)]
     shares, errors, crossings = map(list, zip(*sorted(points), strict=True))
     return UrnFunction(shares, errors, crossings, errors_to_tip)

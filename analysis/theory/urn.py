@@ -6,7 +6,7 @@ A risk is the log-odds of a wrong decision.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -14,14 +14,15 @@ from numpy.typing import ArrayLike
 
 from analysis.population import ABOUT_HALF, CLEARLY_MORE
 
-from .answer import Answer, log_complement, log_sum
+from .answer import LOG_SMALLEST, Answer, log_complement, log_sum
 from .cases import Cases
 from .histories import Branches, kept, lessons_of, merged
 from .learning import Formula, Learning, Stretch, Withheld
 from .records import MOST_LEVELS, Records, Weighed, Weights, as_weights
-from .saddlepoint import Contest, by_head
+from .saddlepoint import LOG_IMPOSSIBLE, Contest, by_head
 
 METHOD = "predicted: the loop as an urn"
+TOO_COSTLY = "too costly: too many unlike voters and classes for so many rounds"
 
 # Where it holds. benchmarks/README.md has the measurements.
 FEWEST_VOTERS = 10  # effective ones. Among fewer, single voters come to dictate, and no row's mean shows that
@@ -30,6 +31,8 @@ FEWEST_VOTERS = 10  # effective ones. Among fewer, single voters come to dictate
 MOST_REVISION, MOST_REVISED = math.log(2), 0.01  # of a round's error; and the share of all the decisions so far
 TASKS_TO_OVERTURN = 10
 LEAST_LOCK_IN, CLEAR_LOCK_IN = 0.25, 2  # as a part of the final error; and the factor by which near cases may change it
+LOG_FARTHEST, EXPONENT_ONLY = math.log(1e30), "only its exponent holds"
+LOG_NONE = LOG_IMPOSSIBLE / 100  # far under any error that can happen, even after a step away from an impossible one
 NEARLY = 0.2  # of the error at which a state counts as locked in
 
 PACE, MEMORY_PACE = 3, 8  # a step takes this part of the rounds since the voters changed, or of the rule's memory
@@ -37,9 +40,9 @@ BIN, MOST_BINS = 1.0, 32  # the width in risk within which histories merge, and 
 COUNT_BINS = 12
 LOG_NEGLIGIBLE = math.log(3e-4)  # of the final error: a history that is less likely is dropped
 LOG_MARGIN = math.log(30)  # by which the final error may be under what was expected, before all is done again
-SURELY_WRONG, LARGEST_RISK = 8.0, 1e15
+SURELY_WRONG, LARGEST_RISK = 8.0, 30.0
 # Costs are counted from array sizes, so that no result depends on a clock.
-MOST_STEPS, LARGEST_TASK, BUDGET = 3000, 2e5, 1e8
+MOST_STEPS, LARGEST_CONTEST, BUDGET = 3000, 1.5e7, 1.5e8
 MOST_TASKS = 10**5  # in a step
 
 
@@ -125,10 +128,10 @@ class _Urn:
         self.cases = [cases[id(stretch.parts)] for stretch in self.stretches]
         if any(not np.array_equal(each.counts, self.cases[0].counts) for each in cases.values()):
             raise ValueError("all stretches must have the same counts")
-        if max(map(_cost, cases.values())) > LARGEST_TASK:
-            raise Withheld("too costly: too many unlike voters and classes")
         _check_voters(self.cases[0].counts.sum())
         self.steps = list(self._steps())
+        if sum(_cost(step.cases) * len(step.cases.shares) for step in self.steps) > BUDGET:  # a history for each case
+            raise Withheld(TOO_COSTLY)
         self.final_rounds = np.arange(self.rounds * 4 // 5, self.rounds) + 1
 
     def _steps(self) -> Iterator[_Step]:
@@ -188,11 +191,12 @@ class _Urn:
         if now.records.votes.any():
             least = np.where(now.risks > SURELY_WRONG, 0, floor - now.logs - np.minimum(now.risks, 0) / 2)
             found = self.weights(now.records, np.minimum(least, 0))
-        self.spent += _cost(cases) * len(found.parents)
-        if self.spent > BUDGET:
-            raise Withheld("too costly: too many unlike voters and classes for so many rounds")
+        cost = _cost(cases) * len(found.parents)
+        self.spent += cost
+        if cost > LARGEST_CONTEST or self.spent > BUDGET:
+            raise Withheld(TOO_COSTLY)
         contest = Contest(cases, found.records, found.weights) if now.records.votes.any() else by_head(cases)
-        risks = np.maximum(contest.log_error, -LARGEST_RISK) - np.maximum(log_complement(contest.log_error), -30)
+        risks = contest.log_error - np.maximum(log_complement(contest.log_error), -LARGEST_RISK)
         logs = now.logs[found.parents] + found.log_shares
         return _Histories(found.records, logs, risks, now.counts[found.parents]), contest
 
@@ -240,27 +244,38 @@ class _Urn:
         final = self._log_final(rounds, errors)
         if math.isnan(final):
             raise Withheld("needs final rounds in which the rule learns little, or `iterations = 1`: it decides again")
+        final = min(final, 0)
         late = [step for step in self.steps if step.done + step.rounds >= self.final_rounds[0]]
         by_heads = {step.cases: by_head(step.cases) for step in {step.cases: step for step in late}.values()}
         plurality = self._log_final(rounds[-len(late) :], [by_heads[step.cases].log_error[0] for step in late])
         lock_in = Answer("needs voters who stay the same through the final rounds")
         if len(by_heads) == 1:
             lock_in = _lock_in(last, logs, by_heads[last.cases], final)
-        answers = Answer.from_log(final, METHOD), Answer.from_log(min(final - plurality, 700), METHOD)
-        return replace(LoopPrediction(*answers, lock_in), rounds=rounds, log_errors=errors)
+        amplification = _answer(final - plurality) if plurality > LOG_NONE else Answer("plurality never errs")
+        return LoopPrediction(_answer(final), amplification, lock_in, rounds, errors)
 
     def _log_final(self, rounds: Sequence[int], errors: Sequence[float]) -> float:
         return log_sum(np.interp(self.final_rounds, rounds, errors), 1 / len(self.final_rounds))
 
 
+def _answer(log: float) -> Answer:
+    """The logarithm is good to about 1%, so of a very small or large number only the power of ten is known."""
+    if log < LOG_NONE:
+        return Answer.from_value(0, METHOD)
+    method = METHOD if abs(log) < LOG_FARTHEST else f"{METHOD}; {EXPONENT_ONLY}"
+    return Answer.from_log(log, method) if log < -LOG_SMALLEST else Answer(f"over 1e308; {METHOD}")
+
+
 def _cost(cases: Cases) -> float:
     """Of one task in one history: each level of loss against each rival, and each rival against the others."""
-    return cases.votes.size * (MOST_LEVELS + cases.votes.shape[2])
+    return cases.votes.size * (MOST_LEVELS + 4 * cases.votes.shape[2])
 
 
 def _check_voters(effective: float) -> None:
     if effective < FEWEST_VOTERS - 1e-9:
-        raise Withheld(f"needs the weight spread over at least {FEWEST_VOTERS} voters, and it falls to {int(effective)}")
+        raise Withheld(
+            f"needs the weight spread over at least {FEWEST_VOTERS} voters, and it falls to {int(effective)}"
+        )
 
 
 def _bins(risks: np.ndarray, matters: np.ndarray, typical: float) -> np.ndarray:
@@ -281,4 +296,4 @@ def _lock_in(last: Contest, logs: np.ndarray, equal: Contest, log_final: float) 
         return Answer("too small a part of the error to be predicted")
     if most > least + math.log(CLEAR_LOCK_IN):
         return Answer("many runs end too near the line between locked in and not")
-    return Answer.from_log(min(locked, 0), METHOD)
+    return _answer(min(locked, 0))

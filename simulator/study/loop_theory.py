@@ -14,7 +14,7 @@ from analysis.theory.cases import Cases
 from analysis.theory.learning import Withheld
 from analysis.theory.quantities import NEEDS_ALL_VOTES
 from analysis.theory.saddlepoint import by_head
-from analysis.theory.urn import MOST_STEPS
+from analysis.theory.urn import LOG_NONE, MOST_STEPS
 from simulator.registry import PluginFaults
 from simulator.scenario import Cell
 from simulator.scenario.assumptions import PREDICTION
@@ -83,9 +83,11 @@ class LoopTheory:
         """Plurality's, and what the rule gains on it. The factors in front of the two errors nearly cancel."""
         if amplification.log is None:
             return amplification
+        if amplification.log == -math.inf or self._exponents[0] * self.cell.voters > -LOG_NONE:
+            return Answer("infinite: the rule or plurality never errs")
         equal, best = self._exponents
         gain, words = -amplification.log / self.cell.voters, f"predicted: plurality's is {equal:.3g}"
-        if best.value is not None and equal * (1 + LEAST_GAIN) < best.value < math.inf:
+        if gain > -equal and best.value is not None and equal * (1 + LEAST_GAIN) < best.value < math.inf:
             words += f", so this is {gain / (best.value - equal):z.0%} of the gain of the best fixed weights"
         return Answer.from_value(max(equal + gain, 0), words)
 

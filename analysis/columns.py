@@ -5,6 +5,7 @@ TEXT_COLUMNS = (
     *("crossing", "sees", "attack", "file"),
 )
 REPLICATIONS, EXACT, RARE = "replications", "exact", "rare-event sampling"  # the methods of an error
+PREDICTED_DECADES = 30  # a prediction's logarithm is good to about 1%, so further from 1 it has only a power of ten
 
 
 def with_intervals(*names: str) -> list[str]:

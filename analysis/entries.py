@@ -2,11 +2,10 @@
 
 import math
 
+from analysis.columns import PREDICTED_DECADES
 from analysis.statistics import Interval, Row, verdict
 from analysis.table import Entry
 from analysis.wording import COMMON, digits_apart, estimate, from_log, number, percent, rarity, round_number, under
-
-LOG10_WITH_DIGITS = -30  # of the smallest predicted probability whose digits mean anything
 
 
 def plain(row: Row, name: str) -> str:
@@ -56,7 +55,7 @@ def prediction(row: Row, digits: int = 4) -> str:
 
 
 def probability(row: Row) -> str:
-    """A rule's predicted probability, or its bound, of which a tiny one is only a power of ten. A bound rounds up."""
-    if not -math.inf < row["log10"] < LOG10_WITH_DIGITS:
+    """A rule's prediction or bound. An extreme one is only a power of ten, to which a bound rounds up."""
+    if not PREDICTED_DECADES < abs(row["log10"] or 0) < math.inf:
         return rarity(row["value"]) if row["quantity"] == "predicted_lock_in" else number(row["value"])
     return f"1e{math.ceil(row['log10'])}" if row["quantity"] == "first_error_bound" else f"≈ 1e{round(row['log10'])}"

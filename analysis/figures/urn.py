@@ -46,7 +46,8 @@ def urn_function(view: View) -> Chart:
         for place, (rule, rows) in enumerate(by_rule, 1):
             curves.append(_draw_curve(chart, ax, rows, view.pens[rule], later=len(by_rule) - place))
             if (errors := predicted(results, "errors_to_tip", rule).at[cell, "value"]) > 0:
-                chart.note(ax, f"{view.pens[rule].label}: tips after {counted(int(errors), 'early error')}")
+                early = counted(int(errors), "early error")
+                chart.note(ax, f"{view.pens[rule].label}: a wrong answer leads after {early}")
         if without := [rule for rule in subplot.rules if rule not in by_rule.groups]:
             chart.note(ax, f"No curve for {listed([view.pens[rule].label for rule in without])}")
         _draw_sides(ax, np.reshape(curves, (-1, len(SHARES))))

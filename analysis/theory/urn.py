@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from analysis.columns import PREDICTED_DECADES
 from analysis.population import ABOUT_HALF, CLEARLY_MORE
 
 from .answer import LOG_SMALLEST, Answer, log_complement, log_sum
@@ -31,7 +32,6 @@ FEWEST_VOTERS = 10  # effective ones. Among fewer, single voters come to dictate
 MOST_REVISION, MOST_REVISED = math.log(2), 0.01  # of a round's error; and the share of all the decisions so far
 TASKS_TO_OVERTURN = 10
 LEAST_LOCK_IN, CLEAR_LOCK_IN = 0.25, 2  # as a part of the final error; and the factor by which near cases may change it
-LOG_FARTHEST, EXPONENT_ONLY = math.log(1e30), "only its exponent holds"
 LOG_NONE = LOG_IMPOSSIBLE / 100  # far under any error that can happen, even after a step away from an impossible one
 NEARLY = 0.2  # of the error at which a state counts as locked in
 
@@ -259,10 +259,9 @@ class _Urn:
 
 
 def _answer(log: float) -> Answer:
-    """The logarithm is good to about 1%, so of a very small or large number only the power of ten is known."""
     if log < LOG_NONE:
         return Answer.from_value(0, METHOD)
-    method = METHOD if abs(log) < LOG_FARTHEST else f"{METHOD}; {EXPONENT_ONLY}"
+    method = METHOD if abs(log) < PREDICTED_DECADES * math.log(10) else f"{METHOD}; only its exponent holds"
     return Answer.from_log(log, method) if log < -LOG_SMALLEST else Answer(f"over 1e308; {METHOD}")
 
 

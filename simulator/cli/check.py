@@ -15,6 +15,7 @@ from simulator.runner.survey import MAX_SIMULATED_VOTERS, Survey, gigabytes, sur
 from simulator.scenario import Cell, Scenario, load_scenario
 
 CELLS_SHOWN = 4
+PREDICTED, BOUND = "predicted_error", "first_error_bound"
 
 
 @app.command("check")
@@ -70,7 +71,7 @@ def _show_cell(lead: str, cell: Cell) -> None:
     if prediction.has_margins:
         margin, rival, _, name = min(occurring, key=lambda closest: closest[0])
         say(f"Among {cell.voters:,} voters the smallest margin is {number(margin)}, for class {name} against {rival}.")
-    for phase, rows in groupby(prediction.rows(), key=lambda row: row["phase"]):
+    for phase, rows in groupby(_without_repeated_reasons(prediction.rows()), key=lambda row: row["phase"]):
         show(Table([phase or "quantity", "value", "method"], list(map(_row, rows))))
     for name, (kind, settings) in cell.rules.items():
         if promise := kind.proved_of_it(settings, name, cell.tasks_per_round):
@@ -80,11 +81,25 @@ def _show_cell(lead: str, cell: Cell) -> None:
             say(sentence, "yellow")
 
 
+def _without_repeated_reasons(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Where a rule has no predicted error, one row says why for all that would follow from it."""
+    reasons = {(row["rule"], row["method"]) for row in rows if row["quantity"] == PREDICTED and row["value"] is None}
+    return [row for row in rows if row["quantity"] == PREDICTED or (row["rule"], row["method"]) not in reasons]
+
+
 def _row(row: dict[str, Any]) -> list[str]:
+    from analysis.entries import probability
     from analysis.theory import UPPER_BOUNDS
 
     name = " of ".join(filter(None, (row["quantity"], row["rule"], row["group"])))
     is_estimate = row["value"] and row["low"] is not None
     value = interval(row["value"], row["low"], row["high"]) if is_estimate else from_log(row["value"], row["log10"], 4)
-    is_vacuous = row["quantity"] in UPPER_BOUNDS and (row["value"] or 0) >= 1
+    if row["quantity"] == "errors_to_tip" and row["value"] is not None:
+        value = f"{row['value']:,.0f}"
+    elif (
+        row["quantity"] in (PREDICTED, "predicted_amplification", "predicted_lock_in", BOUND)
+        and row["value"] is not None
+    ):
+        value = probability(row)
+    is_vacuous = row["quantity"] in (*UPPER_BOUNDS, BOUND) and (row["value"] or 0) >= 1
     return [name, f"{value} (vacuous)" if is_vacuous else value, row["method"]]

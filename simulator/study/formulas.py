@@ -49,11 +49,15 @@ def cache_key(cell: Cell, rule: RuleChoice) -> tuple[Any, ...]:
 
 def weighed(cell: Cell, rule: RuleChoice, losses: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """The weights for those records, (voters, columns). To the rule, each column is a replication."""
-    started = cast(Reweighting, rule.kind.start(rule.settings, cell.shape(losses.shape[1]), cell.population))
+    started = start(cell, rule, losses.shape[1])
     weights = np.array(started.weigh(np.ascontiguousarray(losses), np.ascontiguousarray(counts)), float)
     if weights.shape != losses.shape or not np.isfinite(weights).all():
         raise ValueError(f"weigh must return finite weights in the shape of its losses, {losses.shape}")
     return limit_ratio(weights, started.settings.max_weight_ratio)
+
+
+def start(cell: Cell, rule: RuleChoice, replications: int) -> Reweighting:
+    return cast(Reweighting, rule.kind.start(rule.settings, cell.shape(replications), cell.population))
 
 
 class _StandIns:
@@ -66,6 +70,8 @@ class _StandIns:
         self.rule, self.spent, self.real = rule, 0, cell
         few, most = (_shrunk(cell, size) for size in (FEW_STAND_INS, MOST_STAND_INS))
         probed = self._probe(most)
+        if np.ptp(start(most, rule, 1).weights):
+            raise Withheld("needs weights that start equal")
         self.cell = few if np.allclose(self._probe(few), probed, rtol=0, atol=SAME) else most
         if self.cell is most and most is not cell:
             raise Withheld(f"needs at most {MOST_STAND_INS:,} voters, as this formula depends on their number")

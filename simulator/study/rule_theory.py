@@ -12,12 +12,12 @@ from analysis.theory import Answer, Parts
 from analysis.theory.states import too_costly
 from simulator.registry import PluginFaults
 from simulator.rules import RuleSettings
-from simulator.rules.reweighting import LONG_RECORD, Reweighting
+from simulator.rules.reweighting import LONG_RECORD
 from simulator.scenario import Cell
 from simulator.scenario.assumptions import STABLE_STATES
 from simulator.store.theory import TheoryCache
 from simulator.study import procedures
-from simulator.study.formulas import cache_key, weighed
+from simulator.study.formulas import cache_key, start, weighed
 
 
 def rule_rows(cell: Cell, name: str, parts: Parts, cache: TheoryCache) -> list[Row]:
@@ -50,7 +50,7 @@ def _stable_states(cell: Cell, name: str, parts: Parts) -> list[Row]:
     if reason := too_costly(parts):  # before the rule is built, as the theory takes more voters than memory does
         return [Answer(reason).row()]
     with PluginFaults(f"rules.{name}", rule.kind):
-        distance = cast(Reweighting, rule.kind.start(settings, cell.shape(1), cell.population)).distance
+        distance = start(cell, rule, 1).distance
         found = theory.stable_states(parts, weigh, distance=distance, gold=settings.gold, feedback=settings.feedback)
     if found.reason:
         return [Answer(found.reason).row()]

@@ -7,9 +7,12 @@ by its value, and by each end of its interval.
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 
 from analysis.statistics import Interval
+from analysis.wording import listed
 
 from .answer import Answer
 
@@ -24,6 +27,14 @@ RESOLUTION = 0.025  # the relative gap between a failing and a passing estimate 
 GROWTH = 4  # the most by which one step multiplies the count
 SLOPE_BASE = 1.3  # the least ratio of two counts whose errors are extrapolated, lest noise set the slope
 FLAT = 16  # an error that has not halved over so many times the count is taken to have levelled off
+
+# For predicted errors:
+DISAGREEMENT = 2.5  # the factor within which a prediction is meant to hold
+MOST_PREDICTED = 10**6  # voters
+LATER = (1.25, 2, 8)  # multiples of a passing count, at which the error must not have risen again
+FAR = 0.1  # of the count: a correction that moves it further is sampled again, ...
+MOST_CORRECTIONS = 3  # ... up to so many times in all
+DRIFT = 0.05  # by which the ratio of the true to the predicted error may differ between nearby counts
 
 
 class Undecided(Exception):
@@ -221,3 +232,56 @@ class CostlySearch(Search):
         if earlier and not passed and self.seen[count].value > self.seen[earlier].value - math.log(2):
             before, now = (math.exp(self.seen[each].value) for each in (earlier, count))
             raise Undecided(f"the error levels off: {before:.2g} with {earlier:,} voters, and {now:.2g} with {count:,}")
+
+
+class GuidedSearch:
+    """Searches on the predicted error, which is cheap, and scales that by its ratio to a sampled one.
+
+    Args:
+        most_sampled: the largest count at which to sample.
+        nearby: how many counts after a passing one may fail again, by parity or the rounding of groups.
+    """
+
+    def __init__(self, predicted: Callable[[int], Answer], target: float, most_sampled: int, nearby: int) -> None:
+        self.predicted, self.target, self.most_sampled, self.nearby = cache(predicted), target, most_sampled, nearby
+
+    def need(self, sampled_at: Callable[[int], Answer], first_guess: int) -> Need:
+        """Raises `Undecided` where there is no prediction to go by, or sampling does not bear it out."""
+        count, widest = self._count(0, first_guess), math.log(DISAGREEMENT)
+        if count > self.most_sampled:
+            method = f"only predicted, and not confirmed, as over {self.most_sampled:,} voters are not simulated"
+            return Need(count, method, True, self._count(-widest, count), self._count(widest, count))
+        tried: list[int] = []
+        while len(tried) < MOST_CORRECTIONS:
+            tried.append(count := min(count, self.most_sampled))
+            ratio, low, high = (end - self.predicted(count).logs.value for end in sampled_at(count).logs)
+            if not abs(ratio) <= widest:
+                break
+            count = self._count(ratio, count)
+            if abs(count - tried[-1]) <= FAR * count:
+                most = self._count(high + DRIFT, count) if high <= widest else None
+                method = f"predicted, and corrected by simulating {listed([f'{each:,}' for each in tried])} voters"
+                return Need(count, method, True, self._count(low - DRIFT, count), most)
+        raise Undecided(f"simulating {tried[-1]:,} voters did not confirm the prediction")
+
+    def _count(self, log_ratio: float, guess: int) -> int:
+        """If the true error is so many times the predicted one. A count without a prediction is taken to fail."""
+        target = self.target / math.exp(log_ratio)
+
+        def error_at(count: int) -> Answer:
+            answer = self.predicted(count)
+            return Answer.from_value(1, answer.method) if answer.log is None else answer
+
+        def failing_again(passed: int, _is_exact: bool) -> list[int]:
+            near = range(passed + self.nearby, passed, -1)
+            later = [min(round(passed * factor), MOST_PREDICTED) for factor in reversed(LATER)]
+            risen = [count for count in later if self.predicted(count).interval.value > target]
+            return risen or [count for count in near if error_at(count).interval.value > target]
+
+        count = None
+        with suppress(Undecided):  # that the error levels off is for sampling to say
+            search = CostlySearch(error_at, target, MOST_PREDICTED, failing_again, in_full=True, may_level_off=True)
+            count = search.count(guess)
+        if count is None or count == 1 or self.predicted(count - 1).log is None:
+            raise Undecided("the prediction gives no count")
+        return count

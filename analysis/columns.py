@@ -5,6 +5,7 @@ TEXT_COLUMNS = (
     *("crossing", "sees", "attack", "file"),
 )
 REPLICATIONS, EXACT, RARE = "replications", "exact", "rare-event sampling"  # the methods of an error
+WIDENED = ", widened to the predicted "  # in the summary's method, before what disagreed: "error" or "lock-in"
 
 
 def with_intervals(*names: str) -> list[str]:

@@ -158,7 +158,7 @@ def _final_error(row: Row, digits: int = 2) -> str:
     """Seeing no error does not show that the rate is 0, and seeing a few does not show what it is."""
     value, low, high = Interval.of(row, "final_error")
     remarks = [f"{number(low, 2)} to {number(high, 2)}"] if value and high > WIDEST_TRUSTED * low else []
-    remarks += ["by rare-event sampling"] if row["method"] == RARE else []
+    remarks += ["by rare-event sampling"] if str(row["method"]).startswith(RARE) else []
     stated = under(high) if value == 0 < high else number(value, digits)
     return f"{stated} ({', '.join(remarks)})" if remarks else stated
 

@@ -21,16 +21,16 @@ from analysis.cells import (
     rule_rows,
     rule_traits,
 )
-from analysis.columns import COLUMNS, RARE
+from analysis.columns import COLUMNS, RARE, WIDENED
 from analysis.effects import effects, headline, tally
 from analysis.labels import printable
 from analysis.loops import attack_command, learners, lock_in_caveat, shared_path, strays
 from analysis.migration import TRAITS_BY_KIND
 from analysis.results import BASELINE, Results
-from analysis.statistics import BETTER, WORSE, verdict
+from analysis.statistics import BETTER, WORSE, Row, verdict
 from analysis.wording import UNKNOWN_REGIME, counted, from_log, listed, number, percent, rule_name, under
 
-MOST_NAMED_RULES, MOST_CLAUSES, MOST_NAMED_CLASSES = 3, 6, 3
+MOST_NAMED_RULES, MOST_CLAUSES, MOST_NAMED_CLASSES, MOST_NAMED_CELLS = 3, 6, 3, 3
 REGIMES = {1: "δ > 0 in every class", 0: "the smallest δ is 0", -1: "δ < 0 in some class"}  # by the sign of δ
 
 
@@ -44,7 +44,8 @@ def findings(results: Results, folder: Path | None = None) -> list[str]:
     settings["δ"] = rule_rows(results, BASELINE)["delta_min"]
     lead = headline(results.summary, results.comparisons, rule_traits(results), settings)
     caveats = *results.scenario.get("warnings", []), *_overlong_schedules(results), lock_in_caveat(results)
-    sentences = lead, *_outcomes(results), _unsettled(results), *caveats, _typed_attack(results, folder)
+    doubts = *_disagreements(results), _unsettled(results)
+    sentences = lead, *_outcomes(results), *doubts, *caveats, _typed_attack(results, folder)
     return [printable(sentence) for sentence in sentences if sentence]
 
 
@@ -86,7 +87,7 @@ def _outcomes(results: Results) -> list[str]:
     regimes = np.sign(rule_rows(results, BASELINE)["delta_min"]).map(lambda sign: REGIMES.get(sign, UNKNOWN_REGIME))
     occurring = [regime for regime in (*REGIMES.values(), UNKNOWN_REGIME) if (regimes == regime).any()]
     found = [_regime_finding(results, regime, cells[regimes == regime]) for regime in occurring]
-    sampled = results.summary.index[results.summary["method"] == RARE].nunique()
+    sampled = results.summary.index[results.summary["method"].str.startswith(RARE)].nunique()
     return [*found, f"In {counted(sampled, 'cell')}, errors come from rare-event sampling." if sampled else ""]
 
 
@@ -145,6 +146,29 @@ def _range_alone(results: Results, cells: pd.Index) -> str:
         high, low = (number(r.final_error, 2) if r.final_error else under(r.final_high) for r in ordered.itertuples())
         kind = "simulated"
     return f"plurality's {kind} error " + (f"was {high}" if low == high else f"ran from {high} down to {low}")
+
+
+def _disagreements(results: Results) -> Iterator[str]:
+    """A sentence for each rule whose prediction lay far above what the run found."""
+    widened = results.summary[results.summary["method"].str.contains(WIDENED)]
+    for rule in widened["rule"].unique():
+        rows = widened[widened["rule"] == rule]
+        clauses = [_both_numbers(results, row) for _, row in rows.head(MOST_NAMED_CELLS).iterrows()]
+        if others := len(rows) - len(clauses):
+            clauses.append(f"and likewise in {counted(others, 'more cell')}, as `method` in summary.csv shows")
+        yield (
+            f"Two methods disagree on {rule_name(rule)}: {'; '.join(clauses)}. "
+            "Its intervals are widened to cover the prediction, so go by their upper ends."
+        )
+
+
+def _both_numbers(results: Results, row: Row) -> str:
+    method, _, subject = row["method"].partition(WIDENED)
+    column, quantity = ("final_error", "predicted_error") if subject == "error" else ("lock_in", "predicted_lock_in")
+    theory = results.theory.loc[[row.name]]
+    expected = theory.loc[(theory["rule"] == row["rule"]) & (theory["quantity"] == quantity), "value"].item()
+    where = f"with {cell_label(results, row.name)}, " if results.keys else ""
+    return f"{where}its {subject} is {number(row[column], 2)} by {method} and {number(expected, 2)} by the prediction"
 
 
 def _unsettled(results: Results) -> str:

@@ -30,12 +30,17 @@ def fingerprint(cell: Cell) -> str:
 
 
 class Store:
-    """Keeps parts in memory, under the fingerprint of their cell."""
+    """Keeps parts in memory, under the fingerprint of their cell.
+
+    Attributes:
+        predictions: By fingerprint and rule, those that the sampling is checked against. They stay in memory.
+    """
 
     folder: Path | None = None
 
     def __init__(self) -> None:
         self._held: dict[str, dict[range, dict[str, np.ndarray]]] = {}
+        self.predictions: dict[str, dict[str, Any]] = {}
 
     def replications(self, cell: Cell) -> "Work[Counts]":
         return Work(self, fingerprint(cell), cell.replications, Counts)
@@ -72,6 +77,7 @@ class FolderStore(Store):
     folder: Path
 
     def __init__(self, folder: Path) -> None:
+        super().__init__()
         self.folder = folder
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""A rule's errors and lock-in by each of three methods, and the best of them."""
+"""A rule's errors and lock-in by each of three methods, the best of them, and its check by the prediction."""
 
 from typing import Any, NamedTuple
 
@@ -8,6 +8,8 @@ from analysis import statistics
 from analysis.columns import EXACT, RARE, REPLICATIONS
 from analysis.population import ABOUT_HALF
 from analysis.statistics import Interval
+from analysis.theory import Answer, LoopPrediction
+from analysis.theory.search import DISAGREEMENT
 from simulator.scenario import BASELINE, Cell
 from simulator.scenario.assumptions import BINOMIAL_INTERVALS
 from simulator.scenario.cell import RuleChoice
@@ -30,6 +32,7 @@ class RuleEstimate(NamedTuple):
         rounds, locked: (recorded rounds,): the error in each, and the share that has locked in by then.
         classes: (windows, classes).
         method, round_methods, class_methods: How those were found.
+        widened_for: "error" or "lock-in", if the prediction of that lay far above its interval.
     """
 
     method: str
@@ -40,6 +43,7 @@ class RuleEstimate(NamedTuple):
     classes: Interval
     class_methods: np.ndarray
     locked: Interval
+    widened_for: str = ""
 
 
 def is_rare(cell: Cell, counts: Counts, place: int) -> bool:
@@ -132,6 +136,48 @@ def _was_searched_for(locked: Interval, final: Interval) -> bool:
 def _up_to_replicated(sampled: Interval, replicated: Interval) -> Interval:
     """Up to the replications' limit, which allows for a lock-in that nobody saw."""
     return sampled._replace(high=np.fmax(sampled.high, replicated.high))
+
+
+def ensembles_fall_short(masses: Masses, predicted: LoopPrediction) -> bool:
+    """Whether the prediction lies far above their final error, or above a lock-in that they looked for."""
+    final, locked = map(statistics.mean_rate, (masses.class_errors[1].sum(axis=0), masses.locked[-1]))
+    misses_lock_in = _was_searched_for(locked, final) and _is_far_above(predicted.lock_in, locked)
+    return _is_far_above(predicted.final_error, final) or misses_lock_in
+
+
+def checked(cell: Cell, found: RuleEstimate, predicted: LoopPrediction) -> RuleEstimate:
+    """If the prediction lies far above the final error or the lock-in, every upper limit under it is raised."""
+    if _is_far_above(predicted.final_error, found.windows.at(1)):
+        subject = "error"
+    elif _is_far_above(predicted.lock_in, found.locked.at(-1)):
+        subject = "lock-in"
+    else:
+        return found
+    final, lock_in = predicted.final_error.interval.value, predicted.lock_in.value
+    by_round = np.nan_to_num(predicted.errors_in(np.arange(cell.rounds) + 1), nan=final)
+    windows = _covering(found.windows, np.array([by_round.mean(), final]))
+    # The prediction does not tell classes apart, so all that was missed may lie in any one.
+    missed = np.where(windows.high > found.windows.high, windows.high - windows.value, 0)
+    with np.errstate(divide="ignore", invalid="ignore"):  # a class that never comes up
+        class_limits = np.minimum(found.classes.high + missed[:, None] / np.array(cell.prior), 1)
+    if lock_in is None:  # a locked-in state errs often, so the error limits it
+        lock_in = final / (ABOUT_HALF * cell.evenness)
+    return found._replace(
+        windows=windows,
+        rounds=_covering(found.rounds, by_round[cell.recorded_rounds - 1]),
+        classes=found.classes._replace(high=class_limits),
+        locked=_covering(found.locked, lock_in),
+        widened_for=subject,
+    )
+
+
+def _is_far_above(predicted: Answer, found: Interval) -> bool:
+    return predicted.value is not None and bool(predicted.value > np.maximum(DISAGREEMENT * found.high, LEAST_SAMPLED))
+
+
+def _covering(found: Interval, predicted: np.ndarray | float) -> Interval:
+    """The truth may lie above the prediction too, so a limit that is raised allows for that."""
+    return found._replace(high=np.where(predicted > found.high, np.minimum(DISAGREEMENT * predicted, 1), found.high))
 
 
 def from_theory(cell: Cell, prediction: Prediction, rule: str, otherwise: RuleEstimate) -> RuleEstimate | None:

@@ -1,19 +1,22 @@
-"""Which rules of a cell need rare-event sampling, and how much. It follows from stored numbers alone."""
+"""Which rules of a cell need rare-event sampling, and how much. Stored numbers and the prediction decide it."""
 
 import logging
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
 
 from analysis import statistics
+from analysis.theory import LoopPrediction
 from analysis.wording import listed
 from simulator.rare.effort import Effort, applies
 from simulator.runner.jobs import sample_missing
 from simulator.runner.local import Runner
 from simulator.scenario import Cell, Cells
 from simulator.store.counts import Counts, Masses
-from simulator.store.work import Store, Work
-from simulator.study.estimates import FAIRLY_KNOWN, is_rare
+from simulator.store.work import Store, Work, fingerprint
+from simulator.study.estimates import FAIRLY_KNOWN, ensembles_fall_short, is_rare
+from simulator.study.theory import Prediction
 
 FEWEST_ENSEMBLES, MOST_ENSEMBLES = 8, 512
 REPLICATIONS_PER_ENSEMBLE = 250
@@ -29,14 +32,33 @@ FEWEST_AFFORDABLE = 2  # where not even these are, only rare_errors = "always" s
 class Sampling:
     """The sampling that cells still need once their replications are stored. It comes in waves.
 
+    First the `runner` works out the predictions that the ensembles must agree with, and the store keeps them.
+
     Attributes:
         waiting: By the number of each cell, the rules that lack ensembles, with the work that they need.
         votes: The cost of that wave, in simulated votes.
     """
 
-    def __init__(self, cells: Cells, store: Store) -> None:
+    def __init__(
+        self,
+        cells: Cells,
+        store: Store,
+        runner: Runner | None = None,
+        theory_folder: Path | None = None,
+        only: str | None = None,
+    ) -> None:
         self.cells, self.store = cells, store
-        self._plan(lambda _number, cell: _rare_rules(cell, store.replications(cell).load))
+        rare: list[list[str]] = []
+
+        def jobs() -> Iterator[tuple[str, tuple[Cell, list[str], Path | None]]]:
+            for _, cell in cells:
+                rare.append(_rare_rules(cell, store.replications(cell).load, only))
+                if learners := [rule for rule in rare[-1] if cell.rules[rule].learns]:
+                    yield fingerprint(cell), (cell, learners, theory_folder)
+
+        for key, by_rule in (runner or Runner()).as_finished(_predict, jobs()):
+            store.predictions.setdefault(key, {}).update(by_rule)
+        self._plan(lambda number, _cell: rare[number])
 
     def run(self, runner: Runner, advance: Callable[[int], None]) -> None:
         """Runs one wave, and plans the next."""
@@ -62,9 +84,19 @@ class Sampling:
                     self.votes += missing * Effort(cell, rule).cost
 
 
-def sampled_masses(store: Store, cell: Cell, counts: Counts) -> dict[str, Masses]:
+def sampled_masses(store: Store, cell: Cell, counts: Counts, only: str | None = None) -> dict[str, Masses]:
     """For each rule that needed sampling, once that is done."""
-    return {rule: _wanted(store, cell, rule).load() for rule in _rare_rules(cell, lambda: counts)}
+    return {rule: _wanted(store, cell, rule).load() for rule in _rare_rules(cell, lambda: counts, only)}
+
+
+def predictions(store: Store, cell: Cell) -> dict[str, LoopPrediction]:
+    """For each rule that learns and needed sampling."""
+    return store.predictions.get(fingerprint(cell), {})
+
+
+def _predict(cell: Cell, rules: list[str], theory_folder: Path | None) -> dict[str, LoopPrediction]:
+    loops = Prediction(cell, theory_folder).loops
+    return {rule: loops.of(rule) for rule in rules}
 
 
 def long_waits(cell: Cell) -> Iterator[str]:
@@ -85,20 +117,21 @@ def _may_sample(cell: Cell, rule: str) -> bool:
     return cell.rare_errors == "always" or _affordable(cell, rule) >= FEWEST_AFFORDABLE
 
 
-def _rare_rules(cell: Cell, load_counts: Callable[[], Counts]) -> list[str]:
+def _rare_rules(cell: Cell, load_counts: Callable[[], Counts], only: str | None) -> list[str]:
     rules = list(cell.rules)
     if cell.rare_errors == "auto":
         counts = load_counts()
         rules = [rule for place, rule in enumerate(rules) if is_rare(cell, counts, place)]
-    return [rule for rule in rules if _may_sample(cell, rule)]
+    return [rule for rule in rules if only in (None, rule) and _may_sample(cell, rule)]
 
 
 def _wanted(store: Store, cell: Cell, rule: str) -> Work[Masses]:
     """The first number of ensembles, doubling from the fewest, that is either enough or not all there."""
     ensembles, most = _fewest_and_most(cell, rule)
+    predicted = predictions(store, cell).get(rule)
     while True:
         work = store.ensembles(cell, rule, ensembles)
-        if 2 * ensembles > most or work.missing() or _is_enough(work.load()):
+        if 2 * ensembles > most or work.missing() or _is_enough(work.load(), predicted):
             return work
         ensembles *= 2
 
@@ -112,7 +145,9 @@ def _affordable(cell: Cell, rule: str) -> int:
     return max(AFFORDABLE_VOTES, AFFORDABLE_RUNS * cell.votes) // Effort(cell, rule).cost
 
 
-def _is_enough(masses: Masses) -> bool:
+def _is_enough(masses: Masses, predicted: LoopPrediction | None) -> bool:
+    if predicted and ensembles_fall_short(masses, predicted):
+        return False
     final = statistics.mean_rate(masses.class_errors[1].sum(axis=0))
     reach = 1 + PRECISION if final.high > SMALLEST_PRECISE else FAIRLY_KNOWN
     return bool(np.isnan(final.high) or final.high <= reach * final.value)

@@ -1,7 +1,7 @@
 """What became of a rule in a cell: its best estimate, how it compares, and how its replications ended."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,8 +10,9 @@ import numpy as np
 from scipy.special import bdtr, bdtrc, xlog1py, xlogy
 
 from analysis import statistics
-from analysis.columns import REPLICATIONS
+from analysis.columns import REPLICATIONS, WIDENED
 from analysis.statistics import Interval
+from analysis.theory import LoopPrediction
 from analysis.theory.states import SAME_ERROR
 from simulator.scenario import Cell, Point
 from simulator.store.counts import Counts, Masses
@@ -67,7 +68,7 @@ class Outcome:
             self.cell.voters,
             *(float(end) for rate in rates for end in rate),
             *wrong.tolist(),
-            best.method,
+            best.method + (WIDENED + best.widened_for if best.widened_for else ""),
         ]
 
     def votes_per_task(self) -> float:
@@ -135,13 +136,18 @@ def _log_likelihoods(states: dict[float, tuple[float, float]], errors: np.ndarra
 
 @dataclass
 class CellResult:
-    """All that was simulated and sampled of a cell. The theory is worked out when needed, and kept in its folder."""
+    """All that was simulated and sampled of a cell. The theory is worked out when needed, and kept in its folder.
+
+    Attributes:
+        predicted: By rule, the predictions that the sampling has already worked out.
+    """
 
     point: Point
     cell: Cell
     counts: Counts
     masses: Mapping[str, Masses]
     theory_folder: Path | None = None
+    predicted: Mapping[str, LoopPrediction] = field(default_factory=dict)
 
     @cached_property
     def prediction(self) -> Prediction:
@@ -152,7 +158,13 @@ class CellResult:
         """Plurality's comes first. Where any error is too rare for the replications, all may use the theory."""
         cell, counts = self.cell, self.counts
         outcomes = [Outcome(cell, counts, self.masses.get(rule), place) for place, rule in enumerate(cell.rules)]
-        if cell.rare_errors == "auto" and any(estimates.is_rare(cell, counts, each.place) for each in outcomes):
-            for outcome in outcomes:
+        rare = [each.rule for each in outcomes if estimates.is_rare(cell, counts, each.place)]
+        for outcome in outcomes:
+            rule = outcome.rule
+            if cell.rare_errors == "auto" and rare:
                 outcome.prefer_theory(self.prediction)
+            # Replications cannot be blind to an error that is common or settled, so those need no prediction.
+            if cell.rules[rule].learns and (rule in rare or rule in self.masses):
+                predicted = self.predicted.get(rule) or self.prediction.loops.of(rule)
+                outcome.best = estimates.checked(cell, outcome.best, predicted)
         return outcomes

@@ -38,6 +38,8 @@ class SizeReport:
             for name, need in needs.items():
                 if need.estimated or name == "estimate":
                     entry |= {f"{name}_low": need.low, f"{name}_high": need.high}
+            if self.goal.rule:
+                entry["estimate_method"] = needs["estimate"].method
             entries.append(entry | {key: note for key, note in notes.items() if note})
         return entries if len(entries) > 1 else entries[0]
 
@@ -87,7 +89,8 @@ class SizeReport:
         if need.voters is None:
             return f"No count was found for {self.goal.rule} ({need.method})."
         when = f", by its final error in {cell.rounds:,} rounds" if cell.rules[self.goal.rule or ""].learns else ""
-        return f"{self.goal.rule} needs {self._count_in_words(need)}{when}."
+        how = f" The count is {need.method}." if need.estimated else ""
+        return f"{self.goal.rule} needs {self._count_in_words(need)}{when}.{how}"
 
     def _show_caveats(self) -> None:
         for caveat in caveats(self.scenario):
@@ -107,10 +110,10 @@ class SizeReport:
             times = f"{need.voters / fewest:,.1f}" if need.voters else "–"
             counts = [_count(need), times, _count(sizing.worst_class["exact"]), need.method]
             if rule:
-                counts.append(_count(sizing.overall["estimate"]))
+                counts += [_count(sizing.overall["estimate"]), sizing.overall["estimate"].method]
             rows.append([*map(swept_value, point.values()), *counts])
         headers = [*map(key_name, self.answers[0][0]), self._unit, "over the fewest", "in the worst class", "method"]
-        show(Table([*headers, f"under {rule}"] if rule else headers, rows))
+        show(Table([*headers, f"under {rule}", "its method"] if rule else headers, rows))
         say("For the bounds, and the cause of a floor, pin the sweep's keys with --set.")
 
     def _show_outlook(self, cell: Cell, floor: float) -> None:

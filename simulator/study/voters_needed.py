@@ -14,8 +14,8 @@ from analysis.text import flat
 from analysis.theory import SIZED, Answer, Crowd, Need, Parts, Procedure, Result, Sizing, mixed_error, outcomes
 from analysis.theory.panel_errors import MOST_VOTERS
 from analysis.theory.quantities import results
-from analysis.theory.screening import RoughError, Screen
-from analysis.theory.search import CostlySearch
+from analysis.theory.screening import NEXT_COUNTS, ROUNDING_PERIOD, RoughError, Screen
+from analysis.theory.search import CostlySearch, GuidedSearch, Undecided
 from analysis.theory.sizing import FIRST_GUESS, committee_needed, ideal_counts, voters_needed_in_mixture
 from simulator.errors import InputError
 from simulator.rare import effort
@@ -25,6 +25,7 @@ from simulator.scenario.cell import RuleChoice
 from simulator.scenario.population import Committee
 from simulator.study import procedures, sensors
 from simulator.study.estimating import estimate_cells
+from simulator.study.theory import Prediction
 
 MOST_POPULATIONS = 100
 MORE_VOTES = (0, 2, 5, 10, 20)  # a task, for the rows of the outlook
@@ -177,12 +178,13 @@ def _in_steps(cell: Cell, counts: np.ndarray, steps: int) -> Parts:
 
 
 def _rule_need(cell: Cell, goal: Goal, plurality: Need) -> Need:
-    """By the theory where it covers the rule, and else by the final error of a run."""
+    """By the theory where it covers the rule, and else by the final error of a run, near the predicted count if any."""
     assert goal.rule
     name, rule = goal.rule, cell.rules[goal.rule]
     if name == next(iter(cell.rules)):
         return plurality
 
+    @cache
     def error_at(count: int) -> Answer:
         sized = _resized(cell, goal, count)
         if _has_exact_error(sized, rule):
@@ -198,10 +200,26 @@ def _rule_need(cell: Cell, goal: Goal, plurality: Need) -> Need:
     rough = RoughError(*_first_vote(typical, rule)).log if goal.committee else rough_by_voters
     most = typical.voters if is_fixed else min(typical.voters, MOST_SIMULATED_VOTERS)
     guess = min(plurality.voters or most, max(cell.asked, FIRST_GUESS))
+    note = ""
+    if rule.learns and not goal.committee:
+        try:
+            return _guided_search(cell, name, goal.error).need(error_at, plurality.voters or guess)
+        except Undecided as reason:
+            note = f", as {reason}"
     screen = Screen(rough, goal.error, most)
     if is_fixed:
         return CostlySearch(error_at, goal.error, most, screen.suspects, in_full=True).need(guess)
-    return CostlySearch(error_at, goal.error, most, screen.hints, may_level_off=not goal.committee).need(guess)
+    need = CostlySearch(error_at, goal.error, most, screen.hints, may_level_off=not goal.committee).need(guess)
+    return replace(need, method=need.method + note) if need.voters else need
+
+
+def _guided_search(cell: Cell, rule: str, error: float) -> GuidedSearch:
+    def predicted(voters: int) -> Answer:
+        return Prediction(replace(cell, voters=voters)).loops.of(rule).final_error
+
+    # Twice the counts within which even the smallest group gains a member.
+    rounding = round(2 / min(share for share in cell.shares.values() if share))
+    return GuidedSearch(predicted, error, MOST_SIMULATED_VOTERS, min(max(rounding, ROUNDING_PERIOD), NEXT_COUNTS))
 
 
 def _first_vote(cell: Cell, rule: RuleChoice | None = None) -> tuple[Parts, Procedure]:
@@ -223,7 +241,7 @@ def _final_error(cell: Cell, rule: str, goal: Goal) -> Answer:
     if goal.error < RARE_TARGET and cell.rare_errors == "auto" and effort.applies(cell, rule):
         document |= {"rare_errors": "always", "replications": min(cell.replications, REPLICATIONS_BESIDE_SAMPLING)}
     scenario = load_scenario(document | {"rules": {rule: document["rules"][rule]}})
-    (outcomes,) = estimate_cells(scenario, attrgetter("outcomes"), goal.workers)
+    (outcomes,) = estimate_cells(scenario, attrgetter("outcomes"), goal.workers, only=rule)
     return Answer.estimated(outcomes[-1].final, "simulated")
 
 

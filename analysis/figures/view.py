@@ -166,7 +166,7 @@ class View:
 
     def explain(self, chart: Chart, rows: pd.DataFrame, intervals: bool = True) -> None:
         """Says in the footnote how the errors in those rows of the summary were found, and what they include."""
-        sampled = rows[rows["method"] == RARE]
+        sampled = rows[rows["method"].str.startswith(RARE)]
         if intervals:
             is_swept = "replications" in self.results.plain_keys
             cells = rows.index.unique() if is_swept else rows.index[:1]

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import softmax
 
 from analysis.columns import PREDICTED_DECADES
 from analysis.population import ABOUT_HALF, CLEARLY_MORE
@@ -33,6 +34,7 @@ MOST_REVISION, MOST_REVISED = math.log(2), 0.01  # of a round's error; and the s
 TASKS_TO_OVERTURN = 10
 LEAST_LOCK_IN, CLEAR_LOCK_IN = 0.25, 2  # as a part of the final error; and the factor by which near cases may change it
 LOG_NONE = LOG_IMPOSSIBLE / 100  # far under any error that can happen, even after a step away from an impossible one
+LOST = 2.0  # a risk: seven decisions in eight are wrong
 NEARLY = 0.2  # of the error at which a state counts as locked in
 
 PACE, MEMORY_PACE = 3, 8  # a step takes this part of the rounds since the voters changed, or of the rule's memory
@@ -169,7 +171,7 @@ class _Urn:
         now, contest = self._contest(self.cases[0], _Histories.single(Records.empty(self.cases[0].counts)), floor)
         for step, following in zip(self.steps, [*self.steps[1:], self.steps[-1]], strict=True):
             errors.append(log_sum(now.logs + contest.log_error))
-            _check_voters(np.exp(now.logs + contest.log_error - errors[-1]) @ contest.effective_voters)
+            _check_voters(_effective_voters(now, contest))
             lost = np.logaddexp.reduce(now.logs[now.risks > SURELY_WRONG]) if may_rise else -math.inf
             levels.append(min(max(expected, lost), errors[-1]))
             floor = levels[-1] + LOG_NEGLIGIBLE
@@ -268,6 +270,14 @@ def _answer(log: float) -> Answer:
 def _cost(cases: Cases) -> float:
     """Of one task in one history: each level of loss against each rival, and each rival against the others."""
     return cases.votes.size * (MOST_LEVELS + 4 * cases.votes.shape[2])
+
+
+def _effective_voters(now: _Histories, contest: Contest) -> float:
+    """The mean over the errors of the histories that are not lost. It matters little who holds the weight in the rest."""
+    logs = now.logs + contest.log_error
+    if (now.risks < LOST).any():
+        logs = np.where(now.risks < LOST, logs, -np.inf)
+    return float(softmax(logs) @ contest.effective_voters)
 
 
 def _check_voters(effective: float) -> None:

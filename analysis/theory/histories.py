@@ -7,7 +7,7 @@ from scipy.special import gammaln
 
 from .answer import log_of
 from .learning import Learning
-from .saddlepoint import Contest
+from .saddlepoint import Contest, by_head
 
 NEVER = -1e300  # a logarithm that stands for that of 0, and that can be subtracted
 RARE_KIND = 0.02  # of the wrong references: a rarer kind of them merges with the commonest
@@ -37,10 +37,13 @@ def lessons_of(contest: Contest, learning: Learning, rounds: int) -> tuple[Lesso
     The changes are as they stand after so many `rounds`, for a task in any of them.
     """
     records, cases = contest.records, contest.cases
-    if learning.feedback == "plurality":
-        contest = Contest(cases, records, np.ones_like(records.losses))
-    given, variance = contest.given_decisions(), records.variance[..., None, None]
-    logs = contest.log_wins + np.log(cases.shares)[:, None]
+    variance = records.variance[..., None, None]
+    if learning.feedback == "own":
+        given, logs = contest.given_decisions(), contest.log_wins
+    else:  # plurality's decisions are the same in every history, and tell nothing of its records
+        given, logs = by_head(cases).given_decisions().repeat(len(records.votes), axis=2), by_head(cases).log_wins
+        given[1] = variance
+    logs = np.broadcast_to(logs, contest.log_wins.shape) + np.log(cases.shares)[:, None]
     if learning.gold or learning.feedback == "none":
         checked = np.zeros_like(given[..., :1])
         checked[1], checked[2] = variance, 1 - cases.votes[:, None, :, :1]

@@ -27,7 +27,8 @@ METHOD = "predicted: the loop as an urn"
 TOO_COSTLY = "too costly: too many unlike voters and classes for so many rounds"
 
 # Where it holds. benchmarks/README.md has the measurements.
-FEWEST_VOTERS = 10  # effective ones. Among fewer, single voters come to dictate, and no row's mean shows that
+# Among few effective voters, single ones come to dictate, which no row's mean shows. That adds little to a common error.
+FEWEST_VOTERS, FEWEST_IF_COMMON, COMMON = 10, 5, 0.05
 # A rule that revises its decisions is followed in its first pass. Revising could move the error as far as the round's
 # lessons move it, but a decision is the more likely to stand, the more its own votes count among those lessons.
 MOST_REVISION, MOST_REVISED = math.log(2), 0.01  # of a round's error; and the share of all the decisions so far
@@ -130,7 +131,7 @@ class _Urn:
         self.cases = [cases[id(stretch.parts)] for stretch in self.stretches]
         if any(not np.array_equal(each.counts, self.cases[0].counts) for each in cases.values()):
             raise ValueError("all stretches must have the same counts")
-        _check_voters(self.cases[0].counts.sum())
+        _check_voters(self.cases[0].counts.sum(), 0)
         self.steps = list(self._steps())
         if sum(_cost(step.cases) * len(step.cases.shares) for step in self.steps) > BUDGET:  # a history for each case
             raise Withheld(TOO_COSTLY)
@@ -171,7 +172,7 @@ class _Urn:
         now, contest = self._contest(self.cases[0], _Histories.single(Records.empty(self.cases[0].counts)), floor)
         for step, following in zip(self.steps, [*self.steps[1:], self.steps[-1]], strict=True):
             errors.append(log_sum(now.logs + contest.log_error))
-            _check_voters(_effective_voters(now, contest))
+            _check_voters(_effective_voters(now, contest), errors[-1])
             lost = np.logaddexp.reduce(now.logs[now.risks > SURELY_WRONG]) if may_rise else -math.inf
             levels.append(min(max(expected, lost), errors[-1]))
             floor = levels[-1] + LOG_NEGLIGIBLE
@@ -280,10 +281,11 @@ def _effective_voters(now: _Histories, contest: Contest) -> float:
     return float(softmax(logs) @ contest.effective_voters)
 
 
-def _check_voters(effective: float) -> None:
-    if effective < FEWEST_VOTERS - 1e-9:
+def _check_voters(effective: float, log_error: float) -> None:
+    if round(effective, 6) < (FEWEST_IF_COMMON if log_error >= math.log(COMMON) else FEWEST_VOTERS):
         raise Withheld(
-            f"needs the weight spread over at least {FEWEST_VOTERS} voters, and it falls to {int(effective)}"
+            f"needs the weight spread over {FEWEST_VOTERS} voters, or {FEWEST_IF_COMMON} while the error is {COMMON} or "
+            f"more, and it falls to {int(round(effective, 6))}"
         )
 
 

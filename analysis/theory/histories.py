@@ -1,134 +1,107 @@
-"""From the histories before some rounds to those after them: each branches by what is learnt, and alike ones merge."""
+"""The paths of a run, gathered into histories. After each step they branch, and the alike ones merge."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import expit
 
-from .answer import log_of
-from .learning import Learning
-from .saddlepoint import Contest, by_head
+from .lessons import Branches
+from .records import Records
 
-NEVER = -1e300  # a logarithm that stands for that of 0, and that can be subtracted
-RARE_KIND = 0.02  # of the wrong references: a rarer kind of them merges with the commonest
-MOST_COUNTS = 8  # of wrong references in a step that are told apart one by one, and as many in bins beyond
-
-
-class Lessons(NamedTuple):
-    """The ways in which a task can add to the records.
-
-    Attributes:
-        logs: (histories, kinds) the logarithm of each one's probability.
-        changes: (3 rows + 2, histories, kinds) what it adds to the moments of `Records.from_moments`.
-    """
-
-    logs: np.ndarray
-    changes: np.ndarray
-
-    def pooled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """ln P of any of them; and given that, the logarithms of their shares and the mean change."""
-        total = np.maximum(np.logaddexp.reduce(self.logs, axis=1, keepdims=True), NEVER)
-        return total, self.logs - total, (self.changes * np.exp(self.logs - total)).sum(axis=2, keepdims=True)
+LOG_NEGLIGIBLE = math.log(1.5e-3)  # of the error: a branch that is less likely is not followed on its own
+SURELY_WRONG = 8.0  # a risk
+RISK_BIN, MOST_RISK_BINS = 1.5, 20
+FEW_COUNT_BINS, MOST_COUNT_BINS = 12, 48
+WEAK_FEEDBACK = 0.4  # a slope of the error against the share of wrong references, under which runs stay together
+TINY = 1e-300
 
 
-def lessons_of(contest: Contest, learning: Learning, rounds: int) -> tuple[Lessons, Lessons]:
-    """Those of a right reference and of a wrong one; or with gold alone, those of no reference and of gold.
-
-    The changes are as they stand after so many `rounds`, for a task in any of them.
-    """
-    records, cases = contest.records, contest.cases
-    variance = records.variance[..., None, None]
-    if learning.feedback == "own":
-        given, logs = contest.given_decisions(), contest.log_wins
-    else:  # plurality's decisions are the same in every history, and tell nothing of its records
-        given, logs = by_head(cases).given_decisions().repeat(len(records.votes), axis=2), by_head(cases).log_wins
-        given[1] = variance
-    logs = np.broadcast_to(logs, contest.log_wins.shape) + np.log(cases.shares)[:, None]
-    if learning.gold or learning.feedback == "none":
-        checked = np.zeros_like(given[..., :1])
-        checked[1], checked[2] = variance, 1 - cases.votes[:, None, :, :1]
-        log_checked = np.broadcast_to(log_of(learning.gold * cases.shares), logs.shape[:2])
-        if learning.feedback == "none":
-            gold = Lessons(log_checked, _changes(checked, variance, learning.decay, rounds)[..., 0])
-            return Lessons(np.full((len(logs), 1), log_of(1 - learning.gold)), 0 * gold.changes[..., :1]), gold
-        logs += log_of(1 - learning.gold)
-        logs[..., 0] = np.logaddexp(logs[..., 0], log_checked)
-        given[..., 0] += np.exp(log_checked - logs[..., 0]) * (checked[..., 0] - given[..., 0])
-    changes = _changes(given, variance, learning.decay, rounds)
-    wrong = Lessons(logs[..., 1:].reshape(len(logs), -1), changes[..., 1:].reshape(*changes.shape[:2], -1))
-    return Lessons(logs[..., 0], changes[..., 0]), wrong
-
-
-def _changes(given: np.ndarray, variance: np.ndarray, decay: float, rounds: int) -> np.ndarray:
-    """A decision adds misses, and also tells of the losses before it, as it was likelier under some weights."""
-    shift, square, miss, product, pinned = given
-    miss, old, (new, new_square) = np.clip(miss, 0, 1), decay**rounds, np.divide(kept(decay, rounds), rounds)
-    narrowing = old**2 * (square - shift**2 - variance) + 2 * old * new * (product - shift * miss)
-    votes = np.full((1, *miss.shape[1:]), new)
-    by_row = old * shift + new * miss, narrowing + new_square * miss * (1 - miss), new_square * pinned
-    return np.concatenate([*by_row, votes, votes * (new_square / new)])
-
-
-def kept(decay: float, rounds: int) -> tuple[float, float]:
-    """The sum of the weights that decay leaves to the last so many rounds, and that of their squares."""
-    if decay == 1:
-        return rounds, rounds
-    return (1 - decay**rounds) / (1 - decay), (1 - decay ** (2 * rounds)) / (1 - decay**2)
-
-
-class Branches(NamedTuple):
-    """Of each history: by the number of tasks that taught the second lessons, and where that is 0 or 1, by their kind.
+class Histories(NamedTuple):
+    """Each array has an entry for each history.
 
     Attributes:
-        logs, moments: (histories, branches) and (3 rows + 2, histories, branches).
-        kinds: (histories, branches) whole numbers that are equal where branches of alike histories may merge.
-        seconds: (histories, branches) that number.
+        logs: of their probabilities.
+        risks: the log-odds that the next decision is wrong. Just after a step they are inherited, or 0 if unknown.
+        counts: of the wrong references, or with gold alone of the checked tasks, as decay has left them.
     """
 
+    records: Records
     logs: np.ndarray
-    moments: np.ndarray
-    kinds: np.ndarray
-    seconds: np.ndarray
+    risks: np.ndarray
+    counts: np.ndarray
 
     @classmethod
-    def of(cls, moments: np.ndarray, first: Lessons, second: Lessons, tasks: int) -> "Branches":
-        (log_first, first_shares, usual), (log_second, second_shares, other) = first.pooled(), second.pooled()
-        counts = np.arange(tasks + 1)
-        logs = gammaln(tasks + 1) - gammaln(counts + 1) - gammaln(tasks - counts + 1)
-        logs = logs + counts * log_second + (tasks - counts) * log_first
-        several, counts = _binned(logs[:, 2:], counts[2:])
-        by_count = [
-            # Leaning so far towards one kind gives the mix of kinds among the tasks its true mean and covariance.
-            tasks * usual + np.sqrt(tasks) * (first.changes - usual),
-            (tasks - 1) * usual + second.changes,
-            (tasks - counts) * usual + counts * other,
-        ]
-        logs = np.hstack([logs[:, :1] + first_shares, logs[:, 1:2] + second_shares, several])
-        kinds, start = np.arange(logs.shape[1]) + np.zeros(logs.shape, int), first.logs.shape[1]
-        of_one = kinds[:, start : start + second.logs.shape[1]]
-        np.copyto(of_one, start + second_shares.argmax(axis=1)[:, None], where=second_shares < np.log(RARE_KIND))
-        seconds = np.hstack([np.zeros(first.logs.shape), np.ones(second.logs.shape), counts + np.zeros(several.shape)])
-        return cls(logs, moments + np.concatenate(by_count, axis=2), kinds, seconds)
+    def single(cls, records: Records) -> "Histories":
+        return cls(records, np.zeros(1), np.zeros(1), np.zeros(1))
+
+    def room_above(self, floor: float) -> np.ndarray:
+        """By how much ln of each one's errors would exceed the `floor`, even if the exponent of its error halved."""
+        return self.logs + np.minimum(self.risks, 0) / 2 - floor
+
+    def after(self, branches: Branches, floor: float, decay: float, lasting: float, will_change: bool) -> "Histories":
+        """Branches merge if they come by the same lessons from alike histories.
+
+        Args:
+            floor: ln of the least probability of a branch that matters.
+            decay: over the step.
+            lasting: the part of the run's last records that those of today will be.
+            will_change: whether other voters, or further gold, may make more of a record than today's risk shows.
+        """
+        logs, matters = self.logs[:, None] + branches.logs, self.room_above(floor) > 0
+        # A negligible branch joins its likeliest sibling. Dropping them all would drain a history over the steps.
+        likeliest = branches.kinds[np.arange(len(logs)), logs.argmax(axis=1)]
+        kinds = np.where(logs > floor, branches.kinds, likeliest[:, None])
+        bins = self._risk_bins(matters) * MOST_COUNT_BINS + self._count_bins(branches, will_change)
+        parent, branch = np.nonzero(logs > floor + LOG_NEGLIGIBLE)
+        keys, logs = bins[parent] * logs.shape[1] + kinds[parent, branch], logs[parent, branch]
+        order = np.lexsort((-logs, keys))
+        keys, logs, parent, branch = keys[order], logs[order], parent[order], branch[order]
+        is_first = np.append(True, keys[1:] != keys[:-1])
+        starts = np.flatnonzero(is_first)
+        # A mean of records has the mean of their risks, which is under the risk of their mean error. Leaning towards
+        # the riskier ones mends that to second order.
+        weights = logs + (lasting / 2 * np.minimum(self.risks, 0) * matters)[parent]
+        weights = np.exp(weights - np.logaddexp.reduceat(weights, starts)[is_first.cumsum() - 1])
+        moments = np.add.reduceat(branches.moments[:, parent, branch] * weights, starts, axis=1)
+        parent, seconds = parent[starts], branches.seconds[parent[starts], branch[starts]]
+        was_usual = (seconds > 0) == (self.risks[parent] > 0)
+        return Histories(
+            Records.from_moments(self.records.counts, moments),
+            np.logaddexp.reduceat(logs, starts),
+            self.risks[parent] * was_usual,
+            decay * self.counts[parent] + seconds,
+        )
+
+    def _risk_bins(self, matters: np.ndarray) -> np.ndarray:
+        """Of equal width in standard deviations, and `RISK_BIN` wide in risk where the errors come from."""
+        scores = np.sign(self.risks) * np.sqrt(2 * np.abs(self.risks))
+        typical = abs(scores[np.argmax(self.logs + np.minimum(self.risks, 0))])
+        scores = np.where(matters, scores, scores[matters].min(initial=0) - 1)
+        return _bins(scores, RISK_BIN / max(typical, 2), MOST_RISK_BINS)
+
+    def _count_bins(self, branches: Branches, will_change: bool) -> np.ndarray | int:
+        """No wider than chance moves a count in a step, or merging would undo that, and no run would drift away."""
+        is_strong = self._feedback() > WEAK_FEEDBACK
+        if not (is_strong or will_change):
+            return 0
+        shares, seconds = np.exp(branches.logs), branches.seconds
+        variance = np.exp(self.logs) @ ((shares * seconds**2).sum(axis=1) - (shares * seconds).sum(axis=1) ** 2)
+        counts = self.counts if will_change else np.where(self.risks > SURELY_WRONG, self.counts.max(), self.counts)
+        return _bins(counts, math.sqrt(max(variance, 1)), MOST_COUNT_BINS if is_strong else FEW_COUNT_BINS)
+
+    def _feedback(self) -> float:
+        """The slope of the error against the share of wrong references, among the histories that are in doubt."""
+        weights = np.exp(self.logs) * (np.abs(self.risks) < SURELY_WRONG)
+        shares = self.counts / np.maximum(self.records.votes, 1)
+        shares -= weights @ shares / (weights.sum() + TINY)
+        return (weights * shares) @ expit(self.risks) / (weights @ shares**2 + TINY)
 
 
-def _binned(logs: np.ndarray, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The logarithms of the bins' probabilities, and the mean count in each."""
-    if len(counts) <= 2 * MOST_COUNTS:
-        return logs, counts
-    starts = np.append(np.arange(MOST_COUNTS), np.linspace(MOST_COUNTS, len(counts) - 1, 2 * MOST_COUNTS).astype(int))
-    totals, sums = (np.logaddexp.reduceat(each, np.unique(starts), axis=1) for each in (logs, logs + np.log(counts)))
-    return totals, np.exp(sums - totals).clip(2, counts[-1])
-
-
-def merged(keys: np.ndarray, logs: np.ndarray, moments: np.ndarray, emphasis: np.ndarray) -> tuple[np.ndarray, ...]:
-    """For each distinct key: ln P, the moments, and the index of its likeliest member.
-
-    In the mean of the moments, `emphasis` adds to a member's logarithm.
-    """
-    order = np.lexsort((-logs, keys))
-    keys, logs, moments = keys[order], logs[order], moments[:, order]
-    is_first = np.append(True, keys[1:] != keys[:-1])
-    starts, place, weights = np.flatnonzero(is_first), is_first.cumsum() - 1, logs + emphasis[order]
-    weights = np.exp(weights - np.logaddexp.reduceat(weights, starts)[place])
-    means = np.add.reduceat(moments * weights, starts, axis=1)
-    return np.logaddexp.reduceat(logs, starts), means, order[starts]
+def _bins(values: np.ndarray, width: float, most: int) -> np.ndarray:
+    """Numbered from 0, and widened until at `most` so many are in use."""
+    while True:
+        bins = np.rint(values / width)
+        if len(used := np.unique(bins)) <= most:
+            return np.searchsorted(used, bins)
+        width *= 1.5

@@ -8,8 +8,8 @@ from scipy.special import ndtr, ndtri_exp
 
 from .answer import Answer
 from .cases import Cases
-from .histories import kept, lessons_of
 from .learning import Formula, Learning, Withheld
+from .lessons import kept, lessons_of
 from .quantities import Parts
 from .records import Records, Weights, as_weights
 from .saddlepoint import Contest, by_head

@@ -18,16 +18,17 @@ from analysis.population import ABOUT_HALF, CLEARLY_MORE
 
 from .answer import LOG_SMALLEST, Answer, log_complement, log_sum
 from .cases import Cases
-from .histories import Branches, kept, lessons_of, merged
+from .histories import LOG_NEGLIGIBLE, SURELY_WRONG, Histories
 from .learning import Formula, Learning, Stretch, Withheld
+from .lessons import Branches, kept, lessons_of
 from .records import MOST_LEVELS, Records, Weighed, Weights, as_weights
 from .saddlepoint import LOG_IMPOSSIBLE, Contest, by_head
 
 METHOD = "predicted: the loop as an urn"
 TOO_COSTLY = "too costly: too many unlike voters and classes for so many rounds"
 
-# Where it holds. benchmarks/README.md has the measurements.
-# Among few effective voters, single ones come to dictate, which no row's mean shows. That adds little to a common error.
+# Where it holds, as benchmarks/prediction.py measures. Among few effective voters, single ones come to dictate, which
+# no row's mean shows. That adds little to an error that is common anyway.
 FEWEST_VOTERS, FEWEST_IF_COMMON, COMMON = 10, 5, 0.05
 # A rule that revises its decisions is followed in its first pass. Revising could move the error as far as the round's
 # lessons move it, but a decision is the more likely to stand, the more its own votes count among those lessons.
@@ -39,14 +40,12 @@ LOST = 2.0  # a risk: seven decisions in eight are wrong
 NEARLY = 0.2  # of the error at which a state counts as locked in
 
 PACE, MEMORY_PACE = 3, 8  # a step takes this part of the rounds since the voters changed, or of the rule's memory
-BIN, MOST_BINS = 1.0, 32  # the width in risk within which histories merge, and the most bins over all risks
-COUNT_BINS = 12
-LOG_NEGLIGIBLE = math.log(3e-4)  # of the final error: a history that is less likely is dropped
 LOG_MARGIN = math.log(30)  # by which the final error may be under what was expected, before all is done again
-SURELY_WRONG, LARGEST_RISK = 8.0, 30.0
+LARGEST_RISK = 30.0
 # Costs are counted from array sizes, so that no result depends on a clock.
 MOST_STEPS, LARGEST_CONTEST, BUDGET = 3000, 1.5e7, 1.5e8
-MOST_TASKS = 10**5  # in a step
+MOST_TASKS, COST_OF_A_COUNT = 10**6, 50  # in a step, whose cost grows with their square root
+MOST_FINAL_ROUNDS = 20_000  # that stand for all
 
 
 @dataclass(frozen=True)
@@ -91,25 +90,6 @@ def predict_loop(
     return found
 
 
-class _Histories(NamedTuple):
-    """The paths of a run so far.
-
-    Attributes:
-        logs: of their probabilities.
-        risks: inherited from the last step, or 0 where they may have changed much.
-        counts: of the wrong references, or with gold alone of the checked tasks, as decay has left them.
-    """
-
-    records: Records
-    logs: np.ndarray
-    risks: np.ndarray
-    counts: np.ndarray
-
-    @classmethod
-    def single(cls, records: Records) -> "_Histories":
-        return cls(records, *np.zeros((3, 1)))
-
-
 class _Step(NamedTuple):
     """So many `rounds` that are played with the weights of the first, after those that are `done`."""
 
@@ -135,7 +115,8 @@ class _Urn:
         self.steps = list(self._steps())
         if sum(_cost(step.cases) * len(step.cases.shares) for step in self.steps) > BUDGET:  # a history for each case
             raise Withheld(TOO_COSTLY)
-        self.final_rounds = np.arange(self.rounds * 4 // 5, self.rounds) + 1
+        first = self.rounds * 4 // 5 + 1
+        self.final_rounds = np.linspace(first, self.rounds, min(self.rounds + 1 - first, MOST_FINAL_ROUNDS))
 
     def _steps(self) -> Iterator[_Step]:
         """Errors feed on each other most just after a change, so steps start short. A stretch ends on one round."""
@@ -160,7 +141,7 @@ class _Urn:
             variance = variance * learning.decay ** (2 * stretch.rounds) + squares * miss * (1 - miss)
         tasks = learning.tasks * (learning.gold if learning.feedback == "none" else 1)
         moments = tasks * np.hstack([mean, variance, 0 * miss, kept(learning.decay, self.rounds)])
-        taught = _Histories.single(Records.from_moments(cases.counts, moments[:, None]))
+        taught = Histories.single(Records.from_moments(cases.counts, moments[:, None]))
         return min(self._contest(cases, taught, 0)[1].log_error[0] for cases in set(self.cases[-2:]))
 
     def follow(self, expected: float, may_rise: bool) -> tuple[LoopPrediction, float | None]:
@@ -169,7 +150,7 @@ class _Urn:
         If it `may_rise`, the error is taken to stay at least the probability of being surely wrong by now.
         """
         floor, errors, revised, levels = expected + LOG_NEGLIGIBLE, [], [], []
-        now, contest = self._contest(self.cases[0], _Histories.single(Records.empty(self.cases[0].counts)), floor)
+        now, contest = self._contest(self.cases[0], Histories.single(Records.empty(self.cases[0].counts)), floor)
         for step, following in zip(self.steps, [*self.steps[1:], self.steps[-1]], strict=True):
             errors.append(log_sum(now.logs + contest.log_error))
             _check_voters(_effective_voters(now, contest), errors[-1])
@@ -188,11 +169,11 @@ class _Urn:
             errors = np.where(self._revision_matters(np.array(errors), np.array(revised)), np.nan, errors).tolist()
         return self._prediction(errors, contest, now.logs), lower
 
-    def _contest(self, cases: Cases, now: _Histories, floor: float) -> tuple[_Histories, Contest]:
+    def _contest(self, cases: Cases, now: Histories, floor: float) -> tuple[Histories, Contest]:
         """The histories with their risks, and the next task in each. The weights may split them further."""
         found = Weighed.whole(now.records, np.ones_like(now.records.losses))
         if now.records.votes.any():
-            least = np.where(now.risks > SURELY_WRONG, 0, floor - now.logs - np.minimum(now.risks, 0) / 2)
+            least = np.where(now.risks > SURELY_WRONG, 0, -now.room_above(floor))
             found = self.weights(now.records, np.minimum(least, 0))
         cost = _cost(cases) * len(found.parents)
         self.spent += cost
@@ -201,44 +182,21 @@ class _Urn:
         contest = Contest(cases, found.records, found.weights) if now.records.votes.any() else by_head(cases)
         risks = contest.log_error - np.maximum(log_complement(contest.log_error), -LARGEST_RISK)
         logs = now.logs[found.parents] + found.log_shares
-        return _Histories(found.records, logs, risks, now.counts[found.parents]), contest
+        return Histories(found.records, logs, risks, now.counts[found.parents]), contest
 
-    def _after(self, step: _Step, now: _Histories, contest: Contest, floor: float) -> _Histories:
-        """Branches merge if they come by the same lessons from histories of about the same risk."""
-        decay, done = self.learning.decay, step.done + step.rounds
-        lessons = lessons_of(contest, self.learning, step.rounds)
-        branches = Branches.of(now.records.faded(decay**step.rounds), *lessons, step.rounds * self.learning.tasks)
-        logs = now.logs[:, None] + branches.logs
-        parent, branch = np.nonzero(logs > floor + LOG_NEGLIGIBLE)
-        # A negligible branch joins its likeliest sibling. Dropping them all would drain a history over the steps.
-        likeliest = branches.kinds[np.arange(len(logs)), logs.argmax(axis=1)]
-        kinds = np.where(logs > floor, branches.kinds, likeliest[:, None])
-        matters = now.logs + np.minimum(now.risks, 0) / 2 > floor  # even if the exponent of its error halves
-        bins = _bins(now.risks, matters, now.risks[np.argmax(now.logs + contest.log_error)])
-        if done <= self.rounds - self.stretches[-1].rounds or self.learning.feedback == "none":
-            # Today's risk does not tell what other voters, or further gold, will make of a record.
-            most = max(now.counts.max(), 1)
-            bins = bins * (COUNT_BINS + 1) + np.rint(np.sqrt(now.counts / most) * COUNT_BINS).astype(int)
-        # A mean of records has the mean of their risks, which is under that of their errors. Leaning towards the
-        # riskier ones mends that to second order, for the part of these records that lasts to the end.
-        lasting = decay ** (self.rounds - done) * kept(decay, done)[0] / kept(decay, self.rounds)[0]
-        logs, moments, member = merged(
-            bins[parent] * branches.logs.shape[1] + kinds[parent, branch],
-            logs[parent, branch],
-            branches.moments[:, parent, branch],
-            (lasting / 2 * np.minimum(now.risks, 0) * matters)[parent],
-        )
-        risks, seconds = now.risks[parent[member]], branches.seconds[parent[member], branch[member]]
-        counts = decay**step.rounds * now.counts[parent[member]] + seconds
-        was_usual = (seconds > 0) == (risks > 0)
-        return _Histories(Records.from_moments(now.records.counts, moments), logs, risks * was_usual, counts)
+    def _after(self, step: _Step, now: Histories, contest: Contest, floor: float) -> Histories:
+        learning, done, decay = self.learning, step.done + step.rounds, self.learning.decay**step.rounds
+        self.spent += COST_OF_A_COUNT * len(now.logs) * math.sqrt(step.rounds * learning.tasks)
+        lessons = lessons_of(contest, learning, step.rounds)
+        branches = Branches.of(now.records.faded(decay), *lessons, step.rounds * learning.tasks)
+        lasting = learning.decay ** (self.rounds - done) * kept(learning.decay, done)[0]
+        will_change = done <= self.rounds - self.stretches[-1].rounds or learning.feedback == "none"
+        return now.after(branches, floor, decay, lasting / kept(learning.decay, self.rounds)[0], will_change)
 
     def _revision_matters(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
         """For each step, from ln of the error under the weights with which it began and ended."""
-        rounds, part = (
-            np.array([step.rounds for step in self.steps]),
-            -math.expm1((1 - self.learning.tasks) / TASKS_TO_OVERTURN),
-        )
+        rounds = np.array([step.rounds for step in self.steps])
+        part = -math.expm1((1 - self.learning.tasks) / TASKS_TO_OVERTURN)
         changed = np.abs(np.exp(after) - np.exp(before)).cumsum() / rounds.cumsum()
         return (part * np.abs(after - before) / rounds > MOST_REVISION) | (part * changed > MOST_REVISED)
 
@@ -246,14 +204,13 @@ class _Urn:
         rounds = [step.done + 1 for step in self.steps]
         final = self._log_final(rounds, errors)
         if math.isnan(final):
-            raise Withheld("needs final rounds in which the rule learns little, or `iterations = 1`: it decides again")
+            raise Withheld("needs `iterations = 1` here, as deciding again within a round would change too much")
         final = min(final, 0)
         late = [step for step in self.steps if step.done + step.rounds >= self.final_rounds[0]]
-        by_heads = {step.cases: by_head(step.cases) for step in {step.cases: step for step in late}.values()}
-        plurality = self._log_final(rounds[-len(late) :], [by_heads[step.cases].log_error[0] for step in late])
+        plurality = self._log_final(rounds[-len(late) :], [by_head(step.cases).log_error[0] for step in late])
         lock_in = Answer("needs voters who stay the same through the final rounds")
-        if len(by_heads) == 1:
-            lock_in = _lock_in(last, logs, by_heads[last.cases], final)
+        if all(step.cases is last.cases for step in late):
+            lock_in = _lock_in(last, logs, final)
         amplification = _answer(final - plurality) if plurality > LOG_NONE else Answer("plurality never errs")
         return LoopPrediction(_answer(final), amplification, lock_in, rounds, errors)
 
@@ -273,8 +230,8 @@ def _cost(cases: Cases) -> float:
     return cases.votes.size * (MOST_LEVELS + 4 * cases.votes.shape[2])
 
 
-def _effective_voters(now: _Histories, contest: Contest) -> float:
-    """The mean over the errors of the histories that are not lost. It matters little who holds the weight in the rest."""
+def _effective_voters(now: Histories, contest: Contest) -> float:
+    """The mean over the errors of the histories that are not lost. In the rest it matters little who has the weight."""
     logs = now.logs + contest.log_error
     if (now.risks < LOST).any():
         logs = np.where(now.risks < LOST, logs, -np.inf)
@@ -284,27 +241,20 @@ def _effective_voters(now: _Histories, contest: Contest) -> float:
 def _check_voters(effective: float, log_error: float) -> None:
     if round(effective, 6) < (FEWEST_IF_COMMON if log_error >= math.log(COMMON) else FEWEST_VOTERS):
         raise Withheld(
-            f"needs the weight spread over {FEWEST_VOTERS} voters, or {FEWEST_IF_COMMON} while the error is {COMMON} or "
-            f"more, and it falls to {int(round(effective, 6))}"
+            f"needs {FEWEST_VOTERS} effective voters, or {FEWEST_IF_COMMON} while it errs {COMMON} or more, "
+            f"and comes to {int(round(effective, 6))}"
         )
 
 
-def _bins(risks: np.ndarray, matters: np.ndarray, typical: float) -> np.ndarray:
-    """Of equal width in standard deviations, and `BIN` wide in risk where the errors come from."""
-    scores = np.sign(risks) * np.sqrt(2 * np.abs(risks))
-    scores = np.where(matters, scores, scores[matters].min(initial=0) - 1)
-    width = max(BIN / max(math.sqrt(2 * abs(typical)), 2), np.ptp(scores) / MOST_BINS)
-    return np.rint((scores - scores.min()) / width).astype(int)
-
-
-def _lock_in(last: Contest, logs: np.ndarray, equal: Contest, log_final: float) -> Answer:
+def _lock_in(last: Contest, logs: np.ndarray, log_final: float) -> Answer:
     """As a run judges it. A history's paths differ, so there is no number where much lies near the line."""
-    errors, plurality = (np.exp(each.log_errors) @ last.cases.even_shares for each in (last, equal))
+    errors, plurality = (np.exp(each.log_errors) @ last.cases.even_shares for each in (last, by_head(last.cases)))
     is_worse = (last.margins.min(axis=1) < 0) | (errors > plurality + CLEARLY_MORE)
     lines = (errors >= ABOUT_HALF) & is_worse, errors >= ABOUT_HALF - NEARLY, (errors >= ABOUT_HALF + NEARLY) & is_worse
     locked, most, least = (np.logaddexp.reduce(logs[line]) for line in lines)
-    if locked < log_final + math.log(LEAST_LOCK_IN):
-        return Answer("too small a part of the error to be predicted")
-    if most > least + math.log(CLEAR_LOCK_IN):
+    small = log_final + math.log(LEAST_LOCK_IN)
+    if most > max(least + math.log(CLEAR_LOCK_IN), small):
         return Answer("many runs end too near the line between locked in and not")
+    if locked < small:
+        return Answer("too small a part of the error to be predicted")
     return _answer(min(locked, 0))

@@ -1,5 +1,6 @@
 """How wrong decisions feed on each other: the urn function, where it crosses the diagonal, and what tips a rule."""
 
+import math
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -30,12 +31,21 @@ class UrnFunction:
         shares, errors: its points, in order. Where the two are equal, a long run can rest.
         crossings: for each point: "stable" where runs return to it, "tipping" where they leave it, and else "".
         errors_to_tip: the fewest wrong decisions at the start after which a wrong answer leads.
+        first_error: that of equal weights, with which a run begins.
     """
 
     shares: list[float]
     errors: list[float]
     crossings: list[str]
     errors_to_tip: Answer
+    first_error: float = math.nan
+
+    def stable_states(self) -> list[tuple[float, bool]]:
+        """The error of each, and whether equal weights lead to it, as no tipping point lies between."""
+        points = list(zip(self.shares, self.crossings, strict=True))
+        passed = sum(kind == TIPPING and share < self.first_error for share, kind in points)
+        stable = [share for share, kind in points if kind == STABLE]
+        return [(error, place == passed) for place, error in enumerate(stable)]
 
 
 def urn_function(
@@ -54,7 +64,7 @@ def urn_function(
     logs = last.log_error
     points = [*zip(SHARES.tolist(), np.exp(logs).tolist(), [""] * len(logs), strict=True), *_crossings(logs)]
     shares, errors, crossings = map(list, zip(*sorted(points), strict=True))
-    return UrnFunction(shares, errors, crossings, errors_to_tip)
+    return UrnFunction(shares, errors, crossings, errors_to_tip, math.exp(loop.start.log_error[0]))
 
 
 def _crossings(logs: np.ndarray) -> list[tuple[float, float, str]]:

@@ -74,6 +74,16 @@ class LoopTheory:
         }
         return [{"quantity": name, **answer.row(), "rule": rule} for name, answer in answers.items()]
 
+    def state_rows(self, rule: str) -> list[Row]:
+        """The stable states by the urn function, for panels too large to be followed voter by voter."""
+        rows = []
+        for error, from_equal in self.urn(rule).stable_states():
+            origin = "equal weights" if from_equal else "other starts"
+            method = f"predicted: where the urn function meets the diagonal; reached from {origin}"
+            row = {"quantity": "stable_state", "rule": rule, "reached_from": origin, "from_equal": int(from_equal)}
+            rows.append(row | Answer.from_value(error, method).row())
+        return rows
+
     def best_weights_rows(self) -> list[Row]:
         """Where some rule has a prediction to set beside it."""
         is_wanted = any(self.of(rule).final_error.value is not None for rule in self.cell.rules)

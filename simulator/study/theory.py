@@ -121,6 +121,8 @@ class Prediction:
     def _rows_of(self, rule: str) -> list[Row]:
         if rule not in self._rule_rows:
             rows = rule_rows(self.cell, rule, self.final_parts, self._cache)
+            if rows and rows[0]["quantity"] == "stable_state" and rows[0]["method"].startswith("too costly"):
+                rows = self.loops.state_rows(rule) or rows
             self._rule_rows[rule] = [sensors.noted(row, self.cell) if self._limits else row for row in rows]
         return self._rule_rows[rule]
 

@@ -231,11 +231,13 @@ def _cost(cases: Cases) -> float:
 
 
 def _effective_voters(now: Histories, contest: Contest) -> float:
-    """The mean over the errors of the histories that are not lost. In the rest it matters little who has the weight."""
+    """Their mean over all the errors, or over those of the histories that are not lost, whichever is more.
+
+    Who holds the weight matters little in a history that is lost, and in one that adds little to the error.
+    """
     logs = now.logs + contest.log_error
-    if (now.risks < LOST).any():
-        logs = np.where(now.risks < LOST, logs, -np.inf)
-    return float(softmax(logs) @ contest.effective_voters)
+    in_doubt = np.where(now.risks < LOST, logs, -np.inf) if (now.risks < LOST).any() else logs
+    return float((softmax([logs, in_doubt], axis=1) @ contest.effective_voters).max())
 
 
 def _check_voters(effective: float, log_error: float) -> None:

@@ -161,7 +161,7 @@ def test_a_billion_voters_err_at_chernoffs_exponent_or_not_at_all():
     [
         (two_classes((8, 0.9)), SUM, {}, "effective voters"),
         (experts_crowd_and_liars(1), MAX, {}, "effective voters"),
-        (experts_crowd_and_liars(5), LOG_ODDS, {"rounds": 1, "tasks": 100, "revises": True}, "iterations = 1"),
+        (experts_crowd_and_liars(5, 4), LOG_ODDS, {"rounds": 1, "tasks": 100, "revises": True}, "iterations = 1"),
         (Crowd([even(0.8)], [50], participation=[0.5]), SUM, {}, "every voter"),
         (two_classes((50, 0.8)), SUM, {"rounds": 10**6, "decay": 0.5}, "too costly"),
         (Crowd([np.random.default_rng(0).dirichlet(np.ones(200), 200)], [500]), SUM, {}, "too costly"),

@@ -34,6 +34,9 @@ FEWEST_VOTERS, FEWEST_IF_COMMON, COMMON = 10, 5, 0.05
 # lessons move it, but a decision is the more likely to stand, the more its own votes count among those lessons.
 MOST_REVISION, MOST_REVISED = math.log(2), 0.01  # of a round's error; and the share of all the decisions so far
 TASKS_TO_OVERTURN = 10
+# The largest rate is drawn anew for each step, though a low one lasts. After the voters change, that understates a long
+# run of errors, so the final error must be at least this part of the highest since then.
+LEAST_OF_PEAK = 0.01
 LEAST_LOCK_IN, CLEAR_LOCK_IN = 0.25, 2  # as a part of the final error; and the factor by which near cases may change it
 LOG_NONE = LOG_IMPOSSIBLE / 100  # far under any error that can happen, even after a step away from an impossible one
 LOST = 2.0  # a risk: seven decisions in eight are wrong
@@ -102,6 +105,7 @@ class _Urn:
     def __init__(self, stretches: Sequence[Stretch], weights: Weights, learning: Learning) -> None:
         self.stretches, self.weights, self.learning = [each for each in stretches if each.rounds], weights, learning
         self.rounds, self.spent = sum(stretch.rounds for stretch in stretches), 0.0
+        self.heeds_largest = False
         if not self.rounds:
             raise ValueError("there must be at least one round")
         if len(stretches) > MOST_STEPS:
@@ -175,6 +179,7 @@ class _Urn:
         if now.records.votes.any():
             least = np.where(now.risks > SURELY_WRONG, 0, -now.room_above(floor))
             found = self.weights(now.records, np.minimum(least, 0))
+            self.heeds_largest |= len(found.parents) > len(now.logs)
         cost = _cost(cases) * len(found.parents)
         self.spent += cost
         if cost > LARGEST_CONTEST or self.spent > BUDGET:
@@ -206,6 +211,9 @@ class _Urn:
         if math.isnan(final):
             raise Withheld("needs `iterations = 1` here, as deciding again within a round would change too much")
         final = min(final, 0)
+        changed = [error for number, error in zip(rounds, errors, strict=True) if number > self.stretches[0].rounds]
+        if self.heeds_largest and final < np.nanmax([-math.inf, *changed]) + math.log(LEAST_OF_PEAK):
+            raise Withheld("cannot rule out a lock-in after the voters change, as the weights go by the worst voter")
         late = [step for step in self.steps if step.done + step.rounds >= self.final_rounds[0]]
         plurality = self._log_final(rounds[-len(late) :], [by_head(step.cases).log_error[0] for step in late])
         lock_in = Answer("needs voters who stay the same through the final rounds")

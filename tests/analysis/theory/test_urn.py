@@ -149,6 +149,14 @@ def test_a_history_that_is_lost_today_keeps_its_record_for_other_voters():
     assert found.final_error.value == pytest.approx(1 - exact_error(attack).overall.value, rel=0.1)
 
 
+def test_max_gets_no_number_where_it_seems_to_shrug_off_sleepers():
+    """Sampling finds a lock-in in such panels, in runs whose worst voter happens to be good."""
+    rest, attack = (two_classes((128, 0.88), (21, accuracy)) for accuracy in (0.965, 0.035))
+    stretches = [Stretch(10, [(1.0, rest)]), Stretch(20, [(1.0, attack)])]
+    assert "cannot rule out a lock-in" in predict_loop(stretches, MAX).final_error.method
+    assert predict_loop(stretches, SUM).final_error.value < 1e-10
+
+
 def test_a_billion_voters_err_at_chernoffs_exponent_or_not_at_all():
     found = predicted(two_classes((10**9, 0.6)), SUM, 1).final_error
     assert found.log == pytest.approx(10**9 * math.log(2 * math.sqrt(0.24)), rel=1e-6)

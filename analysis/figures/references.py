@@ -118,9 +118,8 @@ def draw_prediction(chart: Chart, ax: Axes, x: Any, errors: pd.Series, rule: Pen
     shade = to_hex(tuple(PREDICTION_SHADE * np.array(to_rgb(rule.colour))))
     pen = Pen(f"{rule.label}, predicted", shade, "", (0, (4, 2.5)), 1.3)
     if look := _draw_line(chart, ax, x, errors.where(errors >= floor), pen, joined):
-        label = "predicted" if chart.on_users_axes else pen.label  # there a long legend takes the plot's room
-        chart.key(label, Line2D([], [], **look), rank=0.5)
-        chart.footnote("Rules are simulated unless marked as predicted.")
+        chart.key("predicted", Line2D([], [], **look), rank=0.5)  # one key for all, as a long legend takes the room
+        chart.footnote("Dark dashes on a rule's line are its predicted error.")
 
 
 def draw_rules_bound(chart: Chart, ax: Axes, x: Any, bounds: np.ndarray, rule: Pen) -> None:

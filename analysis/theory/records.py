@@ -47,6 +47,8 @@ class Records:
         Args:
             moments: (3 rows + 2, histories): the rows' mean losses, their variances, `pinned`, `votes` and `squares`.
         """
+        # Merging can leave a trace of a task in an empty record, which "max" would take for a whole one.
+        moments = moments * (2 * moments[-2] ** 2 > moments[-1])
         (mean, variance, pinned), (votes, squares) = (
             np.maximum(moments[:-2], 0).reshape(3, len(counts), -1),
             moments[-2:],

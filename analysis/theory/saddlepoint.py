@@ -15,6 +15,7 @@ from .cases import Cases
 from .records import Records
 
 MOST_STEPS, LEVEL = 40, 0.01  # Newton's method ends once a step would move a log-probability by less
+NO_MARGIN = 1e-9  # what rounding leaves of a tie
 LARGEST_EXPONENT = 200.0
 MOST_HARMONICS, LEAST_LATTICE_FACTOR = 16, 0.05  # a series that is cut short can swing below 0
 FAINT = 4.0  # the damping of a harmonic, in its logarithm, from which it does not show
@@ -82,6 +83,7 @@ class Contest:
         self.effective_voters = (voters * self._typical.ravel()) ** 2 / fourth
         scores = np.where(cases.repeats > 0, self._total(self._untilted[1] * cases.votes[:, None]), -np.inf)
         self.margins = (scores[..., 0] - scores[..., 1:].max(axis=2)) / voters
+        self.margins[np.abs(self.margins) < NO_MARGIN] = 0
         self._order, case = np.argsort(-scores, axis=2, kind="stable"), np.arange(len(cases.shares))[:, None]
         self._votes, self._repeats = cases.votes[:, case, self._order], cases.repeats[case, self._order]
         self._leader, self._rivals = self._votes[..., :1], self._votes[..., 1:]

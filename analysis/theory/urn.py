@@ -21,6 +21,7 @@ from .cases import Cases
 from .histories import LOG_NEGLIGIBLE, SURELY_WRONG, Histories
 from .learning import Formula, Learning, Stretch, Withheld
 from .lessons import Branches, kept, lessons_of
+from .quantities import Parts, mixed_error
 from .records import MOST_LEVELS, Records, Weighed, Weights, as_weights
 from .saddlepoint import LOG_IMPOSSIBLE, Contest, by_head
 
@@ -39,10 +40,12 @@ TASKS_TO_OVERTURN = 10
 LEAST_OF_PEAK = 0.01
 LEAST_LOCK_IN, CLEAR_LOCK_IN = 0.25, 2  # as a part of the final error; and the factor by which near cases may change it
 LOG_NONE = LOG_IMPOSSIBLE / 100  # far under any error that can happen, even after a step away from an impossible one
+FEW_CLASSES, MISFIT, MISFIT_OF_EXPONENT = 10, 0.1, 0.005  # with more, ln of the first error may be off by one of these
 LOST = 2.0  # a risk: seven decisions in eight are wrong
 NEARLY = 0.2  # of the error at which a state counts as locked in
 
 PACE, MEMORY_PACE = 3, 8  # a step takes this part of the rounds since the voters changed, or of the rule's memory
+LEAP, LEAP_OF_EXPONENT = math.log(2), 0.1  # of ln of the error, over a step
 LOG_MARGIN = math.log(30)  # by which the final error may be under what was expected, before all is done again
 LARGEST_RISK = 30.0
 # Costs are counted from array sizes, so that no result depends on a clock.
@@ -84,13 +87,18 @@ def predict_loop(
 ) -> LoopPrediction:
     """Deterministic, and bounded in time and memory. Its cost does not grow with the voters, who must all vote."""
     try:
-        urn = _Urn(stretches, as_weights(formula), learning or Learning())
-        found, lower = urn.follow(urn.log_taught_error(), may_rise=len(stretches) == 1)
-        if lower is not None:
-            found, _ = urn.follow(lower, may_rise=False)
+        found = _Urn(stretches, as_weights(formula), learning or Learning(), PACE).predict()
+        if not isinstance(formula, Formula) and _leaps(found):  # a plug-in may change its ways at any round
+            found = _Urn(stretches, formula, learning or Learning(), math.inf).predict()
     except Withheld as reason:
         return LoopPrediction.withheld(str(reason))
     return found
+
+
+def _leaps(found: LoopPrediction) -> bool:
+    """Whether the error changes too much over a step of several rounds to tell when it does."""
+    change, size = np.abs(np.diff(found.log_errors)), np.abs(found.log_errors[1:])
+    return bool(((np.diff(found.rounds) > 1) & (change > np.maximum(LEAP, LEAP_OF_EXPONENT * size))).any())
 
 
 class _Step(NamedTuple):
@@ -102,7 +110,7 @@ class _Step(NamedTuple):
 
 
 class _Urn:
-    def __init__(self, stretches: Sequence[Stretch], weights: Weights, learning: Learning) -> None:
+    def __init__(self, stretches: Sequence[Stretch], weights: Weights, learning: Learning, pace: float) -> None:
         self.stretches, self.weights, self.learning = [each for each in stretches if each.rounds], weights, learning
         self.rounds, self.spent = sum(stretch.rounds for stretch in stretches), 0.0
         self.heeds_largest = False
@@ -116,20 +124,22 @@ class _Urn:
         if any(not np.array_equal(each.counts, self.cases[0].counts) for each in cases.values()):
             raise ValueError("all stretches must have the same counts")
         _check_voters(self.cases[0].counts.sum(), 0)
-        self.steps = list(self._steps())
+        self.steps = list(self._steps(pace))
         if sum(_cost(step.cases) * len(step.cases.shares) for step in self.steps) > BUDGET:  # a history for each case
             raise Withheld(TOO_COSTLY)
+        for each in {id(stretch.parts): stretch.parts for stretch in (stretches[0], stretches[-1])}.values():
+            _check_classes(each)
         first = self.rounds * 4 // 5 + 1
         self.final_rounds = np.linspace(first, self.rounds, min(self.rounds + 1 - first, MOST_FINAL_ROUNDS))
 
-    def _steps(self) -> Iterator[_Step]:
+    def _steps(self, pace: float) -> Iterator[_Step]:
         """Errors feed on each other most just after a change, so steps start short. A stretch ends on one round."""
         done, steps, decay = 0, 0, self.learning.decay
         longest = min(math.inf if decay == 1 else 1 / (1 - decay) / MEMORY_PACE, MOST_TASKS / self.learning.tasks)
         for stretch, cases in zip(self.stretches, self.cases, strict=True):
             start, end = done, done + stretch.rounds
             while done < end:
-                wanted = min(done / PACE, end - done) if stretch.blends else min((done - start) / PACE, end - done - 1)
+                wanted = min(done / pace, end - done) if stretch.blends else min((done - start) / pace, end - done - 1)
                 rounds, steps = max(1, int(min(wanted, longest))), steps + 1
                 if steps > MOST_STEPS or self.learning.tasks > MOST_TASKS:
                     raise Withheld("too costly: too many tasks, or too many rounds for so short a memory")
@@ -147,6 +157,10 @@ class _Urn:
         moments = tasks * np.hstack([mean, variance, 0 * miss, kept(learning.decay, self.rounds)])
         taught = Histories.single(Records.from_moments(cases.counts, moments[:, None]))
         return min(self._contest(cases, taught, 0)[1].log_error[0] for cases in set(self.cases[-2:]))
+
+    def predict(self) -> LoopPrediction:
+        found, lower = self.follow(self.log_taught_error(), may_rise=len(self.stretches) == 1)
+        return found if lower is None else self.follow(lower, may_rise=False)[0]
 
     def follow(self, expected: float, may_rise: bool) -> tuple[LoopPrediction, float | None]:
         """Drops what is negligible beside the `expected` error, and gives a lower one if that was too high.
@@ -246,6 +260,14 @@ def _effective_voters(now: Histories, contest: Contest) -> float:
     logs = now.logs + contest.log_error
     in_doubt = np.where(now.risks < LOST, logs, -np.inf) if (now.risks < LOST).any() else logs
     return float((softmax([logs, in_doubt], axis=1) @ contest.effective_voters).max())
+
+
+def _check_classes(parts: Parts) -> None:
+    """Among many classes each gets few votes, which are then far from normal. Plurality's exact error shows that."""
+    if parts[0][1].classes > FEW_CLASSES:
+        exact, found = mixed_error(parts).log, by_head(Cases.of(parts)).log_error[0]
+        if exact is None or abs(max(exact, LOG_NONE) - max(found, LOG_NONE)) > max(MISFIT, MISFIT_OF_EXPONENT * -found):
+            raise Withheld("needs more votes for each class, as it does not match plurality's exact error here")
 
 
 def _check_voters(effective: float, log_error: float) -> None:

@@ -100,6 +100,7 @@ def _wrong_answer_leads(loop: FeedbackLoop) -> np.ndarray | None:
     leads, counts = cell.population.leads(next(iter(cell.final_phases))), cell.population.layout.counts
     if not len(leads):
         return None
+    weights = np.where(weights.any(axis=0), weights, 1.0)  # as the tally counts them
     margins = leads @ np.add.reduceat(weights, counts.cumsum() - counts)
     return np.where(margins.min(axis=0) < -1e-9 * abs(weights).sum(axis=0), np.inf, -np.inf)
 

@@ -36,7 +36,7 @@ def test_each_round_has_its_prediction_and_a_bound_that_says_something(growing):
     assert bounds[MANY] < ax.get_ylim()[1]
     assert bounds[TOO_FEW] == 1 and not lines(figure.axes[TOO_FEW], "log-odds, bound")
     assert not lines(figure.axes[TOO_FEW], "log-odds, predicted")
-    assert {"log-odds, predicted", "rule's proved bound"} <= set(legend(figure))
+    assert {"predicted", "rule's proved bound"} <= set(legend(figure))
 
 
 def test_sweeps_have_the_prediction_where_it_holds(growing):
@@ -61,7 +61,7 @@ def test_the_urn_function_passes_through_its_points_and_its_arrows_leave_the_tip
     assert points(ax, "plurality")[1].tolist() == [predicted(growing, "exact").at[MANY, "value"]] * 2
     places = {words(text): text.get_position() for text in ax.texts}
     assert np.diff(places["errors die out"]) < 0 < np.diff(places["errors feed on themselves"])
-    assert f"log-odds: tips after {stored(growing, 'errors_to_tip')[MANY]:.0f} early error" in words(ax)
+    assert f"log-odds: a wrong answer leads after {stored(growing, 'errors_to_tip')[MANY]:.0f} early error" in words(ax)
 
 
 def test_only_a_run_with_an_urn_function_gets_its_figure(growing, disguised):
@@ -84,7 +84,7 @@ def test_the_table_has_the_prediction_beside_the_simulation_and_a_reason_once(gr
     assert float(many["Predicted exponent"].text) < float(many["Best exponent"].text)
     simulated = rows_of(growing.summary, "log-odds", TOO_FEW)["final_error"].item()
     assert float(few["Simulated error"].text) == pytest.approx(simulated, abs=1e-3)
-    assert str(few["Predicted error"]).startswith("withheld (needs the weight spread over")
+    assert str(few["Predicted error"]).startswith("withheld (needs 10 effective voters")
     assert (few["Errors to tip"].text, few["Proved bound"].text) == ("–", "vacuous")
     assert "best_exponent" not in [row[0] for row in texts(theory_table(growing))]
 

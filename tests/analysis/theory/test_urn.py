@@ -157,6 +157,11 @@ def test_max_gets_no_number_where_it_seems_to_shrug_off_sleepers():
     assert predict_loop(stretches, SUM).final_error.value < 1e-10
 
 
+def test_voters_at_chance_do_not_lock_in_by_rounding():
+    crowd = Crowd([even(1 / 3, 3)], [60])
+    assert predicted(crowd, SUM).lock_in.value is None
+
+
 def test_a_billion_voters_err_at_chernoffs_exponent_or_not_at_all():
     found = predicted(two_classes((10**9, 0.6)), SUM, 1).final_error
     assert found.log == pytest.approx(10**9 * math.log(2 * math.sqrt(0.24)), rel=1e-6)
@@ -170,6 +175,7 @@ def test_a_billion_voters_err_at_chernoffs_exponent_or_not_at_all():
         (two_classes((8, 0.9)), SUM, {}, "effective voters"),
         (experts_crowd_and_liars(1), MAX, {}, "effective voters"),
         (experts_crowd_and_liars(5, 4), LOG_ODDS, {"rounds": 1, "tasks": 100, "revises": True}, "iterations = 1"),
+        (Crowd([even(0.2, 100)], [40]), SUM, {}, "exact error"),
         (Crowd([even(0.8)], [50], participation=[0.5]), SUM, {}, "every voter"),
         (two_classes((50, 0.8)), SUM, {"rounds": 10**6, "decay": 0.5}, "too costly"),
         (Crowd([np.random.default_rng(0).dirichlet(np.ones(200), 200)], [500]), SUM, {}, "too costly"),

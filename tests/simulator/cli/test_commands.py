@@ -44,12 +44,13 @@ def test_the_finding_comes_before_the_figures_which_a_closed_pipe_does_not_stop(
 
 
 def test_check_gives_the_rows_of_the_theory_table_and_writes_nothing(cli, tmp_path):
-    rows = pd.DataFrame(json.loads(cli("check", "amplification", "--json").out))
+    rows = pd.DataFrame(json.loads(cli("check", "amplification", *SHORT, "--json").out))
     assert not list(tmp_path.iterdir())
     cli("amplification", *SHORT, "--no-report", "--out", "out")
     stored = Results("out").theory.reset_index(drop=True)
     pd.testing.assert_frame_equal(rows.fillna(dict.fromkeys(TEXT_COLUMNS, "")).astype(stored.dtypes), stored)
-    pd.testing.assert_frame_equal(simulator.check("amplification").astype(stored.dtypes), stored)
+    rounds = {"rounds": Results("out").scenario["rounds"]}
+    pd.testing.assert_frame_equal(simulator.check("amplification", overrides=rounds).astype(stored.dtypes), stored)
 
 
 def test_check_tells_the_size_and_the_regime(cli):

@@ -6,7 +6,7 @@ import pytest
 
 import simulator
 from analysis.columns import COLUMNS
-from analysis.migration import NOT_IN_FORMAT_1
+from analysis.migration import FIRST_FORMATS
 from analysis.results import Results
 from simulator import model
 from simulator.store import work
@@ -132,7 +132,7 @@ def test_overlapping_parts_count_each_replication_once(tmp_path):
     assert all(np.array_equal(loaded, vars(whole)[name]) for name, loaded in vars(store.load()).items())
 
 
-@pytest.mark.parametrize(("name", "lacking"), [("format-1", NOT_IN_FORMAT_1), ("format-2", ())])
+@pytest.mark.parametrize(("name", "lacking"), [("format-1", FIRST_FORMATS), ("format-2", ("urn",))])
 def test_a_folder_of_an_earlier_format_opens_whole_and_draws(tmp_path, name, lacking):
     stored = ROOT / "tests/fixtures" / name
     results = simulator.report(shutil.copytree(stored, tmp_path / "old"))

@@ -47,6 +47,7 @@ CASES = {
     "schedule": document(SUM, {"malicious": {"strength": {"rounds": [1, 80], "values": [0, 1]}}}, rounds=80),
     "gold": document(MAX | {"gold": 0.3}),
     "gold alone": document({"kind": "iwmv", "gold": 0.2, "feedback": "none"}),
+    "no gold yet": document(MAX | {"gold": 0.02, "feedback": "none"}, {"malicious": {"count": 25}}, rounds=40),
     "plurality's feedback": document(MAX | {"feedback": "plurality"}),
     "decay": document(MAX | {"decay": 0.85}),
     "cap": document(MAX | {"max_weight_ratio": 2}),
@@ -92,6 +93,27 @@ def test_a_plug_in_is_predicted_like_the_rule_that_it_copies(plug_ins, kind, bui
     own, usual = (loops(document(rule, {"noisy": {"count": 200}})) for rule in ({"kind": kind}, built_in))
     assert own.of("r").final_error.value == pytest.approx(usual.of("r").final_error.value, rel=0.05)
     assert own.bound("r").value is None
+
+
+def test_a_plug_in_that_changes_its_ways_late_is_followed_round_by_round():
+    @simulator.register_rule("warm")
+    class Warm(simulator.Reweighting):
+        def weigh(self, losses, counts):
+            return np.where(counts < 35, 1.0, 1 - 2 * self.rates(losses, counts))
+
+    voters = {"honest": {"count": 40, "accuracy": 0.8}, "malicious": {"count": 22, "accuracy": 0.8}}
+    found = loops(scenario(classes=2, rounds=40, voters=voters, rules={"warm": {}})).of("warm")
+    assert found.errors_in(35) == pytest.approx(found.errors_in(1), rel=0.02)
+    assert found.errors_in(36) < found.errors_in(1) / 100
+
+
+def test_runs_that_have_learnt_nothing_lock_in_where_plurality_is_wrong():
+    voters = {"honest": {"count": 35, "accuracy": 0.9}, "malicious": {"count": 40, "accuracy": 0.9}}
+    rules = {"r": {"kind": "log-odds", "feedback": "none", "gold": 0.05}}
+    only = only_cell(scenario(classes=2, rounds=40, replications=1000, voters=voters, rules=rules))
+    found = from_replications(only, simulate(only, range(1000)), 1).locked.at(-1)
+    assert abs(found.value - 0.95**40) < 4 * 0.011  # the runs without any gold, and four standard errors
+    assert Prediction(only).loops.of("r").lock_in.value == pytest.approx(0.95**40, rel=0.05)
 
 
 def test_a_plug_in_gets_no_number_where_stand_ins_would_misrepresent_it(plug_ins):

@@ -77,7 +77,7 @@ def test_every_table_is_led_by_the_swept_keys(run, tmp_path):
     results = run(
         sweep=sweep,
         record_replications=True,
-        voters={"honest": {"count": 2}, "malicious": {"count": 5}},
+        voters={"honest": {"count": 8}, "malicious": {"count": 20}},
         rules={"log-odds": {}},
     )
     for name, columns in COLUMNS.items():

@@ -110,7 +110,8 @@ def test_stable_states_are_withheld_with_the_reason(changes, cause):
 
 
 def test_one_stable_state_is_marked_as_reached_from_equal_weights():
-    rows = simulator.check(scenario(rules={"truth-discovery": {"normaliser": "max"}})).query("rule != ''")
+    rows = simulator.check(scenario(rules={"truth-discovery": {"normaliser": "max"}}))
+    rows = rows[rows["quantity"] == "stable_state"]
     assert len(rows) > 1 and rows["from_equal"].sum() == 1
     assert rows["from_equal"].tolist() == [int("equal weights" in origins) for origins in rows["reached_from"]]
 

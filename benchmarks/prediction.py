@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from loky import ProcessPoolExecutor
 
-from benchmarks.random_loops import RULES, any_population, cell_of, population, sampled
-from benchmarks.rare_errors import seconds
+from benchmarks.random_loops import RULES, any_population, population, sampled
+from benchmarks.rare_errors import cell_of, seconds
 from simulator.runner.local import ONE_THREAD
 from simulator.study.theory import Prediction
 

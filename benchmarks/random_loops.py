@@ -5,20 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-import simulator
 from analysis import statistics
 from analysis.theory import mixed_error
+from benchmarks.rare_errors import cell_of
 from simulator.model import simulate
 from simulator.rare.ensembles import sample
 from simulator.study.estimates import COMMON_ERROR, from_replications
+from tests.builders import FORMULA_RULES as RULES
 
-RULES = {
-    "sum": {"kind": "truth-discovery"},
-    "max": {"kind": "truth-discovery", "normaliser": "max"},
-    "log-odds": {"kind": "log-odds"},
-    "iwmv": {"kind": "iwmv"},
-    "catd": {"kind": "catd"},
-}
 FEATURES = ("plain", "prior", "plain", "spread", "plain", "gold", "plain", "decay", "plain", "tasks", "plain", "phases")
 PLURALITY_ERRORS = 1e-20, 0.02
 REPLICATIONS = 4000  # which stand in for the ensembles where errors are common
@@ -59,10 +53,6 @@ def any_population(seed):
         table |= controls[rng.integers(len(controls))] if rng.random() < 0.4 else {}
     error = mixed_error(cell_of(document).population.parts(frozenset())).value
     return document if error and error > PLURALITY_ERRORS[0] else any_population(seed + 10**6)
-
-
-def cell_of(source, overrides=None):
-    return next(simulator.load_scenario(source, overrides).cells())[1]
 
 
 def _drawn(rng, feature, voters, most_liars=0.35):

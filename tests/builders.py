@@ -18,6 +18,13 @@ MIXED = {
     "noisy": {"count": 4, "gamma": 0.1},
     "malicious": {"count": 2, "gamma": 0.9},
 }
+FORMULA_RULES = {
+    "sum": {"kind": "truth-discovery"},
+    "max": {"kind": "truth-discovery", "normaliser": "max"},
+    "log-odds": {"kind": "log-odds"},
+    "iwmv": {"kind": "iwmv"},
+    "catd": {"kind": "catd"},
+}
 
 
 def scenario(**changes):

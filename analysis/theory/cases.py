@@ -30,6 +30,11 @@ class Cases:
     shares: np.ndarray
     even_shares: np.ndarray
 
+    @property
+    def miss_rates(self) -> np.ndarray:
+        """(rows,) the probability that a vote is not for the truth."""
+        return (1 - self.votes[..., 0]) @ self.shares
+
     @classmethod
     def of(cls, parts: Parts) -> "Cases":
         return cls._of(tuple(map(tuple, parts)))

@@ -12,7 +12,7 @@ from .saddlepoint import Contest, by_head
 
 NEVER = -1e300  # a logarithm that stands for that of 0, and that can be subtracted
 RARE_KIND = 0.02  # of the wrong references: a rarer kind of them merges with the commonest
-MOST_COUNTS = 8  # of wrong references in a step that are told apart one by one, and as many in bins beyond
+MOST_COUNTS = 8  # of wrong references in a step that are told apart one by one, with twice as many bins beyond
 
 
 class Lessons(NamedTuple):

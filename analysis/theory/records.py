@@ -49,10 +49,8 @@ class Records:
         """
         # Merging can leave a trace of a task in an empty record, which "max" would take for a whole one.
         moments = moments * (2 * moments[-2] ** 2 > moments[-1])
-        (mean, variance, pinned), (votes, squares) = (
-            np.maximum(moments[:-2], 0).reshape(3, len(counts), -1),
-            moments[-2:],
-        )
+        mean, variance, pinned = np.maximum(moments[:-2], 0).reshape(3, len(counts), -1)
+        votes, squares = moments[-2:]
         mean = np.minimum(mean, votes)
         trials = np.maximum(np.rint(votes**2 / (squares + NEVER)), 1)
         miss = np.clip(mean / (votes + NEVER), 1e-14, 1 - 1e-14)

@@ -40,6 +40,10 @@ class UrnFunction:
     errors_to_tip: Answer
     first_error: float = math.nan
 
+    @classmethod
+    def withheld(cls, reason: str) -> "UrnFunction":
+        return cls([], [], [], Answer(reason))
+
     def stable_states(self) -> list[tuple[float, bool]]:
         """The error of each, and whether equal weights lead to it, as no tipping point lies between."""
         points = list(zip(self.shares, self.crossings, strict=True))
@@ -54,13 +58,13 @@ def urn_function(
     """After so many rounds with these voters. It holds where `predict_loop` does."""
     learning = learning or Learning()
     if learning.feedback != "own" or learning.gold == 1:
-        return UrnFunction([], [], [], Answer("never: the rule does not learn from its own decisions"))
+        return UrnFunction.withheld("never: the rule does not learn from its own decisions")
     try:
         loop = _Loop(Cases.of(parts), as_weights(formula), learning)
         last = loop.with_shares(rounds)
         errors_to_tip = loop.errors_to_tip(rounds, can_tip=last.margins[-1].min() < 0)
     except Withheld as reason:
-        return UrnFunction([], [], [], Answer(str(reason)))
+        return UrnFunction.withheld(str(reason))
     logs = last.log_error
     points = [*zip(SHARES.tolist(), np.exp(logs).tolist(), [""] * len(logs), strict=True), *_crossings(logs)]
     shares, errors, crossings = map(list, zip(*sorted(points), strict=True))
@@ -91,7 +95,7 @@ class _Loop:
         """One history for each of `SHARES`, with its errors spread evenly over the run."""
         contest, gold, rows = self.start, self.learning.gold, len(self.cases.counts)
         sizes = self.learning.tasks * np.array(kept(self.learning.decay, rounds))
-        checked, sums = (1 - self.cases.votes[..., 0]) @ self.cases.shares, np.zeros((2, rows, len(SHARES)))
+        checked, sums = self.cases.miss_rates, np.zeros((2, rows, len(SHARES)))
         for before, part in pairwise(GROWTH):
             right, wrong = contest.misses()
             for share, miss in (

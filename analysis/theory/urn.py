@@ -26,6 +26,7 @@ from .records import MOST_LEVELS, Records, Weighed, Weights, as_weights
 from .saddlepoint import LOG_IMPOSSIBLE, Contest, by_head
 
 METHOD = "predicted: the loop as an urn"
+CHANGING_VOTERS = "needs voters who stay the same through the final rounds"
 TOO_COSTLY = "too costly: too many unlike voters and classes for so many rounds"
 
 # Where it holds, as benchmarks/prediction.py measures. Among few effective voters, single ones come to dictate, which
@@ -86,10 +87,11 @@ def predict_loop(
     stretches: Sequence[Stretch], formula: Formula | Weights, learning: Learning | None = None
 ) -> LoopPrediction:
     """Deterministic, and bounded in time and memory. Its cost does not grow with the voters, who must all vote."""
+    weights, learning = as_weights(formula), learning or Learning()
     try:
-        found = _Urn(stretches, as_weights(formula), learning or Learning(), PACE).predict()
+        found = _Urn(stretches, weights, learning, PACE).predict()
         if not isinstance(formula, Formula) and _leaps(found):  # a plug-in may change its ways at any round
-            found = _Urn(stretches, formula, learning or Learning(), math.inf).predict()
+            found = _Urn(stretches, weights, learning, math.inf).predict()
     except Withheld as reason:
         return LoopPrediction.withheld(str(reason))
     return found
@@ -150,7 +152,7 @@ class _Urn:
         """Roughly the least of the run, were the rule told every truth: a first guess at what is negligible."""
         learning, mean, variance = self.learning, 0.0, 0.0
         for stretch, cases in zip(self.stretches, self.cases, strict=True):
-            miss, (votes, squares) = (1 - cases.votes[..., 0]) @ cases.shares, kept(learning.decay, stretch.rounds)
+            miss, (votes, squares) = cases.miss_rates, kept(learning.decay, stretch.rounds)
             mean = mean * learning.decay**stretch.rounds + votes * miss
             variance = variance * learning.decay ** (2 * stretch.rounds) + squares * miss * (1 - miss)
         tasks = learning.tasks * (learning.gold if learning.feedback == "none" else 1)
@@ -230,7 +232,7 @@ class _Urn:
             raise Withheld("cannot rule out a lock-in after the voters change, as the weights go by the worst voter")
         late = [step for step in self.steps if step.done + step.rounds >= self.final_rounds[0]]
         plurality = self._log_final(rounds[-len(late) :], [by_head(step.cases).log_error[0] for step in late])
-        lock_in = Answer("needs voters who stay the same through the final rounds")
+        lock_in = Answer(CHANGING_VOTERS)
         if all(step.cases is last.cases for step in late):
             lock_in = _lock_in(last, logs, final)
         amplification = _answer(final - plurality) if plurality > LOG_NONE else Answer("plurality never errs")

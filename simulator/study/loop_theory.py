@@ -14,7 +14,7 @@ from analysis.theory.cases import Cases
 from analysis.theory.learning import Withheld
 from analysis.theory.quantities import NEEDS_ALL_VOTES
 from analysis.theory.saddlepoint import by_head
-from analysis.theory.urn import LOG_NONE, MOST_STEPS
+from analysis.theory.urn import CHANGING_VOTERS, LOG_NONE, MOST_STEPS
 from simulator.registry import PluginFaults
 from simulator.scenario import Cell
 from simulator.scenario.assumptions import PREDICTION
@@ -48,9 +48,9 @@ class LoopTheory:
     def urn(self, rule: str) -> UrnFunction:
         """Of the voters of the final rounds."""
         if (final := self.of(rule).final_error).value is None:
-            return UrnFunction([], [], [], final)
+            return UrnFunction.withheld(final.method)
         if len(self.cell.final_phases) > 1:
-            return UrnFunction([], [], [], Answer("needs voters who stay the same through the final rounds"))
+            return UrnFunction.withheld(CHANGING_VOTERS)
         return UrnFunction(**self._worked_out("urn", rule, self._urn_function))
 
     def bound(self, rule: str) -> Answer:
@@ -97,7 +97,7 @@ class LoopTheory:
             return Answer("infinite: the rule or plurality never errs")
         equal, best = self._exponents
         gain, words = -amplification.log / self.cell.voters, f"predicted: plurality's is {equal:.3g}"
-        if gain > -equal and best.value is not None and equal * (1 + LEAST_GAIN) < best.value < math.inf:
+        if gain > -equal and best.value is not None and equal * (1 + LEAST_GAIN) < best.value:
             words += f", so this is {gain / (best.value - equal):z.0%} of the gain of the best fixed weights"
         return Answer.from_value(max(equal + gain, 0), words)
 

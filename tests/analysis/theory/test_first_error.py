@@ -12,14 +12,8 @@ from analysis.theory import Crowd, first_error
 from analysis.theory.first_error import first_error_bound
 from analysis.theory.learning import Formula, Learning, Stretch
 from tests import builders
+from tests.builders import FORMULA_RULES as RULES
 
-RULES = {
-    "sum": {"kind": "truth-discovery"},
-    "max": {"kind": "truth-discovery", "normaliser": "max"},
-    "log-odds": {"kind": "log-odds"},
-    "iwmv": {"kind": "iwmv"},
-    "catd": {"kind": "catd"},
-}
 FEATURES = ("prior", "hard", "spread", "phases", "gold", "decay", "tasks", "plurality", "ratio", "certain")
 TILTS = np.geomspace(1e-3, 30, 2000)
 

@@ -5,6 +5,7 @@ TEXT_COLUMNS = (
     *("crossing", "sees", "attack", "file"),
 )
 REPLICATIONS, EXACT, RARE = "replications", "exact", "rare-event sampling"  # the methods of an error
+NOMINAL, ORDINAL, INTERVAL = SCALES = "nominal", "ordinal", "interval"  # of real votes: classes, grades or numbers
 PREDICTED_DECADES = 30  # a prediction's logarithm is good to about 1%, so further from 1 it has only a power of ten
 WIDENED = ", widened to the predicted "  # in the summary's method, before what disagreed: "error" or "lock-in"
 

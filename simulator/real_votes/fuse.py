@@ -1,6 +1,7 @@
 """The Python call behind `fuse`. It loads the rules and the figures only once the input has proved valid."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,7 @@ def fuse(
     *,
     gold: GoldSource = None,
     gold_sample: str | None = None,
+    scale: str | None = None,
     rules: Iterable[str] | None = None,
     overrides: Mapping[str, Any] | None = None,
     layout: Layout | None = None,
@@ -29,6 +31,8 @@ def fuse(
         gold: The true labels of some tasks, in the same forms or as a Series. The recommended labels learn from it.
         gold_sample: How the gold tasks were picked: "random", or "chosen" for any other way. Without it, the call
             stops with that question where the answer matters.
+        scale: What the labels are: "nominal" classes, "ordinal" grades, or numbers on an "interval" scale. Without it,
+            they are classes, unless they are numbers that can hardly be.
         rules: The kinds to run beside plurality and the recommended answer; by default all but those on request.
         overrides: Their settings, such as {"rules.dawid-skene.smoothing": 0}.
         layout: Which column holds what, where the header does not say.
@@ -39,7 +43,8 @@ def fuse(
         The results, whose attributes `labels`, `voters`, `review` and, with gold, `summary` and so on are DataFrames.
     """
     settings, gold_sample = choose_rules(rules, overrides), checked_gold_sample(gold_sample)
-    table = read_votes(votes, gold, layout or Layout())
+    layout = layout or Layout()
+    table = read_votes(votes, gold, replace(layout, scale=scale or layout.scale))
     from analysis.fusion.tables import Fusion
     from simulator.real_votes.tabulating import fuse_table
     from simulator.store.folder import ResultsFolder

@@ -1,9 +1,10 @@
 """A table of real votes, with its text replaced by positions."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from analysis.columns import NOMINAL
 from simulator.votes import NONE
 
 
@@ -12,7 +13,8 @@ class VoteTable:
     """Names are sorted, and votes by task, voter and label, so that the order of a file's rows leaves no trace.
 
     Attributes:
-        classes: Those that got a vote, and after them any that only the gold has.
+        classes: Those that got a vote, and after them any that only the gold has. Grades that got a vote are in their
+            order. Numbers on the interval scale have no names, and only `values`.
         task, voter, label: int32, an entry for each vote: its position in `tasks`, `voters` and `classes`.
         gold: int32, an entry for each task: its true class, or -1 if unknown. None without gold.
         notes: Sentences on what reading dropped, merged or kept, for the terminal and the report.
@@ -22,6 +24,7 @@ class VoteTable:
         gold_is_called_label: As in our own labels.csv, which is no truth.
         anonymous: The table had only counts by class. `voters` then just number each task's votes and are nobody, so
             no rule may weigh them, and nothing may be said of them.
+        values: On the ordinal and interval scales, the number of each class. They rise among those that got a vote.
     """
 
     tasks: list[str]
@@ -36,6 +39,8 @@ class VoteTable:
     gold_why: np.ndarray | None = None
     gold_is_called_label: bool = False
     anonymous: bool = False
+    scale: str = NOMINAL
+    values: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @property
     def has_gold(self) -> np.ndarray:
@@ -44,7 +49,8 @@ class VoteTable:
 
     def without_gold(self) -> "VoteTable":
         """The table as it reads with no gold at all, so also without the classes that only the gold has."""
-        return replace(self, classes=self.classes[: self.label.max() + 1], gold=None, gold_why=None)
+        voted = slice(self.label.max() + 1)
+        return replace(self, classes=self.classes[voted], values=self.values[voted], gold=None, gold_why=None)
 
     def with_votes(self, kept: np.ndarray) -> "VoteTable":
         """The table as it would read with only those votes, so without the names that they do not use."""
@@ -62,6 +68,7 @@ class VoteTable:
             tasks=[self.tasks[place] for place in tasks],
             voters=[self.voters[place] for place in voters],
             classes=[self.classes[place] for place in classes],
+            values=self.values[classes] if self.values.size else self.values,
             task=task.astype(np.int32),
             voter=voter.astype(np.int32),
             label=label.astype(np.int32),

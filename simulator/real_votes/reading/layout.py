@@ -54,6 +54,8 @@ class Layout:
         exact_labels: Take each spelling for a class of its own, even one that differs only by case or is only gold.
         voter_rows: A row for each voter and a column for each task. Several in `task` are then those columns.
         count: The columns, one for each class, that hold how many votes it got.
+        grades: Grades that are words, from the lowest to the highest.
+        scale: What `fuse` takes as `scale`.
     """
 
     task: str | Sequence[str] | None = None
@@ -66,6 +68,8 @@ class Layout:
     exact_labels: bool = False
     voter_rows: bool = False
     count: Sequence[str] = ()
+    grades: Sequence[str] = ()
+    scale: str | None = None
 
     def __post_init__(self) -> None:
         shapes = {"--wide": self.wide, "--voter-rows": self.voter_rows, "--count-column": self.count}

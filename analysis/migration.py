@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.columns import COLUMNS, REPLICATIONS, TEXT_COLUMNS
+from analysis.columns import COLUMNS, NOMINAL, REPLICATIONS, TEXT_COLUMNS
 
 Run = dict[str, Any]  # the contents of run.json
 
@@ -178,6 +178,7 @@ def _kind_is_swept(swept: Collection[str], rule: str) -> bool:
 
 def upgrade_fused_run(run: Run) -> Run:
     """With those of today's keys that it lacks."""
+    run = {"scale": NOMINAL} | run
     if run["format"] > 2:
         return run
     counts = dict.fromkeys(("assumed_tasks", "chosen_tasks", "skipped_tasks", "tasks_after_skips"), 0)

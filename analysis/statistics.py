@@ -64,7 +64,7 @@ def clustered_rate(moments: ArrayLike, replications: int) -> Interval:
         rate = errors / tasks
         clusters = tasks**2 / task_squares
         scatter = np.maximum(error_squares - 2 * rate * products + rate**2 * task_squares, 0)
-        variance = scatter / tasks**2 * clusters / (clusters - 1) * _student_factor(clusters) ** 2
+        variance = scatter / tasks**2 * clusters / (clusters - 1) * student_factor(clusters) ** 2
         trials = np.fmax(clusters, np.minimum(rate * (1 - rate) / variance, tasks))
         trials = np.where((errors == 0) | (errors == tasks) | (replications == 1), clusters, trials)
         return binomial(rate * trials, trials)._replace(value=rate)
@@ -100,7 +100,7 @@ def mean_rate(estimates: np.ndarray) -> Interval:
     """
     count, value = estimates.shape[-1], estimates.mean(axis=-1)
     with np.errstate(divide="ignore", invalid="ignore"):
-        scatter = (estimates / value[..., None]).var(axis=-1, ddof=1) * _student_factor(np.array(count)) ** 2
+        scatter = (estimates / value[..., None]).var(axis=-1, ddof=1) * student_factor(np.array(count)) ** 2
         events = count / np.maximum(scatter, LEAST_SCATTER)
     low, high = (value * gammaincinv(events + extra, tail) / events for extra, tail in ((0, TAIL), (1, 1 - TAIL)))
     return Interval(np.minimum(value, 1), np.where(value == 0, 0, np.minimum(low, 1)), np.minimum(high, 1))
@@ -144,7 +144,7 @@ def _beta_quantile(a: np.ndarray, b: np.ndarray, level: float) -> np.ndarray:
     return np.where(is_lopsided, np.where(a < b, -np.expm1(exponent), np.exp(exponent)), betaincinv(a, b, level))
 
 
-def _student_factor(clusters: np.ndarray) -> np.ndarray:
+def student_factor(clusters: np.ndarray) -> np.ndarray:
     """How much wider Student's interval is than the normal one, as the variance is itself estimated."""
     return stdtrit(clusters - 1, 1 - TAIL) / ndtri(1 - TAIL)
 

@@ -286,6 +286,10 @@ class Votes:
             self._derived[build] = build(self)
         return self._derived[build]
 
+    def for_rule(self, settings: Any) -> Self:
+        """The votes as a rule with those settings weighs them."""
+        return self
+
     def weighted_vote(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The winners, the ties as in `Decisions`, and each voter's loss against them."""
         cast = self.first, self.voter, self.label

@@ -1,43 +1,57 @@
 """Figures of a fused table. Each function takes a `Fusion` and returns a matplotlib `Figure`."""
 
+from collections.abc import Iterable
+
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from analysis.columns import INTERVAL, NOMINAL, ORDINAL
 from analysis.figures.chart import Chart
 from analysis.figures.matrices import CLOSEST_ONLY, MARGIN, closest_classes, draw_matrix
 from analysis.figures.scales import whole_ticks
 from analysis.figures.style import FAINT, FIXED_COLOURS, INK, MUTED, house_style
-from analysis.fusion.tables import Fusion
+from analysis.fusion.tables import RECOMMENDED, Fusion
 from analysis.fusion.verdicts import BAD, worst_first
 from analysis.results import BASELINE
-from analysis.wording import counted, rule_name
+from analysis.statistics import Interval
+from analysis.wording import counted, listed, rule_name
 
 BAD_COLOUR = "#882255"
 MOST_VOTERS, MOST_IN_A_NARROW_MATRIX = 25, 10
+ERRORS = {NOMINAL: "Share of gold tasks wrong", ORDINAL: "Grades off, on average", INTERVAL: "Mean absolute error"}
+OFF_THE_SCALE = 10  # times the error of the recommended answer or the better baseline
+MOST_POINTS = 300
 
 
 @house_style()
 def rule_errors(fusion: Fusion) -> Figure:
-    """Each rule's error on the gold tasks, and its paired difference from plurality's."""
-    rows = fusion.summary
-    chart = Chart(2)
+    """Each rule's error on the gold tasks, and its paired difference from the baseline's."""
+    rows, baseline = fusion.summary, fusion.baseline
+    error, difference, meaning = f"{fusion.measure}_error", f"{fusion.measure}_difference", ERRORS[fusion.scale]
+    if fusion.scale == INTERVAL:
+        error, difference = "error", f"{baseline}_difference"
+        rows = rows[rows["error"] <= OFF_THE_SCALE * max(rows["error"].iloc[-1], rows["error"].head(2).min())]
+    chart, name = Chart(2), baseline if baseline == BASELINE else f"the {baseline}"
     left, right = chart.axes
-    chart.titles = {left: "Error", right: "Against plurality"}
+    chart.titles = {left: "Error", right: f"Against {name}"}
     chart.height = 0.4 + 0.26 * len(rows)
-    for place, row in rows.iterrows():
+    for place, row in enumerate(rows.to_dict("records")):
         colour = FIXED_COLOURS.get(row["rule"], INK)
-        _draw_interval(left, place, row.filter(like="expected_error"), colour)
-        if row["rule"] != BASELINE:
-            _draw_interval(right, place, row.filter(like="expected_difference"), colour)
+        _draw_interval(left, place, Interval.of(row, error), colour)
+        if row["rule"] != baseline:
+            _draw_interval(right, place, Interval.of(row, difference), colour)
     right.axvline(0, color=FIXED_COLOURS[BASELINE], linewidth=1, zorder=1)
     _name_rows(left, rows["rule"].map(rule_name).tolist())
     _name_rows(right, [""] * len(rows))
-    left.set(xlabel="Share of gold tasks wrong", xlim=(0, None))
-    right.set_xlabel("Error less plurality's (below 0 is better)")
+    left.set(xlabel=meaning, xlim=(0, None))
+    right.set_xlabel(f"Error less {name}'s (below 0 is better)")
+    if hidden := fusion.summary["rule"].drop(rows.index).map(rule_name).tolist():
+        chart.footnote(f"Far off the scale: {listed(hidden)}.")
     chart.footnote(f"On {counted(rows['tasks'].iloc[0], 'gold task')}, with 95% intervals.")
-    if rows["ties"].any():
+    if fusion.scale == NOMINAL and rows["ties"].any():
         chart.footnote("Ties count at their expected value.")
     return chart.finish()
 
@@ -153,6 +167,49 @@ def confidence_against_gold(fusion: Fusion) -> Figure:
     return chart.finish()
 
 
+@house_style()
+def voter_biases(fusion: Fusion) -> Figure:
+    """The bias of the busiest voters whose votes are numbers, and their spread around it."""
+    rows = fusion.voters.dropna(subset="spread").nlargest(MOST_VOTERS, "votes").sort_values("bias")
+    chart, ax = _single(
+        "Voters" if len(rows) == len(fusion.voters) else f"{len(rows)} of {len(fusion.voters):,} voters"
+    )
+    chart.height = 0.4 + 0.19 * len(rows)
+    for place, (bias, spread) in enumerate(zip(rows["bias"], rows["spread"], strict=True)):
+        _draw_interval(ax, place, (bias, bias - spread, bias + spread), MUTED)
+    ax.axvline(0, color=INK, linewidth=1, zorder=1)
+    _name_rows(ax, rows["voter"].map(fusion.voter_labels).tolist())
+    ax.set_xlabel("Vote less label")
+    _tame_scale(ax, "x", abs(rows["bias"]) + rows["spread"])
+    chart.footnote("Points are biases, and lines reach one spread to each side.")
+    return chart.finish()
+
+
+@house_style()
+def scores_against_gold(fusion: Fusion) -> Figure:
+    """The truth of the gold tasks against their recommended score, and against the better baseline."""
+    rows = fusion.labels[fusion.labels["source"] == "gold"]
+    shown = rows.iloc[:: -(-len(rows) // MOST_POINTS)]
+    chart, ax = _single("Scores against gold")
+    for rule, colour, marker in ((fusion.baseline, FAINT, "x"), (RECOMMENDED, INK, ".")):
+        chart.key(rule, ax.plot(shown[rule], shown["label"], marker, color=colour, markersize=5)[0])
+    ends = np.linspace(shown["label"].min(), shown["label"].max(), 1000)
+    chart.key("no error", ax.plot(ends, ends, "--", color=MUTED, linewidth=1, zorder=1)[0])
+    ax.set(xlabel="Score", ylabel="Gold")
+    for axis in "xy":
+        _tame_scale(ax, axis, abs(shown[["label", fusion.baseline, RECOMMENDED]]).max(axis=1))
+    some = f"{len(shown):,} of " if len(shown) < len(rows) else ""
+    chart.footnote(f"{some}{counted(len(rows), 'gold task')}. No score has seen its own gold.")
+    return chart.finish()
+
+
+def _tame_scale(ax: Axes, axis: str, sizes: pd.Series) -> None:
+    """Logarithmic away from 0, where a few sizes would leave no room for the rest."""
+    if sizes.max() > 2 * OFF_THE_SCALE * (usual := sizes.quantile(0.25)) > 0:
+        getattr(ax, f"set_{axis}scale")("symlog", linthresh=10 ** np.ceil(np.log10(usual)))
+        getattr(ax, f"{axis}axis").get_major_locator().set_params(numticks=7)
+
+
 def _single(title: str, width: float | None = None, has_colour_bar: bool = False) -> tuple[Chart, Axes]:
     """A chart of one subplot."""
     chart = Chart(width=width, has_colour_bar=has_colour_bar)
@@ -171,7 +228,7 @@ def _heat_map(
 
 
 def _draw_interval(
-    ax: Axes, row: int, estimate: pd.Series, colour: str, marker: str = "o", filled: bool = True
+    ax: Axes, row: int, estimate: Iterable[float], colour: str, marker: str = "o", filled: bool = True
 ) -> None:
     value, low, high = estimate
     ax.hlines(row, low, high, color=colour, linewidth=1.4)

@@ -1,8 +1,11 @@
 """What a fused table shows, in plain words, the same in the terminal and the report."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from analysis import entries
+from analysis.columns import INTERVAL, ORDINAL
+from analysis.fusion import numeric_findings
+from analysis.fusion.remarks import HOW_TO_REVIEW, agreement, sentences, use_of_gold
 from analysis.fusion.scores import NEGLIGIBLE_DIFFERENCE
 from analysis.fusion.tables import RECOMMENDED, Fusion
 from analysis.fusion.verdicts import CONTRARY, GUESSING, SURE_OF_A_CAMP, UNCLEAR, WEAK, worst_first
@@ -21,49 +24,43 @@ OUTCOMES = {
 }
 OVERCONFIDENT_BY = 0.02  # the mean confidence must pass the upper limit of the accuracy by more than this
 ANONYMOUS = (
-    "Counts do not say who voted, so there are no voters to weigh: the labels are plurality's, unless random gold "
-    "corrects them."
+    "Counts do not say who voted, so there are no voters to weigh: the labels go by the counts alone, unless random "
+    "gold corrects them."
 )
-HOW_TO_REVIEW = "fill in the truth column of review.csv from the top, and give that file as --gold"
 
 
 def findings(fusion: Fusion) -> list[str]:
     """The first is one sentence, the answer to whether weighting helps, or why there is none."""
+    if fusion.scale == INTERVAL:
+        return numeric_findings.findings(fusion)
     if fusion.is_anonymous:
         scores = [_headline, _shares, _margins, _overconfidence] if fusion.is_scored else []
-        return [ANONYMOUS, *_sentences(fusion, *scores, _use_of_gold)]
+        return [ANONYMOUS, *sentences(fusion, *scores, agreement, use_of_gold)]
     if (fusion.run["camp_probability"] or 1) < SURE_OF_A_CAMP:
-        return _sentences(fusion, _camps, _copies, _use_of_gold, _gold_for_camps)
+        return sentences(fusion, _camps, _copies, agreement, use_of_gold, _gold_for_camps)
     if warning := old_texts(fusion.run).get("unfair sample"):
         return [warning, _changed_labels(fusion)]
     steps = [_changed_labels, _bad_voters]
     if fusion.is_scored:
         steps = [_source_of_gain, _camps, _other_rules, _best_voter, _shares]
         steps += [_bad_voters, _smaller_panel, _effective_voters, _margins, _overconfidence]
-    return _sentences(fusion, _headline, *steps, _copies, _use_of_gold, _next_step)
-
-
-def _sentences(fusion: Fusion, *steps: Callable[[Fusion], str]) -> list[str]:
-    return list(filter(None, (step(fusion) for step in steps)))
-
-
-def extent(fusion: Fusion) -> str:
-    run = fusion.run
-    gold = f"{counted(run['gold_tasks'], 'task')} with gold" if run["gold_tasks"] else "no gold"
-    chosen = run["gold_tasks"] - run["sample_tasks"]
-    if chosen:
-        gold += f", of which {chosen:,} {'was' if chosen == 1 else 'were'} chosen and left out of the scores"
-    votes = counted(run["votes"], "vote") + ("" if fusion.is_anonymous else f" by {counted(run['voters'], 'voter')}")
-    return f"{votes} on {counted(run['tasks'], 'task')}, in {counted(run['classes'], 'class')}; {gold}."
+    return sentences(fusion, _headline, *steps, _copies, agreement, use_of_gold, _next_step)
 
 
 def rules_table(fusion: Fusion) -> Table:
+    if fusion.scale == INTERVAL:
+        return numeric_findings.rules_table(fusion)
     rows = []
     if not fusion.is_scored:
         for rule, run in fusion.run["rules"].items():
             unlike = [(fusion.labels[rule] != fusion.labels[other]).sum() for other in (BASELINE, RECOMMENDED)]
             rows.append([rule, *(f"{count:,}" for count in (*unlike, run["ties"]))])
         return Table(["rule", "tasks unlike plurality", "unlike the recommended", "ties"], rows)
+    if fusion.scale == ORDINAL:
+        for row in fusion.summary.to_dict("records"):
+            less = entries.signed(row, "grade_difference")
+            rows.append([row["rule"], entries.plain(row, "grade_error"), less, number(row["expected_error"])])
+        return Table(["rule", "grades off (95%)", "less plurality's (95%)", "share wrong"], rows)
     has_ties = fusion.summary["ties"].any()
     for row in fusion.summary.to_dict("records"):
         counts = [f"{row['ties']:,}", number(row["error"])] if has_ties else [f"{row['fixed']:,}", f"{row['broken']:,}"]
@@ -88,7 +85,13 @@ def _headline(fusion: Fusion) -> str:
     method = "Learning from the gold" if fusion.is_anonymous or _gains_by_gold(fusion) else "Weighting"
     if own["fixed"] + own["broken"] + own["ties"] + base["ties"] == 0:
         return f"{method} makes no difference on {tasks}: it and plurality are both wrong on {percent(own['error'])}."
-    outcome = f"{method} {OUTCOMES[verdict(own, 'expected_difference')]} here"
+    outcome = f"{method} {OUTCOMES[verdict(own, f'{fusion.measure}_difference')]} here"
+    if fusion.scale == ORDINAL:
+        return (
+            f"{outcome}: on {tasks} the recommended answer is off by {number(own['grade_error'])} grades on average, "
+            f"and plurality by {number(base['grade_error'])}. They miss the exact grade on "
+            f"{percent(own['expected_error'])} and {percent(base['expected_error'])}."
+        )
     errors = [round(100 * row["expected_error"], 9) for row in (own, base)]
     ours, theirs = (number(error, digits_apart(errors[0], errors[1], 3)) for error in errors)
     return f"{outcome}: the recommended answer is wrong on {ours}% of {tasks} and plurality on {theirs}%."
@@ -107,17 +110,20 @@ def _changed_labels(fusion: Fusion) -> str:
 def _gains_by_gold(fusion: Fusion) -> bool:
     """Whether most of a clear lead over plurality came only once the recommended answer had learnt from the gold."""
     rows = fusion.summary.set_index("rule")
-    own, base = rows.loc[[RECOMMENDED, BASELINE], "expected_error"]
-    unaided = fusion.run["error_without_gold"]
-    return verdict(rows.loc[RECOMMENDED], "expected_difference") == BETTER and unaided - own > base - unaided
+    own, base = rows.loc[[RECOMMENDED, BASELINE], f"{fusion.measure}_error"]
+    unaided = fusion.run["grade_error_without_gold" if fusion.scale == ORDINAL else "error_without_gold"]
+    return verdict(rows.loc[RECOMMENDED], f"{fusion.measure}_difference") == BETTER and unaided - own > base - unaided
 
 
 def _source_of_gain(fusion: Fusion) -> str:
     if not _gains_by_gold(fusion):
         return ""
+    unaided = f"wrong on {percent(fusion.run['error_without_gold'])} of these tasks"
+    if fusion.scale == ORDINAL:
+        unaided = f"off by {number(fusion.run['grade_error_without_gold'])} grades"
     return (
         "The gain comes mostly from the gold, and not from weighting voters by their agreement: without gold, the "
-        f"recommended answer is wrong on {percent(fusion.run['error_without_gold'])} of these tasks."
+        f"recommended answer is {unaided}."
     )
 
 
@@ -143,39 +149,18 @@ def _gold_for_camps(fusion: Fusion) -> str:
     )
 
 
-def _use_of_gold(fusion: Fusion) -> str:
-    """Which gold was taken for a random sample, and which was not."""
-    run, sentences = fusion.run, []
-    if assumed := run["assumed_tasks"]:
-        sentences.append(
-            f"The gold of {counted(assumed, 'task')} is taken for a random sample, as it fits what the votes suggest. "
-            "If it is none, give --gold-sample chosen."
-        )
-    if chosen := run["chosen_tasks"]:
-        sentences.append(
-            f"The gold of {counted(chosen, 'task')} is no random sample, so it sets only the labels of those tasks."
-        )
-    if skipped := run["skipped_tasks"]:
-        sentences.append(
-            f"The sample passes over {counted(skipped, 'task')} with no label, which could move a score by up to "
-            f"{number(100 * skipped / (skipped + run['sample_tasks']), 2)} points."
-        )
-    if waiting := run["tasks_after_skips"]:
-        sentences.append(
-            f"Tasks that were skipped, or are new to the table, come before {counted(waiting, 'filled random row')} of "
-            "review.csv. Fill in the new one from the top, also where the label is right, and all will count."
-        )
-    return old_texts(run).get("use of gold", " ".join(sentences))
-
-
 def _other_rules(fusion: Fusion) -> str:
     rows = fusion.summary.set_index("rule")
     others = rows.drop([BASELINE, RECOMMENDED])
-    is_ahead = verdict(rows.loc[RECOMMENDED], "expected_difference") == BETTER
+    difference = f"{fusion.measure}_difference"
+    is_ahead, exactly = (
+        verdict(rows.loc[RECOMMENDED], difference) == BETTER,
+        " at the exact grade" * (fusion.scale == ORDINAL),
+    )
     groups = {
-        "Clearly better than the recommended answer": verdict(others, "recommended_difference") == BETTER,
-        "Clearly better than plurality": (verdict(others, "expected_difference") == BETTER) & (not is_ahead),
-        "Clearly worse than plurality": verdict(others, "expected_difference") == WORSE,
+        f"Clearly better than the recommended answer{exactly}": verdict(others, "recommended_difference") == BETTER,
+        "Clearly better than plurality": (verdict(others, difference) == BETTER) & (not is_ahead),
+        "Clearly worse than plurality": verdict(others, difference) == WORSE,
     }
     lists = {text: listed([rule_name(rule) for rule in others.index[found]]) for text, found in groups.items()}
     return " ".join(f"{text}: {names}." for text, names in lists.items() if names)
@@ -304,9 +289,14 @@ def _next_step(fusion: Fusion) -> str:
             f"Settling whether weighting beats the majority may take all {wanted:,} remaining labels: {HOW_TO_REVIEW}."
         )
     if wanted:
+        precision = (
+            f"{NEGLIGIBLE_DIFFERENCE} grades"
+            if fusion.scale == ORDINAL
+            else f"{100 * NEGLIGIBLE_DIFFERENCE:.0f} points"
+        )
         return (
             f"Up to about {counted(wanted, 'more random label')} would measure what weighting gains or loses to within "
-            f"{100 * NEGLIGIBLE_DIFFERENCE:.0f} points, and a large difference shows sooner: {HOW_TO_REVIEW}."
+            f"{precision}, and a large difference shows sooner: {HOW_TO_REVIEW}."
         )
     return f"No more gold is needed to compare weighting with the majority. To improve the labels, {HOW_TO_REVIEW}."
 

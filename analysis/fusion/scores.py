@@ -42,17 +42,17 @@ def paired(differences: np.ndarray) -> statistics.Interval:
 
 
 def paired_from_sums(
-    total: np.ndarray, squares: np.ndarray, tasks: np.ndarray | int, comparisons: int = 1
+    total: np.ndarray, squares: np.ndarray, tasks: np.ndarray | int, comparisons: int = 1, widest: float = 1
 ) -> statistics.Interval:
     """Bonett and Price's interval, which adds one task that only the first rule gets wrong, and one the other way.
 
-    It is widened to hold for that many `comparisons` at once. No tasks give no value.
+    It is widened to hold for that many `comparisons` at once. No difference is over `widest`. No tasks give no value.
     """
     size = np.where(np.asarray(tasks) > 0, tasks, np.nan)
     centre = total / (size + 2)
     variance = ((squares + 2) / (size + 2) - centre**2) / (size + 2)
     reach = ndtri(1 - statistics.TAIL / comparisons) * np.sqrt(variance)
-    return statistics.Interval(*np.clip([total / size, centre - reach, centre + reach], -1, 1))
+    return statistics.Interval(*np.clip([total / size, centre - reach, centre + reach], -widest, widest))
 
 
 def voters_against(voter: np.ndarray, differences: np.ndarray, voters: int) -> statistics.Interval:

@@ -1,5 +1,6 @@
 """The tables of a fused table of votes, in memory and in a folder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
@@ -8,14 +9,16 @@ from typing import Any, Self
 import pandas as pd
 
 from analysis import migration
-from analysis.columns import with_intervals
+from analysis.columns import INTERVAL, NOMINAL, ORDINAL, with_intervals
 from analysis.labels import WIDE_LABEL, short_labels
+from analysis.results import BASELINE
 from analysis.stored import read_chunks, read_run
 from analysis.text import write_csv
 
 RECOMMENDED = "recommended"
+BASELINES = ("mean", "median")  # of numbers
 TEXT_COLUMNS = (
-    *("task", "label", "source", "rule", "class", "rival"),
+    *("task", "source", "rule", "class", "rival", "measure"),
     *("voter", "other", "verdict", "judged_by", "overlaps_with"),
 )
 COLUMNS = {  # those that a stored table must have, the newest last
@@ -36,16 +39,34 @@ COLUMNS = {  # those that a stored table must have, the newest last
         *("voters", *with_intervals("error", "difference")),
         *("vote_share", "changed", "most_lost", "class_changed", "expected_loss", "advised"),
     ),
+    "agreement": ("measure", "value", "low", "high"),
+    "probabilities": ("task", "class", "probability"),
+    "mean_score": (*with_intervals("mean"), "label_mean", "vote_mean"),
+}
+NUMERIC_COLUMNS = {  # in their place, on the interval scale
+    "labels": ("task", "label", "doubt", "source", RECOMMENDED),
+    "voters": ("voter", "votes", "bias", "spread", "wild_votes"),
+    "summary": ("rule", *with_intervals("error", "mean_difference", "median_difference"), "rms_error", "tasks"),
 }
 VOTERS_WITH_GOLD = (
     *("gold_votes", *with_intervals("accuracy"), "accuracy_by_chance"),
     *(*with_intervals("plurality_difference", "recommended_difference", "dropping"), "rank"),
 )
+WITH_GOLD: dict[str, dict[str, Sequence[str]]] = {  # by scale, the columns that a random sample adds
+    NOMINAL: {"voters": VOTERS_WITH_GOLD},
+    ORDINAL: {"voters": VOTERS_WITH_GOLD, "summary": with_intervals("grade_error", "grade_difference")},
+    INTERVAL: {
+        "labels": ("label_low", "label_high"),
+        "voters": ("gold_votes", *with_intervals("gold_bias"), "gold_error"),
+    },
+}
 
 
 @dataclass(frozen=True, repr=False)
 class Fusion:
-    """Each table is the CSV file of that name. Those after `review` need gold on random tasks, and are else None.
+    """Each table is the CSV file of that name. Those from `summary` on need gold on random tasks.
+
+    A table that the scale or the gold does not allow is None.
 
     Attributes:
         run: What run.json holds: the counts, each rule's settings and passes, the `notes` and the `panel`.
@@ -56,12 +77,15 @@ class Fusion:
     labels: pd.DataFrame
     voters: pd.DataFrame
     review: Any = field(default=None, kw_only=True)
+    agreement: Any = field(default=None, kw_only=True)
+    probabilities: Any = field(default=None, kw_only=True)
     summary: Any = None
     margins: Any = None
     correlations: Any = None
     calibration: Any = None
     classes: Any = None
     panels: Any = None
+    mean_score: Any = None
 
     @classmethod
     def table_names(cls, has_gold: bool = True) -> list[str]:
@@ -75,6 +99,22 @@ class Fusion:
     @property
     def is_scored(self) -> bool:
         return self.summary is not None
+
+    @property
+    def scale(self) -> str:
+        return self.run["scale"]
+
+    @property
+    def baseline(self) -> str:
+        """The rule to beat. For numbers it is the mean or the median, whichever is nearer to the random gold."""
+        if self.scale != INTERVAL:
+            return BASELINE
+        return self.summary.set_index("rule").loc[list(BASELINES), "error"].idxmin() if self.is_scored else BASELINES[0]
+
+    @property
+    def measure(self) -> str:
+        """For classes and grades, the start of the names of the error and the difference by which rules are judged."""
+        return "grade" if self.scale == ORDINAL else "expected"
 
     @property
     def is_anonymous(self) -> bool:
@@ -107,11 +147,13 @@ class Fusion:
 
 
 def _read(folder: Path, run: dict[str, Any], name: str) -> pd.DataFrame:
-    columns = COLUMNS[name]
-    if name == "voters" and "summary.csv" in run["files"] and run["voters"]:
-        columns = (*columns, *VOTERS_WITH_GOLD)
+    is_numeric = run["scale"] == INTERVAL
+    columns = (COLUMNS | NUMERIC_COLUMNS if is_numeric else COLUMNS)[name]
+    if "summary.csv" in run["files"] and (name != "voters" or run["voters"]):
+        columns = (*columns, *WITH_GOLD[run["scale"]].get(name, ()))
     if name == "labels":
         columns = (*(rule for rule in run["rules"] if rule != RECOMMENDED), *columns)
     stored = migration.stored_columns(run, name, columns)
-    table = pd.concat(read_chunks(folder, run, name, [*TEXT_COLUMNS, *run["rules"]], stored))
+    texts = TEXT_COLUMNS if is_numeric else (*TEXT_COLUMNS, "label", *run["rules"])
+    table = pd.concat(read_chunks(folder, run, name, texts, stored))
     return migration.upgrade_fused_table(table, columns)

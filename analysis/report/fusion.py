@@ -8,9 +8,12 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from analysis import entries
+from analysis.columns import INTERVAL, ORDINAL
 from analysis.figures import fusion as figures
-from analysis.fusion.findings import extent, findings, rules_table
-from analysis.fusion.tables import Fusion
+from analysis.fusion import numeric_findings
+from analysis.fusion.findings import findings, rules_table
+from analysis.fusion.remarks import extent
+from analysis.fusion.tables import BASELINES, Fusion
 from analysis.fusion.verdicts import worst_first
 from analysis.migration import old_texts
 from analysis.report.page import Part, Picture, Spread, in_turn, key_table, write_page
@@ -42,18 +45,46 @@ TERMS_OF_GOLD = {
     "Intervals": "They are 95%, and take the gold tasks for a random sample. A difference is clear when its interval "
     "leaves out 0.",
 }
+TERMS_OF_GRADES = {
+    "Grades off": "How many steps of the scale an answer lies from the truth. The recommended grade is the median of "
+    "the task's probabilities, which keeps that least, and need not be the likeliest. The median rule takes the middle "
+    "vote, and the weight formulas a weighted one. Voters, panels and confidence go by the exact grade.",
+}
+TERMS_OF_NUMBERS = {
+    "Mean and median": "Of a task's votes, which all count the same. The other rules weigh each voter by how close its "
+    "votes are to their own answers, and see no gold.",
+    "Recommended answer": "A blend of a weighted median and a weighted mean that leaves out wild votes and takes out "
+    "each voter's bias. With gold it is then corrected by a regression on the gold tasks. It is scored only on tasks "
+    "whose gold it did not learn from.",
+    "Wild vote": "One that lies eight times as far from its task's median as is typical.",
+    "Bias and spread": "The mean and the standard deviation of a voter's votes less the labels. Without gold, a bias "
+    "that the voters share cannot be seen.",
+    "Doubt": "About how far off a score would be if its voters erred independently. It ranks the tasks.",
+    "Intervals": "They are 95%, and take the gold tasks for a random sample. Those of the labels are conformal: they "
+    "hold the truth on 95% of tasks, and not with that probability on each one.",
+}
+ALPHA = {
+    "Krippendorff's alpha": "How far the votes on a task agree: 1 is always, and 0 is no more than any two votes do. "
+    "It is no accuracy, as voters may agree on an error.",
+}
 
 
 def write_report(fusion: Fusion, folder: Path, spread: Spread = in_turn) -> None:
     """Writes report.html, and each figure as figures/NAME.png and figures/NAME.svg."""
+    intro: list[Part] = [f"{extent(fusion)} The answers are in the label column of labels.csv.", *fusion.run["notes"]]
+    sections = _numeric_sections(fusion) if fusion.scale == INTERVAL else _sections(fusion)
+    write_page(folder, fusion.run["name"], findings(fusion), {"": intro, **sections}, fusion.run["versions"], spread)
+
+
+def _sections(fusion: Fusion) -> dict[str, list[Part]]:
     ranked = worst_first(fusion.voters)
     voters = pd.concat(
         [ranked[~ranked["sound"]].head(MOST_BAD_VOTERS), ranked[ranked["sound"]].head(MOST_OTHER_VOTERS)]
     )
     terms = (TERMS_OF_COUNTS if fusion.is_anonymous else TERMS) | (TERMS_OF_GOLD if fusion.is_scored else {})
+    terms |= (TERMS_OF_GRADES if fusion.scale == ORDINAL else {}) | ({} if fusion.agreement is None else ALPHA)
     terms = {term: old_texts(fusion.run).get(term, meaning) for term, meaning in terms.items()}
-    sections: dict[str, list[Part]] = {
-        "": [f"{extent(fusion)} The answers are in the label column of labels.csv.", *fusion.run["notes"]],
+    return {
         "Tasks to review": [_least_certain(fusion)],
         "Rules": _rules(fusion),
         "Voters": [] if fusion.is_anonymous else _voters(fusion, voters),
@@ -62,7 +93,38 @@ def write_report(fusion: Fusion, folder: Path, spread: Spread = in_turn) -> None
         "Confidence": _confidence(fusion),
         "Definitions": [terms, _key_to_labels(fusion, voters)],
     }
-    write_page(folder, fusion.run["name"], findings(fusion), sections, fusion.run["versions"], spread)
+
+
+def _numeric_sections(fusion: Fusion) -> dict[str, list[Part]]:
+    labels, voters = fusion.labels, fusion.voters.nlargest(MOST_OTHER_VOTERS, "votes")
+    columns = [name for name in ("label", "label_low", "label_high", *BASELINES, "doubt") if name in labels]
+    doubtful = labels[labels["source"] != "gold"].nlargest(MOST_TASKS, "doubt").to_dict("records")
+    rows = [[row["task"], *(number(row[name], 4) for name in columns)] for row in doubtful]
+    note = "Those without gold whose votes differ most, or are fewest."
+    caption = "Points off the line are errors. Where the crosses lie to one side of it, the voters share a bias."
+    gold: list[Part] = [_picture(fusion, figures.scores_against_gold, "Scores against gold", caption)]
+    named = numeric_findings.named_voters(fusion).union(voters["voter"])
+    key = key_table({"voter": {name: label for name, label in fusion.voter_labels.items() if name in named}})
+    return {
+        "Tasks to review": [Table(["task", *columns], rows, "Tasks to review", note)],
+        "Rules": _rules(fusion) + (gold if fusion.is_scored else []),
+        "Voters": _numeric_voters(fusion, voters),
+        "Definitions": [TERMS_OF_NUMBERS | ALPHA, key],
+    }
+
+
+def _numeric_voters(fusion: Fusion, shown: pd.DataFrame) -> list[Part]:
+    rows = []
+    for row in shown.to_dict("records"):
+        counts = [f"{row[name]:,}" for name in ("votes", "wild_votes")]
+        on_gold = [entries.plain(row, "gold_bias"), number(row["gold_error"])] if fusion.is_scored else ["", ""]
+        rows.append([fusion.voter_labels[row["voter"]], *counts, number(row["bias"]), number(row["spread"]), *on_gold])
+    headers = ["voter", "votes", "wild votes", "bias", "spread", "bias on gold (95%)", "error on gold"]
+    note = f"These are the {len(shown)} busiest. voters.csv has all." if len(shown) < len(fusion.voters) else ""
+    caption = "A bias can be taken out, so a voter is worth the more, the shorter its line."
+    picture: list[Part] = [_picture(fusion, figures.voter_biases, "The bias and spread of each voter", caption)]
+    table = Table(headers, rows, "Bias and spread", note).without_empty_columns()
+    return [*(picture if shown["spread"].notna().any() else []), table]
 
 
 def _picture(fusion: Fusion, draw: Callable[[Fusion], Figure], title: str, caption: str) -> Picture:

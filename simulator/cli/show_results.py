@@ -9,6 +9,7 @@ from analysis import attacks, entries
 from analysis.cells import FEWER_VOTES, cell_label, predicted
 from analysis.findings import findings
 from analysis.fusion import findings as fused
+from analysis.fusion.remarks import extent
 from analysis.fusion.tables import Fusion
 from analysis.loops import has_more_spells, locked_in, replay_command
 from analysis.results import Results
@@ -50,7 +51,7 @@ def show_fusion(fusion: Fusion, out: Path, report: bool = True) -> None:
     _show_findings(fused.findings(fusion))
     show(fused.rules_table(fusion))
     say()
-    for sentence in (fused.extent(fusion), *fusion.run["notes"]):
+    for sentence in (extent(fusion), *fusion.run["notes"]):
         say(sentence)
     say(f"Labels: {out / 'labels.csv'}")
     if fusion.run["review"]:

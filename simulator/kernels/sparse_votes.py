@@ -61,6 +61,23 @@ def weighted_pass(
     return winners, np.array(ties).reshape(-1, 2), losses
 
 
+@kernel(Starts, reads(float64, 1), reads(float64, 1))
+def weighted_medians(first: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Of values that rise within each task. An even split gives the midpoint, and no weight at all equal ones."""
+    medians = np.empty(first.size - 1)
+    for i in range(medians.size):
+        start, end, total = first[i], first[i + 1], 0.0
+        for v in range(start, end):
+            total += weights[Place(v)]
+        lower, upper, below = start, start, 0.0
+        for v in range(start, end - 1):
+            below += weights[Place(v)] / total if total > 0 else 1 / (end - start)
+            lower += below < 0.5 - TIE_TOLERANCE
+            upper += below < 0.5 + TIE_TOLERANCE
+        medians[i] = (values[Place(lower)] + values[Place(upper)]) / 2
+    return medians
+
+
 @kernel(Starts, Starts, Indices, reads(float64, 2), writes(float64, 2))
 def add_posteriors(
     first: np.ndarray, first_slot: np.ndarray, links: np.ndarray, posteriors: np.ndarray, counts: np.ndarray

@@ -33,7 +33,7 @@ def fuse(
             stops with that question where the answer matters.
         scale: What the labels are: "nominal" classes, "ordinal" grades, or numbers on an "interval" scale. Without it,
             they are classes, unless they are numbers that can hardly be.
-        rules: The kinds to run beside plurality and the recommended answer; by default all but those on request.
+        rules: The kinds to run beside the baselines and the recommended answer; by default all but those on request.
         overrides: Their settings, such as {"rules.dawid-skene.smoothing": 0}.
         layout: Which column holds what, where the header does not say.
         out: A folder for the tables. Without it nothing is written.
@@ -42,9 +42,9 @@ def fuse(
     Returns:
         The results, whose attributes `labels`, `voters`, `review` and, with gold, `summary` and so on are DataFrames.
     """
-    settings, gold_sample = choose_rules(rules, overrides), checked_gold_sample(gold_sample)
-    layout = layout or Layout()
+    gold_sample, layout = checked_gold_sample(gold_sample), layout or Layout()
     table = read_votes(votes, gold, replace(layout, scale=scale or layout.scale))
+    settings = choose_rules(rules, overrides, table.scale)
     from analysis.fusion.tables import Fusion
     from simulator.real_votes.tabulating import fuse_table
     from simulator.store.folder import ResultsFolder
@@ -78,7 +78,7 @@ def _has_other_labels(earlier: Path, fusion: "Fusion") -> bool:
     except (OSError, ValueError):  # there is none, or it was edited and so is kept anyway
         return False
     typed = rows.query("truth != '' and why != 'given'")["task"].map(unguard)
-    return not typed.isin(fusion.review.query("truth != ''")["task"]).all()
+    return not typed.isin(fusion.labels.query("source == 'gold'")["task"]).all()
 
 
 def _title(files: list[Path]) -> str:

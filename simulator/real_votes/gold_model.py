@@ -48,7 +48,7 @@ def with_gold(consensus: Recommendation, table: VoteTable, votes: Votes, order: 
     posteriors = _posteriors(distinct, consensus, outcomes, table.gold, order)
     candidates = outcomes if classes <= MOST_CANDIDATES else consensus.candidates
     posteriors = posteriors[outcomes.label < classes]
-    chosen = candidates.decide(votes, posteriors)
+    chosen = candidates.least_loss(votes, posteriors, table.values)
     return replace(consensus, labels=chosen.labels, ties=chosen.ties, candidates=candidates, posteriors=posteriors)
 
 
@@ -105,13 +105,13 @@ def _features(votes: Votes, consensus: Recommendation, outcomes: Candidates, lea
         bias[outcomes.first[1:] - 1] = 0  # "every other class" is the first to get one
     columns = [
         csr_array(np.c_[np.log(before + FLOOR), shares]),
-        _indicators(np.arange(size), bias, np.isin(outcomes.task, learnt_from), MOST_CANDIDATES + 1, size),
-        _indicators(row, voter, np.isin(task, learnt_from), MOST_VOTERS, size),
+        indicators(np.arange(size), bias, np.isin(outcomes.task, learnt_from), MOST_CANDIDATES + 1, size),
+        indicators(row, voter, np.isin(task, learnt_from), MOST_VOTERS, size),
     ]
     return hstack(columns, format="csr")
 
 
-def _indicators(row: np.ndarray, value: np.ndarray, on_gold: np.ndarray, most: int, rows: int) -> csr_array:
+def indicators(row: np.ndarray, value: np.ndarray, on_gold: np.ndarray, most: int, rows: int) -> csr_array:
     """A column for each of the values that are commonest on the gold tasks."""
     counts = np.bincount(value, on_gold)
     chosen = np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts))]

@@ -5,11 +5,12 @@ guesses: it only sets what follows from a random sample against what follows wit
 """
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from analysis import statistics
 from analysis.fusion.scores import class_shares
-from analysis.wording import counted, listed, percent
+from analysis.wording import counted, listed, number, percent
 from simulator.real_votes.gold_model import with_gold
 from simulator.real_votes.reading import AmbiguousTable, quoted
 from simulator.real_votes.review import CHOSEN, GIVEN, RANDOM, Review
@@ -18,6 +19,7 @@ from simulator.rules.tables.recommended import Recommendation
 from simulator.votes import NONE, Votes
 
 LITTLE = 0.03  # of the other labels, or in a score or a share
+OTHER_ERROR = 1.5  # times more or less than a score's doubt
 TOO_FEW_ERRORS = 10  # times fewer than the votes lead one to expect
 
 
@@ -51,6 +53,35 @@ def _check_little_differs(review: Review, votes: Votes, consensus: Recommendatio
     differences = [_in_labels(table, answer, without)]
     if 1 - table.has_gold.mean() > LITTLE:  # else the tasks without gold are too few to move a score
         differences += [_in_error(table, assumed, answer, without), _in_shares(table, assumed, answer, without)]
+    _ask_about(assumed, differences)
+
+
+def check_scores_differ_little(
+    review: Review, truths: np.ndarray, scores: np.ndarray, without: np.ndarray, doubt: np.ndarray
+) -> None:
+    """For numbers. `scores` have learnt from the gold that is assumed to be random, and those `without` have not."""
+    assumed, others, differences = review.is_assumed, ~review.table.has_gold, []
+    moved = abs(scores - without)[others].mean()
+    if moved > LITTLE * abs(without - np.median(without)).mean():
+        differences.append(f"move the other scores by {number(moved, 2)} on average")
+    if others.mean() > LITTLE:
+        error, expected = abs(truths - scores)[assumed].mean(), doubt[assumed].mean()
+        if max(error, expected) > OTHER_ERROR * min(error, expected):
+            differences.append(f"put the error at {number(error, 2)} where the votes suggest {number(expected, 2)}")
+        traits = {"size": without, "distance from the middle": abs(without - np.median(without)), "doubt": doubt}
+        if unusual := [name for name, trait in traits.items() if _is_unusual(trait, assumed, len(traits))]:
+            differences.append(f"judge all scores by some that are unusual in their {listed(unusual)}")
+    _ask_about(assumed, differences)
+
+
+def _is_unusual(trait: np.ndarray, sample: np.ndarray, comparisons: int) -> bool:
+    """By the mean rank of the sample's tasks."""
+    ranks = pd.Series(trait).rank(pct=True).to_numpy()
+    reach = ndtri(1 - statistics.TAIL / comparisons) * ranks.std() / np.sqrt(sample.sum())
+    return bool(abs(ranks[sample].mean() - ranks.mean()) > max(reach, LITTLE))
+
+
+def _ask_about(assumed: np.ndarray, differences: list[str]) -> None:
     if found := list(filter(None, differences)):
         raise GoldQuestion(
             f"say how the gold of {counted(int(assumed.sum()), 'task')} was picked, as it matters here. Taken for a "

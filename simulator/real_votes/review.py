@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from analysis.columns import INTERVAL
 from simulator.real_votes.table import VoteTable
 
 # Why a task has gold, as review.csv says it. The first two were asked for there. The others came from elsewhere: drawn
@@ -48,7 +49,9 @@ class Review:
         self.follows_skips = (self.why == RANDOM) & ~certain
         # Uncertain tasks were picked by their votes alone, which leaves P(truth | votes) as it is. But without a random
         # sample beside them, what they teach would be carried over to sure tasks that nobody has checked.
-        self.teaches = self.in_sample | ((self.why == UNCERTAIN) & (self.in_sample.sum() >= AMPLE_SAMPLE))
+        # For numbers they would only add their noise to the line.
+        is_ample = self.in_sample.sum() >= AMPLE_SAMPLE and table.scale != INTERVAL
+        self.teaches = self.in_sample | ((self.why == UNCERTAIN) & is_ample)
 
     def among(self, chosen: np.ndarray) -> np.ndarray:
         """Those tasks, in the random order."""
@@ -65,19 +68,18 @@ class Review:
             from_the_top[self.order[:length]] = True
         return from_the_top
 
-    def rows(self, label: np.ndarray, confidence: np.ndarray, wanted: int) -> pd.DataFrame:
-        """review.csv: about `wanted` random tasks, the least certain of the others, and then all the gold so far."""
-        table, names = self.table, np.array([*self.table.classes, ""], object)
+    def rows(
+        self, answers: dict[str, np.ndarray], truths: np.ndarray, confidence: np.ndarray, wanted: int = 0
+    ) -> pd.DataFrame:
+        """review.csv: about `wanted` random tasks, the least certain of the others, and then all the gold so far.
+
+        The arrays, and the columns of `answers`, have an entry for each task.
+        """
+        table = self.table
         random, others = np.split(self.among(~table.has_gold), [np.clip(wanted, FEWEST_RANDOM, MOST_RANDOM)])
         uncertain = others[np.argsort(confidence[others], kind="stable")[:MOST_UNCERTAIN]]
         labelled = np.flatnonzero(table.has_gold)
         tasks = np.concatenate([random, uncertain, labelled])
-        return pd.DataFrame(
-            {
-                "task": np.array(table.tasks, object)[tasks],
-                "why": [RANDOM] * len(random) + [UNCERTAIN] * len(uncertain) + self.why[labelled].tolist(),
-                "label": names[label[tasks]],
-                "confidence": confidence[tasks].round(3),
-                "truth": "" if table.gold is None else names[table.gold[tasks]],
-            }
-        )
+        why = [RANDOM] * len(random) + [UNCERTAIN] * len(uncertain) + self.why[labelled].tolist()
+        columns = {name: column[tasks] for name, column in {**answers, "truth": truths}.items()}
+        return pd.DataFrame({"task": np.array(table.tasks, object)[tasks], "why": why, **columns})

@@ -6,23 +6,25 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 import pandas as pd
 
-from analysis.fusion import dependence, scores, verdicts
+from analysis.columns import INTERVAL, ORDINAL
+from analysis.fusion import dependence, numeric_scores, scores, verdicts
 from analysis.fusion.tables import Fusion
 from analysis.statistics import NOT_CLEAR, Interval, verdict
-from analysis.wording import counted
+from simulator.real_votes.describing import agreement, describe
 from simulator.real_votes.fusing import fit_rules
 from simulator.real_votes.gold_question import learn_or_ask
+from simulator.real_votes.numeric.grades import with_order
+from simulator.real_votes.numeric.tabulating import fuse_numbers
+from simulator.real_votes.numeric.votes import NumericVotes
 from simulator.real_votes.review import Review
 from simulator.real_votes.smaller_panels import PanelSearch
 from simulator.real_votes.table import VoteTable
-from simulator.rules import BASELINE, FixedSettings
+from simulator.rules import BASELINE, RULE_KINDS, FixedSettings
 from simulator.rules.tables.recommended import RECOMMENDED, Recommendation, by_count
-from simulator.store.folder import versions
 from simulator.study.progress import progress_bar
 from simulator.votes import NONE, Decisions, Votes
 
-LIBRARIES = ("numba", "numpy", "scipy", "pandas")
-UNANIMOUS_VOTES = 100  # fewer may all agree by luck
+NO_REST = 1e-12  # what rounding leaves of a task's probability
 
 
 class Scores(NamedTuple):
@@ -34,43 +36,49 @@ class Scores(NamedTuple):
 
 
 def fuse_table(table: VoteTable, rules: Mapping[str, FixedSettings], name: str, gold_sample: str | None) -> Fusion:
-    votes, review, known = Votes.of(table), Review(table, gold_sample), table.has_gold
     with progress_bar("Fusing", None):
-        if table.anonymous:
-            fitted = fit_rules(votes, {BASELINE: rules[BASELINE]}) | {RECOMMENDED: by_count(votes)}
-        else:
-            fitted = fit_rules(votes, rules)
-        consensus = cast(Recommendation, fitted[RECOMMENDED])
-        answer = learn_or_ask(review, votes, consensus)
-        decisions = {rule: each for rule, each in fitted.items() if rule != RECOMMENDED} | {RECOMMENDED: answer}
-        label = answer.labels if table.gold is None else np.where(known, table.gold, answer.labels)
-        records, scored = _records(table, votes, review, label, decisions), Scores({}, {}, {})
-        if review.in_sample.any():
-            is_bad = np.isin(records["verdict"], verdicts.BAD)
-            scored = _score(review, label, decisions, consensus, is_bad)
+        return (fuse_numbers if table.scale == INTERVAL else _fuse_classes)(table, rules, name, gold_sample)
 
-    confidence = answer.confidence
-    wanted = min(_labels_to_settle(decisions, scored.tables.get("summary")), int((~known).sum()))
-    rows = review.rows(answer.labels, confidence, wanted if scored.tables else 0)
-    run = {"name": name, **_describe(table, votes, rules, decisions), "panel": None, **scored.run}
-    run |= {
-        "sample_tasks": int(review.in_sample.sum()),
-        "assumed_tasks": int(review.is_assumed.sum()),
-        "chosen_tasks": int((known & ~review.teaches).sum()),
-        "tasks_after_skips": int(review.follows_skips.sum()),
-        "skipped_tasks": int(review.skipped.sum()),
-        "camp_probability": answer.camp_probability if answer.by_camp else None,
-        "labels_to_settle": wanted,
-        "review": rows.loc[rows["truth"] == "", "why"].value_counts().to_dict(),
-    }
 
-    classes = np.array(table.classes, object)
+def _fuse_classes(table: VoteTable, rules: Mapping[str, FixedSettings], name: str, gold_sample: str | None) -> Fusion:
+    votes, review, known = Votes.of(table), Review(table, gold_sample), table.has_gold
+    decisions = _decisions(table, votes, rules)
+    consensus = with_order(cast(Recommendation, decisions.pop(RECOMMENDED)), table, votes)
+    decisions[RECOMMENDED] = answer = learn_or_ask(review, votes, consensus)
+    gold = np.full(votes.tasks, NONE) if table.gold is None else table.gold
+    label, confidence = np.where(known, gold, answer.labels), answer.confidence
+    records, scored = _records(table, votes, review, label, decisions), Scores({}, {}, {})
+    if review.in_sample.any():
+        scored = _score(review, label, decisions, consensus, np.isin(records["verdict"], verdicts.BAD))
+
+    classes = np.array([*table.classes, ""], object)
+    wanted = min(_labels_to_settle(decisions, scored.tables.get("summary"), table.values), int((~known).sum()))
+    answers = {"label": classes[answer.labels], "confidence": confidence.round(3)}
+    rows = review.rows(answers, classes[gold], confidence, wanted if scored.tables else 0)
+    run = describe(name, votes, rules, decisions, review, rows) | {"panel": None, **scored.run}
+    run |= {"camp_probability": answer.camp_probability if answer.by_camp else None, "labels_to_settle": wanted}
+
     labels = {"task": table.tasks, **{rule: classes[each.labels] for rule, each in decisions.items()}}
     labels |= {"label": classes[label], "confidence": np.where(known, 1, confidence)}
     labels["source"] = np.array(["votes", "gold"], object)[known * 1]
     by_voter = pd.DataFrame({"voter": table.voters, "votes": votes.per_voter, **records, **scored.voters})
-    by_voter = by_voter[:0] if table.anonymous else by_voter
-    return Fusion(run, pd.DataFrame(labels), by_voter, review=rows, **scored.tables)
+    tables = {"agreement": agreement(table), "probabilities": _probabilities(table, answer), **scored.tables}
+    return Fusion(run, pd.DataFrame(labels), by_voter[: run["voters"]], review=rows, **tables)
+
+
+def _decisions(table: VoteTable, votes: Votes, rules: Mapping[str, FixedSettings]) -> dict[str, Decisions]:
+    """Without gold. For grades, the median follows plurality, and the weight formulas go by the distance."""
+    if table.anonymous:
+        rules = {BASELINE: rules[BASELINE]}
+    by_distance: dict[str, Decisions] = {}
+    if table.scale == ORDINAL:
+        numeric = NumericVotes.of(table)
+        formulas = {rule: settings for rule, settings in rules.items() if RULE_KINDS.kinds[rule].fuses_numbers()}
+        numbers = {"median": numeric.baselines()["median"], **fit_rules(numeric, formulas)}
+        by_distance = {rule: numeric.graded(each) for rule, each in numbers.items()}
+    fitted = fit_rules(votes, {rule: settings for rule, settings in rules.items() if rule not in by_distance})
+    decisions = {BASELINE: fitted[BASELINE]} | by_distance | fitted
+    return decisions | {RECOMMENDED: by_count(votes)} if table.anonymous else decisions
 
 
 def _records(
@@ -119,6 +127,12 @@ def _score(
         tables["classes"] = pd.DataFrame({"class": table.classes, **scores.with_interval("share", share), **shares})
         tables["margins"] = scores.margins(task, label, gold, table.classes)
     run = {"error_without_gold": float(1 - consensus.probability_of(gold)[known].mean())}
+    if table.scale == ORDINAL:
+        off = abs(
+            table.values[[each.labels[known] for each in (*decisions.values(), consensus)]] - table.values[gold[known]]
+        )
+        in_grades = numeric_scores.in_grades(list(decisions), off[:-1], np.ptp(table.values))
+        tables["summary"], run["grade_error_without_gold"] = tables["summary"].assign(**in_grades), off[-1].mean()
     if table.anonymous:
         return Scores(tables, {}, run)
 
@@ -131,42 +145,34 @@ def _score(
     return Scores(tables, by_voter, {"panel": dependence.panel_worth(task, voter, wrong), **run})
 
 
-def _labels_to_settle(decisions: Mapping[str, Decisions], summary: pd.DataFrame | None) -> int:
+def _labels_to_settle(decisions: Mapping[str, Decisions], summary: pd.DataFrame | None, grades: np.ndarray) -> int:
     """How much more gold would show whether the recommended answer is better than plurality."""
     labels, labelled = decisions[RECOMMENDED].labels, 0
     if summary is not None:
         row = summary.iloc[-1]
-        labelled, (_, low, high) = row["tasks"], Interval.of(row, "expected_difference")
-        if verdict(row, "expected_difference") != NOT_CLEAR or high - low <= 2 * scores.NEGLIGIBLE_DIFFERENCE:
+        difference = "grade_difference" if "grade_difference" in row else "expected_difference"
+        labelled, (_, low, high) = row["tasks"], Interval.of(row, difference)
+        if verdict(row, difference) != NOT_CLEAR or high - low <= 2 * scores.NEGLIGIBLE_DIFFERENCE:
             return 0
     unlike = 1 - decisions[BASELINE].probability_of(labels).mean()
+    if grades.size:
+        unlike = np.mean((grades[labels] - grades[decisions[BASELINE].labels]) ** 2)
     return scores.labels_to_settle(unlike, int(labelled), len(labels))
 
 
-def _describe(
-    table: VoteTable, votes: Votes, rules: Mapping[str, FixedSettings], decisions: Mapping[str, Decisions]
-) -> dict[str, Any]:
-    ran = {
-        rule: rules[rule].model_dump(exclude_unset=True, exclude={"kind"})
-        | {"passes": each.passes, "settled": bool(each.settled), "ties": int(each.tied.sum())}
-        for rule, each in decisions.items()
+def _probabilities(table: VoteTable, answer: Recommendation) -> pd.DataFrame:
+    """probabilities.csv. A gold task has its truth alone. The class "" stands for all that a task does not list."""
+    candidates, known = answer.candidates, table.has_gold
+    rest = 1 - candidates.sums(answer.posteriors)
+    kept, has_rest = ~candidates.spread(known), ~known & (rest > NO_REST)
+    parts = [(candidates.task[kept], candidates.label[kept], answer.posteriors[kept])]
+    parts.append((np.flatnonzero(has_rest), np.full(has_rest.sum(), NONE), rest[has_rest]))
+    if table.gold is not None:
+        parts.append((np.flatnonzero(known), table.gold[known], np.ones(known.sum())))
+    task, label, probability = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(task, kind="stable")
+    names = {
+        "task": pd.Index(table.tasks).take(task[order]),
+        "class": pd.Index([*table.classes, ""]).take(label[order]),
     }
-    moving = [f"{rule} after {counted(each.passes, 'pass')}" for rule, each in decisions.items() if not each.settled]
-    notes = list(table.notes)
-    if moving:
-        notes.append(f"Stopped before settling: {', '.join(moving)}.")
-    is_shared = votes.per_task > 1
-    if votes.per_task @ is_shared >= UNANIMOUS_VOTES and (votes.label == votes.label[votes.first[votes.task]]).all():
-        notes.append("No two votes on a task differ. If the voters are copies of one, the confidence means nothing.")
-    return {
-        "command": "fuse",
-        "votes": len(votes.task),
-        "tasks": votes.tasks,
-        "voters": 0 if table.anonymous else votes.voters,
-        "classes": len(table.classes),
-        "shared_tasks": int(is_shared.sum()),
-        "gold_tasks": int(table.has_gold.sum()),
-        "rules": ran,
-        "notes": notes,
-        "versions": versions(*LIBRARIES),
-    }
+    return pd.DataFrame({**names, "probability": probability[order].clip(0, 1)})

@@ -83,6 +83,10 @@ class Reweighting(Rule):
         return shape.voters * shape.tasks * min(cls._passes(settings, shape.tasks), USUAL_PASSES)
 
     @classmethod
+    def fuses_numbers(cls) -> bool:
+        return cls._author("fit") is Reweighting
+
+    @classmethod
     def fit(cls, votes: Votes, settings: Any) -> Decisions:
         """Passes over the table until nothing moves, as over a simulated round that holds all the tasks."""
         rule = cls(settings, Shape(votes.voters, max(votes.classes, 2), votes.tasks, 1))

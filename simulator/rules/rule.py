@@ -102,6 +102,11 @@ class Rule:
         return cls._overrides("fit")
 
     @classmethod
+    def fuses_numbers(cls) -> bool:
+        """Whether its `fit` also takes votes that are numbers, and so goes by the distance between grades."""
+        return False
+
+    @classmethod
     def fits_each_round(cls) -> bool:
         """Whether `fit` is all that it has to decide by in a scenario."""
         return cls.runs_on_tables() and not any(map(cls._overrides, ROUND_METHODS))

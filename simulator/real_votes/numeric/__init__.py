@@ -1,0 +1,1 @@
+"""Votes that are numbers or grades."""

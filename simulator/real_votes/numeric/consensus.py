@@ -1,0 +1,135 @@
+"""The recommended score from the votes alone: between a weighted median and a weighted mean of the tame votes.
+
+1. The median has truth discovery's weights. A vote that lies several typical deviations from it is wild.
+2. The mean is that of the model vote = truth + the voter's bias + noise, whose variance is the voter's times the
+   task's. Biases and variances are shrunk by empirical Bayes, so short records change little.
+3. The mean is the more precise where errors are light-tailed. The median gets the more of a say, the more votes are
+   wild or agree exactly.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from analysis.fusion.agreement import nominal_alpha
+from simulator import kernels
+from simulator.real_votes.numeric.votes import NO_TIES, NumericVotes
+from simulator.rules.reweighting import TruthDiscovery
+from simulator.votes import Decisions
+
+WILD = 4  # typical deviations; a vote's say fades from there to none at twice as many
+FENCE, BEYOND_THE_FENCE = 3, 0.6  # in widths of the table's range; a weight that loses to one vote, and two win
+LEAST_OF_THE_MEDIAN = 0.1
+MANY_WILD, MUCH_AGREEMENT = 0.1, 0.5  # a share of the votes, and a nominal alpha: either leaves only the median
+START_VOTES = 2  # made-up ones of the usual variance, for each task and voter
+PASSES, MEDIAN_PASSES = 8, 10
+TINY = 1e-9
+
+
+@dataclass(frozen=True, kw_only=True)
+class Consensus(Decisions):
+    """Its `labels` are numbers.
+
+    Attributes:
+        doubt: For each task, about how far off its score would be if the voters erred independently.
+        typical: The typical deviation of a vote, or 0 if all agree.
+        tame: For each vote, from 0 if it is wild to 1.
+        say: For each vote, its share in its task's mean.
+    """
+
+    doubt: np.ndarray
+    typical: float
+    tame: np.ndarray
+    say: np.ndarray
+    median_share: float
+
+
+def recommend(votes: NumericVotes) -> Consensus:
+    settings = TruthDiscovery.Settings(kind="truth-discovery", iterations=MEDIAN_PASSES)
+    by_voter = TruthDiscovery.fit(votes, settings).weights
+    assert by_voter is not None
+    low, high = _usual_range(votes)
+    is_beyond = abs(votes.value - (low + high) / 2) > (FENCE + 0.5) * (high - low)
+    weights = (by_voter[votes.voter] + TINY) * np.where(is_beyond, BEYOND_THE_FENCE, 1)
+    medians = votes.medians(weights)
+    deviations = votes.value - votes.spread(medians)
+    typical = typical_size(deviations)
+    deviations /= typical or 1
+
+    own_scales = _medians(votes.task, votes.first, abs(deviations), weights)
+    tame = _fading(deviations / votes.spread(np.maximum(own_scales, 1)))
+    precision, bias = _fit_voters(votes, deviations * (tame > 0), tame) if typical else (by_voter * 0 + 1, by_voter * 0)
+    say = _shares(votes, precision[votes.voter] * tame)
+    judged = votes.spread(votes.per_task > 2)  # of two votes, neither can be called wild
+    wild = (1 - tame) @ judged / max(judged.sum(), 1)
+    agreement = np.fmax(nominal_alpha(votes.task, votes.label), 0)
+    median_share = min(LEAST_OF_THE_MEDIAN + wild / MANY_WILD + (agreement / MUCH_AGREEMENT) ** 2, 1)
+    shifts = (1 - median_share) * votes.sums(say * (deviations - bias[votes.voter]))
+    scores = np.clip(medians + typical * shifts, votes.value.min(), votes.value.max())
+
+    distances = np.minimum(abs(votes.value - votes.spread(scores)), max(high - low, 2 * WILD * typical))
+    doubt = (votes.sums(distances) + typical) / votes.per_task**1.5
+    found = {"doubt": doubt, "tame": tame, "say": say}
+    return Consensus(scores, NO_TIES, PASSES, typical=typical, median_share=float(median_share), **found)
+
+
+def typical_size(deviations: np.ndarray) -> float:
+    """About their median size if they are normal. Neither exact agreement nor wild values, up to 3 in 4, move it."""
+    sizes = abs(deviations[deviations != 0])
+    return 2 * float(np.quantile(sizes, 0.25)) if sizes.size else 0.0
+
+
+def _usual_range(votes: NumericVotes) -> tuple[float, float]:
+    """Of nine tasks in ten. Each end goes by the middle vote that is further from it, which is hardly ever wild."""
+    lower, upper = (votes.value[votes.first[:-1] + (votes.per_task - less) // 2] for less in (1, 0))
+    low, high = sorted([np.quantile(upper, 0.05), np.quantile(lower, 0.95)])
+    return low, high
+
+
+def _fit_voters(votes: NumericVotes, deviations: np.ndarray, tame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each voter's precision and bias. A residual has as much freedom as its vote lacks of the say in its task."""
+    precision, bias, records = np.ones(votes.voters), np.zeros(votes.voters), votes.by_voter(tame) + TINY
+    for _ in range(PASSES):
+        weights, debiased = precision[votes.voter] * tame, deviations - bias[votes.voter]
+        say = _shares(votes, weights)
+        means = votes.spread(votes.sums(say * debiased))
+        squares, freedom = (debiased - means) ** 2, tame * (1 - say)
+        scatter, of_task = votes.sums(weights * squares), votes.sums(freedom)
+        usual = max(scatter.sum() / (of_task.sum() + TINY), TINY)
+        per_variance = tame / votes.spread((scatter + START_VOTES * usual) / (of_task + START_VOTES))
+
+        precision = 1 / _shrunk_variances(votes.by_voter(per_variance * squares), votes.by_voter(freedom) + TINY)
+        seen = votes.by_voter(per_variance * (deviations - means)) / (votes.by_voter(per_variance) + TINY**9)
+        information = precision * votes.by_voter(per_variance * (1 - say))
+        between = max(information @ seen**2 - np.count_nonzero(information), 0) / (information.sum() + TINY**9)
+        bias = _centred(seen * between * information / (1 + between * information), records)
+    return precision, bias
+
+
+def _shrunk_variances(squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:
+    """As ratios to the mean. Records are believed as far as they differ by more than χ² variables would."""
+    ratios = (squares + TINY * freedom) / freedom / (squares.sum() / freedom.sum() + TINY)
+    between = max(np.average((ratios - 1) ** 2 - 2 / freedom, weights=freedom), TINY)
+    start = START_VOTES + 2 / between
+    return (freedom * ratios + start) / (freedom + start)
+
+
+def _centred(bias: np.ndarray, records: np.ndarray) -> np.ndarray:
+    """Votes show only differences of bias. The usual voter is taken to have none, so that wild ones move nothing."""
+    one_group, ends = np.zeros(len(bias), int), np.array([0, len(bias)])
+    gaps = bias - _medians(one_group, ends, bias, records)
+    scale = max(_medians(one_group, ends, abs(gaps), records)[0], 1 / 2)
+    return bias - np.average(bias, weights=records * _fading(gaps / scale))
+
+
+def _fading(deviations: np.ndarray) -> np.ndarray:
+    return np.clip(2 - abs(deviations) / WILD, 0, 1)
+
+
+def _shares(votes: NumericVotes, weights: np.ndarray) -> np.ndarray:
+    return weights / votes.spread(votes.sums(weights))
+
+
+def _medians(group: np.ndarray, first: np.ndarray, values: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    order = np.lexsort((values, group))
+    return kernels.sparse_votes.weighted_medians(first, values[order], weights[order])

@@ -1,0 +1,71 @@
+"""From a table of numbers to the tables of results."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from analysis.fusion import numeric_scores
+from analysis.fusion.scores import with_interval
+from analysis.fusion.tables import RECOMMENDED, Fusion
+from simulator.real_votes.describing import agreement, describe
+from simulator.real_votes.fusing import fit_rules
+from simulator.real_votes.gold_question import check_scores_differ_little
+from simulator.real_votes.numeric.calibration import calibrated, reach
+from simulator.real_votes.numeric.consensus import Consensus, recommend
+from simulator.real_votes.numeric.votes import NumericVotes
+from simulator.real_votes.review import CHOSEN, Review
+from simulator.real_votes.table import VoteTable
+from simulator.rules import FixedSettings
+
+
+def fuse_numbers(table: VoteTable, rules: Mapping[str, FixedSettings], name: str, gold_sample: str | None) -> Fusion:
+    votes, review, known = NumericVotes.of(table), Review(table, gold_sample), table.has_gold
+    truths, sample = np.full(len(known), np.nan), review.in_sample
+    if table.gold is not None:
+        truths[known] = table.values[table.gold[known]]
+    consensus = recommend(votes)
+    scores = calibrated(consensus, votes, truths, review.among(sample))
+    if review.is_assumed.any():
+        without = calibrated(consensus, votes, truths, review.among(Review(table, CHOSEN).in_sample))
+        check_scores_differ_little(review, truths, scores, without, consensus.doubt)
+    decisions = votes.baselines() | ({} if table.anonymous else fit_rules(votes, rules))
+    decisions[RECOMMENDED] = replace(consensus, labels=scores)
+
+    label, errors = np.where(known, truths, scores), (truths - scores)[sample]
+    labels = {"task": table.tasks, **{rule: each.labels for rule, each in decisions.items()}, "label": label}
+    voters = {"voter": table.voters, "votes": votes.per_voter, **_records(votes, consensus, label, known)}
+    run: dict[str, Any] = {"wild_votes": int(np.sum(voters["wild_votes"])), "median_share": consensus.median_share}
+    tables = {"agreement": agreement(table)}
+    if table.gold is not None:
+        half_widths = np.where(known, 0, reach(errors, consensus.doubt, sample))
+        labels |= {"label_low": label - half_widths, "label_high": label + half_widths}
+    if sample.any():
+        answers = np.array([each.labels[sample] for each in decisions.values()])
+        tables["summary"] = numeric_scores.summary(list(decisions), answers, truths[sample])
+        mean = with_interval("mean", numeric_scores.true_mean(scores, errors, consensus.typical))
+        tables["mean_score"] = pd.DataFrame([{**mean, "label_mean": label.mean(), "vote_mean": votes.value.mean()}])
+        on_gold = sample[votes.task]
+        misses = votes.value[on_gold] - truths[votes.task[on_gold]]
+        voters |= numeric_scores.voters_on_gold(votes.voter[on_gold], misses, votes.voters)
+        run["error_without_gold"] = float(abs(truths - consensus.labels)[sample].mean())
+
+    labels |= {"doubt": np.where(known, 0, consensus.doubt), "source": np.array(["votes", "gold"], object)[known * 1]}
+    voters |= {f"weight_{rule}": each.weights for rule, each in decisions.items() if each.weights is not None}
+    rows = review.rows({"label": scores, "doubt": consensus.doubt}, truths, -consensus.doubt)
+    run = describe(name, votes, rules, decisions, review, rows) | run
+    return Fusion(run, pd.DataFrame(labels), pd.DataFrame(voters)[: run["voters"]], review=rows, **tables)
+
+
+def _records(votes: NumericVotes, consensus: Consensus, label: np.ndarray, known: np.ndarray) -> dict[str, Any]:
+    """Columns of voters.csv. A vote draws its task's label towards itself, which the spread allows for."""
+    counts = votes.spread(known | (votes.per_task > 1))
+    misses, compared = (votes.value - votes.spread(label)) * counts, votes.by_voter(counts)
+    freedom = votes.by_voter(counts * (1 - consensus.say * votes.spread(~known)))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        bias = votes.by_voter(misses) / compared
+        variance = votes.by_voter((misses - bias[votes.voter]) ** 2 * counts) / freedom * compared / (compared - 1)
+    spread = np.where(np.isfinite(variance), np.sqrt(variance), np.nan)
+    return {"bias": bias, "spread": spread, "wild_votes": votes.by_voter(consensus.tame == 0).astype(int)}

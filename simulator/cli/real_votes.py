@@ -22,6 +22,8 @@ TASK = "Its name or number; repeat it for an id of several columns."
 VOTER = "Likewise; or repeat it to name the voters of a wide sheet."
 COUNT = "How many votes a class got. Repeat it for each class."
 MISSING = "A label that means no vote, or no gold. Repeatable."
+SCALE = "Unordered classes, grades or numbers [default: classes, unless they can hardly be]."
+GRADE = "A grade that is a word. Repeat it for each, the lowest first."
 RULE = "A rule that `list` marks for fuse. Repeatable."
 SET = "Such as rules.dawid-skene.smoothing=0. Repeatable."
 MODEL = "A fixed number of votes a task, or voters who take tasks by chance [default: as suits the table]."
@@ -47,9 +49,12 @@ def _layout(
     exact_labels: Annotated[
         bool, typer.Option("--exact-labels", help="Take each spelling for a class of its own.")
     ] = False,
+    scale: Annotated[str | None, typer.Option(metavar="nominal|ordinal|interval", help=SCALE)] = None,
+    grade: Annotated[Texts, typer.Option(metavar="TEXT", help=GRADE)] = None,
 ) -> Layout:
     columns = (task_column, voter_column, label_column, gold_column)
-    return Layout(*columns, wide, skip_column or (), missing or (), exact_labels, voter_rows, count_column or ())
+    labels = (missing or (), exact_labels)
+    return Layout(*columns, wide, skip_column or (), *labels, voter_rows, count_column or (), grade or (), scale)
 
 
 def _with_layout_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -81,7 +86,7 @@ def fuse_command(
 ) -> None:
     """Run the rules on real votes, recommend a label for each task, and judge the voters."""
     out = out or Path("results", votes[0].stem)
-    reading: dict[str, Any] = {"gold": gold, "gold_sample": gold_sample, "layout": layout}
+    reading: dict[str, Any] = {"gold": gold, "gold_sample": gold_sample, "layout": layout, "scale": layout.scale}
     fusion = fuse(votes, **reading, rules=rules, overrides=prepare(assignments, plugins), out=out, report=report)
     from simulator.cli.show_results import show_fusion
 

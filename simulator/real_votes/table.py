@@ -60,14 +60,14 @@ class VoteTable:
         gold = None
         if self.gold is not None:
             classes = np.append(classes, np.setdiff1d(self.gold[tasks], [NONE, *classes]))
-            places = np.full(len(self.classes) + 1, NONE, np.int32)
+            places = np.full(max(len(self.classes), len(self.values)) + 1, NONE, np.int32)
             places[classes] = np.arange(len(classes))
             gold = places[self.gold[tasks]]
         return replace(
             self,
             tasks=[self.tasks[place] for place in tasks],
             voters=[self.voters[place] for place in voters],
-            classes=[self.classes[place] for place in classes],
+            classes=[self.classes[place] for place in classes if self.classes],
             values=self.values[classes] if self.values.size else self.values,
             task=task.astype(np.int32),
             voter=voter.astype(np.int32),

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from analysis.columns import NOMINAL
 from simulator.errors import InputError, suggest
 from simulator.real_votes.fusing import checked_gold_sample
 from simulator.real_votes.reading import USUAL, GoldSource, Layout, VoteSource, files_of, name_of, quoted, read_votes
@@ -47,6 +48,11 @@ def fit(
     if out is not None:
         check_free(Path(out))
     table, origin = read_votes(votes, gold, layout), name_of(votes, "votes")
+    if table.scale != NOMINAL:
+        raise InputError(
+            f"{origin}: the votes are numbers or grades, and a scenario needs classes. `fuse` takes such a table. For "
+            "`fit`, group the values into a few classes; or, if each is a class already, give --scale nominal."
+        )
     if len(table.classes) < 2:
         raise InputError(f"{origin}: every vote is {quoted(table.classes[0])}. A scenario needs two classes or more.")
     if table.anonymous:

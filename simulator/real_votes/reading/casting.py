@@ -55,7 +55,7 @@ def cast_votes(sheet: Sheet, reading: Reading, ids: Column, notes: list[str]) ->
             "Fix a stray quote, or choose a column that is not free text.",
         )
     if reading.label is not None:
-        label = single_labels(sheet.read(reading.label), layout)
+        label = single_labels(sheet.columns[reading.label], layout)
         rows = cast = label.filled
         sheet.check_filled(reading.across, cast, "voter")
         across, label = sheet.read(*reading.across).at(cast), label.at(cast)
@@ -65,7 +65,7 @@ def cast_votes(sheet: Sheet, reading: Reading, ids: Column, notes: list[str]) ->
             label, rows = _counted(sheet, reading, names)
             across = _turns(ids.codes[rows])
         else:
-            label, rows, places = melted([single_labels(sheet.read(place), layout) for place in reading.across])
+            label, rows, places = melted([single_labels(sheet.columns[place], layout) for place in reading.across])
             across = Column.of(names, places)
         cast = np.bincount(rows, minlength=len(sheet.numbers)) > 0
     if reading.ids:

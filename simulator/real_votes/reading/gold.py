@@ -9,12 +9,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from analysis.columns import INTERVAL, NOMINAL
 from analysis.text import unguard
 from analysis.wording import counted
 from simulator.errors import InputError
 from simulator.real_votes.reading.labels import OFTEN_MISSING, folded, label_key, single_labels, whole
 from simulator.real_votes.reading.layout import Layout, best_named, namesakes, plain
+from simulator.real_votes.reading.numerals import written
 from simulator.real_votes.reading.opening import from_frame, open_files
+from simulator.real_votes.reading.ruler import Cells, Ruler
 from simulator.real_votes.reading.sheet import INDEX, TEXT, Column, Sheet
 from simulator.real_votes.reading.sources import GoldSource, files_of, name_of
 from simulator.real_votes.reading.wording import AmbiguousTable, listed, quoted, within
@@ -41,6 +44,13 @@ class Gold:
     truth: Column
     why: Column | None = None
     name: str = ""
+
+    def on(self, ruler: Ruler | None, sheet: Sheet, place: int) -> "Gold":
+        """As the votes' scale reads it. That column of the sheet holds the truths."""
+        if not ruler:
+            sheet.read(place)  # a class needs all its digits
+            return self
+        return replace(self, truth=ruler.truths(Cells(single_labels(self.truth, ruler.layout), sheet, [place])))
 
 
 def is_review(header: list[str]) -> bool:
@@ -117,7 +127,7 @@ class GoldSheet:
         filled = self.sheet.columns[self.truth].filled
         sheet = self.sheet.at(filled)
         sheet.check_filled(self.task, np.ones(len(sheet.numbers), bool), "task")
-        ids, truths = sheet.read(*self.task), sheet.read(self.truth)
+        ids, truths = sheet.read(*self.task), sheet.columns[self.truth]
         if is_review(sheet.header) or self.is_fused:
             if not truths.texts:
                 raise InputError(f"no label is given yet. Fill in its column {quoted(sheet.header[self.truth])}.")
@@ -172,7 +182,7 @@ def open_gold(source: GoldSource, layout: Layout) -> list[GoldSheet]:
 
 def with_gold(table: VoteTable, parts: list[Gold], layout: Layout) -> VoteTable:
     """The table with each task's truth. Gold may add a class, and is refused where it clashes or matches nothing."""
-    truth = Column.stacked([single_labels(part.truth, layout) for part in parts])
+    truth = Column.stacked([single_labels(p.truth, layout) if table.scale == NOMINAL else p.truth for p in parts])
     task = Column.stacked([part.task for part in parts])
     given = truth.filled & task.filled
     if not given.any():
@@ -190,22 +200,33 @@ def with_gold(table: VoteTable, parts: list[Gold], layout: Layout) -> VoteTable:
     notes = [f"Left out the gold of {counted(len(strays), 'task')} with no votes: {listed(strays)}."] if strays else []
     rows = places[task.codes]
     kept, rows = np.flatnonzero(given)[rows != NONE], rows[rows != NONE]
-    truth, key = truth.at(kept), label_key(layout, table.open_answers)
-    new = [
-        name for name, place in zip(truth.names, _places(truth.names, table.classes, key), strict=True) if place == NONE
-    ]
-    classes = table.classes + sorted({key(name): name for name in sorted(new)}.values())
-    labels = _places(truth.names, classes, key)[truth.codes]
+    classes, values, labels = _among_votes(truth.at(kept), table, layout)
     truths = np.full(len(table.tasks), NONE, np.int32)
     truths[rows] = labels
     if (clashes := np.flatnonzero(truths[rows] != labels)).size:
         row = clashes[0]
-        both = listed(sorted(classes[label] for label in (labels[row], truths[rows[row]])))
+        both = listed(sorted(classes[n] if classes else written(values[n]) for n in (labels[row], truths[rows[row]])))
         raise InputError(f"the task {quoted(table.tasks[rows[row]])} has two gold labels, {both}. Keep one.")
-    notes += _judge_unvoted(truths[truths != NONE], classes, table, layout)
+    if classes and not layout.grades:
+        notes += _judge_unvoted(truths[truths != NONE], classes, table, layout)
     why = _reasons(parts, kept, rows, len(truths)) if any(part.why for part in parts) else None
     table = replace(table, gold_is_called_label=any(plain(part.name) == "label" for part in parts))
-    return replace(table, classes=classes, gold=truths, gold_why=why, notes=(*table.notes, *notes))
+    return replace(table, classes=classes, values=values, gold=truths, gold_why=why, notes=(*table.notes, *notes))
+
+
+def _among_votes(truth: Column, table: VoteTable, layout: Layout) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The table's classes and values, with those that only the gold has, and each truth's position among them."""
+    if table.scale == INTERVAL:
+        numbers = truth.texts.cast(pa.float64()).to_numpy()
+        values = np.append(table.values, np.setdiff1d(numbers, table.values))
+        order = np.argsort(values, kind="stable")
+        return [], values, order[np.searchsorted(values, numbers, sorter=order)][truth.codes]
+    key = label_key(layout, table.open_answers)
+    new = [
+        name for name, place in zip(truth.names, _places(truth.names, table.classes, key), strict=True) if place == NONE
+    ]
+    classes = table.classes + sorted({key(name): name for name in sorted(new)}.values())
+    return classes, table.values, _places(truth.names, classes, key)[truth.codes]
 
 
 def _reasons(parts: list[Gold], kept: np.ndarray, rows: np.ndarray, tasks: int) -> np.ndarray:
@@ -236,7 +257,8 @@ def _judge_unvoted(truths: np.ndarray, classes: list[str], table: VoteTable, lay
     ]
     counts = {frozenset(str(start + n) for n in range(voted)) for start in (0, 1)}
     shifted = {frozenset(classes[truth] for truth in np.unique(truths)), frozenset(table.classes)} == counts
-    doubtful = codes or (not table.open_answers and (shifted or unvoted > max(1, MOST_UNVOTED * len(truths))))
+    is_frequent = unvoted > max(1, MOST_UNVOTED * len(truths)) and table.scale == NOMINAL  # voters may shun a grade
+    doubtful = codes or (not table.open_answers and (shifted or is_frequent))
     hopeless = unvoted == len(truths) and not (table.open_answers and unvoted < FEWEST_TO_JUDGE)
     if hopeless or (doubtful and not layout.exact_labels):
         raise InputError(
@@ -255,7 +277,7 @@ def _judge_unvoted(truths: np.ndarray, classes: list[str], table: VoteTable, lay
 
 def check_missing_codes(table: VoteTable) -> None:
     """Asks about a class that may mean no vote: Snorkel writes -1 for that, and R writes NA. Gold can show a class."""
-    if len(table.classes) <= 2 or table.open_answers:  # such as -1 and 1
+    if len(table.classes) <= 2 or table.open_answers or table.scale != NOMINAL:  # such as -1 and 1
         return
     truths = np.full(len(table.tasks), NONE) if table.gold is None else table.gold
     negatives = [whole(name) for name in table.classes if name.startswith("-")]

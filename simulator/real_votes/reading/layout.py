@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
-from simulator.errors import InputError
+from analysis.columns import ORDINAL, SCALES
+from simulator.errors import InputError, suggest
 from simulator.real_votes.reading.wording import listed
 
 TRUE = "gold golden goldstandard truth groundtruth gt true correct"
@@ -77,6 +78,14 @@ class Layout:
             raise InputError(f"{given[0]} and {given[1]} describe different tables. Drop one.")
         if self.count and self.voter:
             raise InputError("counts have no voters. Drop --count-column, or --voter-column.")
+        scale = str(self.scale).lower() if self.scale else ORDINAL if self.grades else None
+        if scale not in (None, *SCALES):
+            raise InputError(f"--scale {self.scale}: no such scale. {suggest(scale, SCALES)}")
+        if self.grades and scale != ORDINAL:
+            raise InputError(f"--grade is for --scale ordinal, not {scale}. Drop one.")
+        if len({"".join(name.casefold().split()) for name in self.given("grades")}) < len(self.given("grades")):
+            raise InputError("--grade names a grade twice. Give each once, the lowest first.")
+        object.__setattr__(self, "scale", scale)
 
     def given(self, key: str) -> list[str]:
         value = getattr(self, key)
@@ -91,7 +100,7 @@ class Layout:
         for option in rest:
             key = option.removeprefix("--").removesuffix("-column").replace("-", "_")
             value: Any = True if isinstance(getattr(self, key), bool) else next(rest)
-            if value is not True and key not in ("label", "gold"):  # the others may be repeated
+            if value is not True and key not in ("label", "gold", "scale"):  # the others may be repeated
                 value = [*layout.given(key), value]
             layout = replace(layout, **{key: value})
         return layout

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from simulator import tabular
 from simulator.errors import InputError
@@ -157,4 +158,12 @@ def _fields(name: Any, series: pd.Series) -> list[tuple[str, Column]]:
         return list(zip(inner.header, inner.columns, strict=True))
     codes, distinct = pd.factorize(series)
     values = distinct.to_numpy() if distinct.dtype.kind == "f" else distinct  # which keeps a float32's digits
-    return [(name, Column.of(list(map(cell_text, values)), codes))]
+    return [(name, Column.of(_texts(values), codes))]
+
+
+def _texts(values: Any) -> Any:
+    """Arrow is far quicker than `cell_text`, and writes floats of a usual size the same way."""
+    if values.dtype not in (np.float32, np.float64):
+        return list(map(cell_text, values))
+    odd = (abs(values) < 1e-4) | (abs(values) >= (1e9 if values.dtype == np.float64 else 1e6))
+    return pc.replace_with_mask(pa.array(values).cast(TEXT), odd, pa.array(map(cell_text, values[odd]), TEXT))

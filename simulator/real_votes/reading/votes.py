@@ -1,5 +1,6 @@
 """From a sheet and its reading to a `VoteTable`."""
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
@@ -7,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from analysis.columns import NOMINAL
 from analysis.wording import counted
 from simulator.errors import InputError
 from simulator.real_votes.reading.casting import cast_votes, with_files_as_voters
@@ -19,9 +21,11 @@ from simulator.real_votes.reading.layout import Layout, rank
 from simulator.real_votes.reading.nesting import opened
 from simulator.real_votes.reading.opening import from_frame, open_files
 from simulator.real_votes.reading.questions import list_readings, question
+from simulator.real_votes.reading.ruler import Cells, Ruler
+from simulator.real_votes.reading.scale import choose_scale
 from simulator.real_votes.reading.sheet import FILE, INDEX, Column, Sheet
 from simulator.real_votes.reading.sources import GoldSource, VoteSource, files_of, name_of, unread_in
-from simulator.real_votes.reading.wording import listed, quoted, within
+from simulator.real_votes.reading.wording import AmbiguousTable, listed, quoted, within
 from simulator.real_votes.table import VoteTable
 
 TOTAL = r"^((grand |sub)?totals?|sum|mean|average|count):?$"
@@ -38,21 +42,21 @@ def read_table(source: VoteSource, gold: GoldSource, layout: Layout) -> VoteTabl
         readings = list_readings(columns := _columns(sheet, golds, layout))
         if columns.doubts:
             raise question(columns, readings, partial(_follow, sheet, golds, layout))
-        (votes, parts, notes), anonymous = _cells(readings[0]), readings[0].shape == COUNTS
+        (votes, ruler, parts, notes), anonymous = _cells(readings[0], golds), readings[0].shape == COUNTS
         notes += [f"Gold: {note[0].lower()}{note[1:]}" for own in golds for note in own.sheet.notes]
         if unread := unread_in(source, gold):
             notes.append(f"Did not read {listed(unread)}. If any is a table, give it by name beside the folder.")
         del sheet, columns, readings  # to save memory
-        table = replace(_tabulate(votes, layout, notes), anonymous=anonymous)
+        table = replace(_tabulate(votes, ruler, layout, notes), anonymous=anonymous)
     for own in golds:
         with within(own.origin):
-            parts.append(own.read(table.tasks))
+            parts.append(own.read(table.tasks).on(ruler, own.sheet, own.truth))
     with within(name_of(gold, "gold") if golds else name_of(source, "votes")):
         table = with_gold(table, parts, layout) if parts else table
     with within(name_of(source, "votes")):
         if not layout.exact_labels:
             check_missing_codes(table)
-    return table
+    return ruler.placed(table) if ruler else table
 
 
 def _follow(sheet: Sheet, golds: list[GoldSheet], layout: Layout, options: list[str]) -> str:
@@ -60,10 +64,11 @@ def _follow(sheet: Sheet, golds: list[GoldSheet], layout: Layout, options: list[
     readings = list_readings(columns := _columns(sheet, golds, layout := layout.adding(options)))
     if columns.doubts:
         return ""
-    votes, parts, notes = _cells(readings[0])
-    table = _tabulate(votes, layout, notes)
-    if parts := parts + [own.read(table.tasks) for own in golds]:
-        with_gold(table, parts, layout)
+    with suppress(AmbiguousTable):  # a question on the votes themselves comes next
+        votes, ruler, parts, notes = _cells(readings[0], golds)
+        table = _tabulate(votes, ruler, layout, notes)
+        if parts := parts + [own.read(table.tasks).on(ruler, own.sheet, own.truth) for own in golds]:
+            with_gold(table, parts, layout)
     return readings[0].description
 
 
@@ -81,8 +86,8 @@ def _columns(sheet: Sheet, golds: list[GoldSheet], layout: Layout) -> Columns:
     return Columns(sheet, replace(layout, gold=None), export, [names[p] for p in gold.task], [names[gold.truth]])
 
 
-def _cells(reading: Reading) -> tuple[list[Column], list[Gold], list[str]]:
-    """The task, the voter and the label of each vote; the table's own gold; and notes."""
+def _cells(reading: Reading, apart: list[GoldSheet]) -> tuple[list[Column], Ruler | None, list[Gold], list[str]]:
+    """The task, the voter and the label of each vote; their numbers, unless they are classes; own gold; and notes."""
     table, golds = reading.table, []
     if table.gold_is_apart and "task" not in reading.roles:
         raise InputError(
@@ -95,8 +100,25 @@ def _cells(reading: Reading) -> tuple[list[Column], list[Gold], list[str]]:
     if reading.gold is not None and table.gold_is_apart:
         notes.append("Left out the votes' own gold column, as gold was given apart.")
     elif reading.gold is not None and (sheet.columns[reading.gold].texts or table.layout.gold):
-        golds.append(Gold(ids, sheet.read(reading.gold)))
-    return cast_votes(sheet, reading, ids, notes), golds, notes
+        golds.append(reading.gold)
+    task, _, label = votes = cast_votes(sheet, reading, ids, notes)
+    truths = [*(sheet.columns[place] for place in golds), *(own.sheet.columns[own.truth] for own in apart)]
+    places = () if reading.shape == COUNTS else reading.roles.get("label", reading.across)
+    ruler = _ruler(Cells(label, sheet, places), task, truths, table.layout, notes)
+    return votes, ruler, [Gold(ids, sheet.columns[place]).on(ruler, sheet, place) for place in golds], notes
+
+
+def _ruler(votes: Cells, task: Column, truths: list[Column], layout: Layout, notes: list[str]) -> Ruler | None:
+    if not votes.label.texts:
+        raise InputError("it has no votes. Give it rows with a task, a voter and a label.")
+    if not (layout.scale or layout.exact_labels):
+        truths = [truth for truth in truths if truth.texts]
+        layout = replace(layout, scale=choose_scale(votes.label, task, truths, notes))
+    if layout.scale not in (None, NOMINAL):
+        return Ruler(votes, layout)
+    for place in votes.places:
+        votes.sheet.read(place)  # a class needs all its digits
+    return None
 
 
 def _without_asides(sheet: Sheet, reading: Reading) -> Sheet:
@@ -143,29 +165,32 @@ def _note_columns(reading: Reading) -> list[str]:
     return [note] if reading.ids else [note, "No column names the rows, so each has its number."]
 
 
-def _tabulate(votes: list[Column], layout: Layout, notes: list[str]) -> VoteTable:
+def _tabulate(votes: list[Column], ruler: Ruler | None, layout: Layout, notes: list[str]) -> VoteTable:
     """Sorts the votes by one key. It empties `votes` and works in place, to save memory."""
-    label, voter, task = (votes.pop().sorted() for _ in range(3))
-    if not label.texts:
-        raise InputError("it has no votes. Give it rows with a task, a voter and a label.")
-    open_answers = are_open_answers(label, task)
-    label, label_notes = as_classes(label, task, voter, layout, open_answers)
-    tasks, voters, classes, rows = task.texts, voter.texts, label.names, len(label.codes)
-    keys = np.ravel_multi_index((task.codes, voter.codes, label.codes), (len(tasks), len(voters), len(classes)))
-    del task, voter, label
+    label, voter, task = votes.pop(), votes.pop().sorted(), votes.pop().sorted()
+    if ruler:
+        codes, classes, labels, open_answers = ruler.codes, ruler.classes, len(ruler.voted), False
+    else:
+        open_answers = are_open_answers(label := label.sorted(), task)
+        label, label_notes = as_classes(label, task, voter, layout, open_answers)
+        codes, classes, labels, notes = label.codes, label.names, len(label.texts), [*notes, *label_notes]
+    tasks, voters, rows = task.texts, voter.texts, len(codes)
+    keys = np.ravel_multi_index((task.codes, voter.codes, codes), (len(tasks), len(voters), labels))
+    del task, voter, label, codes
     keys.sort()
     keys = keys[np.concatenate([[True], keys[1:] != keys[:-1]])]
     of_task, of_voter, of_label = (np.empty(len(keys), np.int32) for _ in range(3))
-    np.divmod(keys, len(classes), out=(keys, of_label), casting="unsafe")
+    np.divmod(keys, labels, out=(keys, of_label), casting="unsafe")
     np.divmod(keys, len(voters), out=(of_task, of_voter), casting="unsafe")
-    notes = [*notes, *label_notes, *_note_repeats(rows, keys)]
+    notes = [*notes, *_note_repeats(rows, keys)]
     del keys
     pa.default_memory_pool().release_unused()
     for what, ids in (("tasks", tasks), ("voters", voters)):
         if not (lower := pc.utf8_lower(ids)).equals(ids) and len(lower.unique()) < len(lower):
             notes.append(f"Kept apart {what} that differ only by case: {shown(alike(ids.to_pylist(), str.lower))}.")
     names = tasks.to_pylist(), voters.to_pylist(), classes
-    return VoteTable(*names, of_task, of_voter, of_label, None, tuple(notes), open_answers)
+    table = VoteTable(*names, of_task, of_voter, of_label, None, tuple(notes), open_answers)
+    return replace(table, scale=str(ruler.layout.scale), values=ruler.voted) if ruler else table
 
 
 def _note_repeats(rows: int, pairs: np.ndarray) -> list[str]:

@@ -1,0 +1,69 @@
+"""From text to numbers, however they are written."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from simulator.real_votes.reading.sheet import LOST, TEXT
+
+WITH_POINT = r"^[+-]?(([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+TWO_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+SHOWS_THOUSANDS = "[.,].*[.,]"
+
+
+@dataclass(frozen=True)
+class Numerals:
+    """What texts mean with a decimal point, and with a decimal comma. NaN where one is no number that way."""
+
+    texts: pa.Array
+    point: np.ndarray
+    comma: np.ndarray
+
+    @classmethod
+    def of(cls, texts: pa.Array) -> "Numerals":
+        if not pc.all(pc.string_is_ascii(texts)).as_py():  # NFKC would also turn 10² into 102
+            texts = pc.if_else(_has(texts, "[０-９]"), pc.utf8_normalize(texts, "NFKC"), texts)
+            texts = pc.replace_substring_regex(texts, "[−–]", "-")
+        texts = pc.replace_substring(texts, LOST, "")
+        point = _with_point(texts)
+        if pc.any(pc.match_substring(texts, ",")).as_py() or np.isnan(point).any():
+            swapped = pc.replace_substring(pc.replace_substring(texts, ",", "\x01"), ".", ",")
+            return cls(texts, point, _with_point(pc.replace_substring(swapped, "\x01", ".")))
+        return cls(texts, point, np.where(pc.match_substring(texts, "."), np.nan, point))
+
+    @property
+    def likeliest(self) -> np.ndarray:
+        """Good enough to judge a column by, but not to fuse."""
+        first, second = (self.comma, self.point) if self.marks().keys() == {","} else (self.point, self.comma)
+        return np.where(np.isnan(first), second, first)
+
+    def marks(self) -> dict[str, bool]:
+        """The decimal marks that some text proves, each with whether the other is seen to part thousands."""
+        only = {".": np.isnan(self.comma) > np.isnan(self.point), ",": np.isnan(self.point) > np.isnan(self.comma)}
+        proofs = {mark: self.texts.filter(own) for mark, own in only.items()}
+        proofs = {mark: texts.filter(~_has(texts, TWO_WAYS)) for mark, texts in proofs.items()}
+        return {mark: bool(_has(texts, SHOWS_THOUSANDS).any()) for mark, texts in proofs.items() if len(texts)}
+
+    def settled(self, marks: dict[str, bool]) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers given those marks, and which of them might be a thousand times as large or as small."""
+        mark = "," if marks.keys() == {","} else "."
+        first, second = (self.comma, self.point) if mark == "," else (self.point, self.comma)
+        doubtful = _has(self.texts, TWO_WAYS)
+        if len(marks) < 2:
+            doubtful &= ~np.asarray(pc.match_substring(self.texts, mark)) & (not marks.get(mark))
+        return np.where(np.isnan(first), second, first) + 0.0, doubtful  # -0 is 0
+
+
+def _has(texts: pa.Array, pattern: str) -> np.ndarray:
+    return np.array(pc.match_substring_regex(texts, pattern), bool)
+
+
+def _with_point(texts: pa.Array) -> np.ndarray:
+    digits = pc.if_else(_has(texts, WITH_POINT), pc.replace_substring(texts, ",", ""), pa.scalar("nan", TEXT))
+    return digits.cast(pa.float64()).to_numpy()
+
+
+def written(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")

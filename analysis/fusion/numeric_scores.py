@@ -12,6 +12,8 @@ from analysis.fusion.tables import BASELINES
 from analysis.results import BASELINE
 from analysis.statistics import Interval
 
+UNCHECKED = 3  # widths of the gold's range, beyond it
+
 
 def summary(rules: list[str], answers: np.ndarray, truths: np.ndarray) -> pd.DataFrame:
     """summary.csv, from the answers of (rules, gold tasks)."""
@@ -41,17 +43,28 @@ def _mean_error(errors: np.ndarray) -> Interval:
     return Interval(value, *(end * unit for end in statistics.mean_rate(errors / unit[:, None])[1:]))
 
 
-def true_mean(scores: np.ndarray, errors: np.ndarray, typical: float) -> Interval:
-    """Prediction-powered inference: the mean of all scores, plus the mean of the gold's `errors`, out of fold.
+def true_mean(scores: np.ndarray, sample: np.ndarray, truths: np.ndarray, typical: float) -> Interval:
+    """Prediction-powered inference: the mean of all scores, plus their mean error on the `sample` with those `truths`.
 
-    A small sample often holds none of the rare errors, so one of a vote's `typical` size is added to their scatter.
+    A small sample often holds none of the rare errors, so one of a vote's `typical` size is added to their scatter. Nor
+    can it vouch for scores far beyond its own range, so the interval holds whether those are right or wild.
     """
-    value, size = scores.mean() + errors.mean(), len(errors)
+    size, margin = len(truths), UNCHECKED * np.ptp(truths)
+    both = np.array([scores, np.clip(scores, truths.min() - margin, truths.max() + margin)])
+    errors = truths - both[:, sample]
+    values = both.mean(axis=1) + errors.mean(axis=1)
     if size == 1:
-        return Interval(value, np.nan, np.nan)
-    variance = scores.var(ddof=1) / len(scores) + (errors.var(ddof=1) + typical**2 / size) / size
-    reach = stdtrit(size - 1, 1 - statistics.TAIL) * np.sqrt(variance)
-    return Interval(value, value - reach, value + reach)
+        return Interval(values[0], np.nan, np.nan)
+    variances = both.var(axis=1, ddof=1) / len(scores) + (errors.var(axis=1, ddof=1) + typical**2 / size) / size
+    quantile, deviations = stdtrit(size - 1, 1 - statistics.TAIL), errors - errors.mean(axis=1, keepdims=True)
+    reach = quantile * np.sqrt(variances)
+    # Skewed errors lengthen one side, by the first term of Cornish and Fisher's expansion.
+    lean = (
+        (2 * quantile**2 + 1)
+        / (6 * size**2)
+        * (deviations**2 / np.fmax(variances, 1e-300)[:, None] * deviations).mean(axis=1)
+    )
+    return Interval(values[0], min(values - reach + lean.clip(max=0)), max(values + reach + lean.clip(min=0)))
 
 
 def voters_on_gold(voter: np.ndarray, misses: np.ndarray, voters: int) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """The recommended score once there is gold, and an interval for each task.
 
-A Bayesian linear regression corrects the score without gold: by a straight line in that score, and by a share of each
-voter's deviation from it. Its priors are centred on no correction. How wide they should be is not known, so several
-widths are averaged by their evidence, and gold that agrees with the votes changes next to nothing.
+A Bayesian linear regression corrects the score without gold: by a straight line in that score, by a move towards its
+mean or its median, and by a share of each voter's deviation from it. Its priors are centred on no correction. How wide
+they should be is not known, so several widths are averaged by their evidence, and gold that agrees with the votes
+changes next to nothing.
 """
 
 from itertools import product
@@ -14,14 +15,14 @@ from scipy.special import softmax
 
 from analysis.statistics import TAIL
 from simulator.real_votes.gold_model import FOLDS, MOST_VOTERS, indicators
-from simulator.real_votes.numeric.consensus import Consensus, typical_size
+from simulator.real_votes.numeric.consensus import WILD, Consensus, typical_size
 from simulator.real_votes.numeric.votes import NumericVotes
 
 # The prior's standard deviations, in those of the noise.
 LINE_WIDTHS, VOTER_WIDTHS = (0, 0.3, 1, 10, 1000), (0, 0.3, 1, 3)
 FEWEST_TASKS, MOST_TASKS = 5, 5000  # to learn from; more gold only scores it
-FREEDOM, ROBUST_PASSES = 4, 10  # of the noise, which is Student's, so that a wild score or truth cannot tilt the line
-NORMAL_MEDIAN = 0.6745  # the median size of a standard normal variable
+ROBUST_PASSES = 10
+LEAST_SCALE, ROUNDING = 0.01, 1e-9  # of the noise, in typical errors, as most may be 0; and of a constant column
 
 
 def calibrated(consensus: Consensus, votes: NumericVotes, truths: np.ndarray, order: np.ndarray) -> np.ndarray:
@@ -29,13 +30,15 @@ def calibrated(consensus: Consensus, votes: NumericVotes, truths: np.ndarray, or
     scores, learnt_from = consensus.labels, order[:MOST_TASKS]
     if len(learnt_from) < FEWEST_TASKS:
         return scores
-    deviations = _deviations(consensus, votes, learnt_from)
-    ends = _ends_of_the_scale(votes)
+    line = np.c_[np.ones(len(scores)), scores - np.median(scores), consensus.gaps]
+    deviations, ends = _deviations(consensus, votes, learnt_from), _ends_of_the_scale(votes)
+    units = _units(consensus.doubt)
 
     def corrected(known: np.ndarray, tasks: np.ndarray | slice) -> np.ndarray:
-        shift, slope, shares = _correction(scores[known], deviations[known].toarray(), truths[known] - scores[known])
+        errors = truths[known] - scores[known]
+        of_line, of_voters = _correction(line[known], deviations[known].toarray(), errors, units[known])
         low, high = np.where([truths[known].min() < ends[0], truths[known].max() > ends[1]], [-np.inf, np.inf], ends)
-        return np.clip(scores[tasks] + (shift + slope * scores[tasks] + deviations[tasks] @ shares), low, high)
+        return np.clip(scores[tasks] + (line[tasks] @ of_line + deviations[tasks] @ of_voters), low, high)
 
     answers, fold = corrected(learnt_from, slice(None)), np.arange(len(learnt_from)) % FOLDS
     for held_out in np.unique(fold):
@@ -46,12 +49,16 @@ def calibrated(consensus: Consensus, votes: NumericVotes, truths: np.ndarray, or
 def reach(errors: np.ndarray, doubt: np.ndarray, in_sample: np.ndarray) -> np.ndarray:
     """Half the width of each task's 95% conformal interval. NaN where the sample is too small for one.
 
-    `errors` are the sample's, out of fold. They count in units of a task's doubt plus the usual doubt, as the votes
-    show only a part of the error.
+    `errors` are the sample's, out of fold.
     """
-    units = doubt + (np.median(doubt) or 1)
+    units = _units(doubt)
     rank = ceil(round((len(errors) + 1) * (1 - 2 * TAIL), 9))
     return units * np.append(np.sort(abs(errors) / units[in_sample]), np.nan)[rank - 1]
+
+
+def _units(doubt: np.ndarray) -> np.ndarray:
+    """How large each task's error is against the others'. The votes show only a part, so the usual doubt is added."""
+    return 1 + doubt / (np.median(doubt) or 1)
 
 
 def _deviations(consensus: Consensus, votes: NumericVotes, learnt_from: np.ndarray) -> csr_array:
@@ -69,34 +76,45 @@ def _ends_of_the_scale(votes: NumericVotes) -> list[float]:
     return [end if np.ptp(votes.task[votes.value == end]) else endless for endless, end in ends.items()]
 
 
-def _correction(scores: np.ndarray, deviations: np.ndarray, errors: np.ndarray) -> tuple[float, float, np.ndarray]:
-    """The posterior means of the shift, the slope and each voter's share, by which `errors` are explained."""
-    weights, voters = _robust_weights(scores, errors), deviations.shape[1]
-    centre = np.average(scores, weights=weights)
-    unit = np.sqrt(np.average((scores - centre) ** 2, weights=weights)) or np.inf
-    features = np.c_[np.ones(len(scores)), (scores - centre) / unit, deviations]
-    gram, moments, total = features.T * weights @ features, features.T @ (weights * errors), weights @ errors**2
-    if total == 0:
-        return 0, 0, np.zeros(voters)
+def _correction(
+    line: np.ndarray, deviations: np.ndarray, errors: np.ndarray, units: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The posterior means of the coefficients of both, by which `errors` are explained. The line starts with a 1."""
+    sizes = line.shape[1], deviations.shape[1]
+    if not errors.any():
+        return np.zeros(sizes[0]), np.zeros(sizes[1])
+    weights = _robust_weights(line, errors, units)
+    standard = _standardising(line, weights)
+    features = np.c_[line @ standard, deviations]
+    gram, moments = features.T * weights @ features, features.T @ (weights * errors)
     means, evidence = [], []
-    for line, voter in product(LINE_WIDTHS, VOTER_WIDTHS):
-        widths = np.repeat([line, voter], [2, voters])
+    for pair in product(LINE_WIDTHS, VOTER_WIDTHS):
+        widths = np.repeat(pair, sizes)
         precision = gram * np.outer(widths, widths) + np.eye(len(widths))
         solution = np.linalg.solve(precision, widths * moments)
         means.append(widths * solution)
         unexplained = weights @ (errors - features @ means[-1]) ** 2 + solution @ solution
         evidence.append(-(len(errors) * np.log(unexplained) + np.linalg.slogdet(precision)[1]) / 2)
-    mean = softmax(evidence) @ np.array(means)
-    return mean[0] - mean[1] * centre / unit, mean[1] / unit, mean[2:]
+    of_line, of_voters = np.split(softmax(evidence) @ np.array(means), sizes[:1])
+    return standard @ of_line, of_voters
 
 
-def _robust_weights(scores: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    """Those of Student's regression on a line, by reweighted least squares from no correction at all."""
-    line, residuals = np.c_[np.ones(len(scores)), scores - np.median(scores)], errors
+def _standardising(line: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """The matrix that gives each column but the first a mean of 0, and a variance of 1 unless it is constant."""
+    centres = np.average(line, axis=0, weights=weights)
+    spreads = np.sqrt(np.average((line - centres) ** 2, axis=0, weights=weights))
+    matrix = np.diag(1 / np.where(spreads > ROUNDING * abs(centres), spreads, np.inf))
+    matrix[0] = np.append(1, (-centres @ matrix)[1:])
+    return matrix
+
+
+def _robust_weights(line: np.ndarray, errors: np.ndarray, units: np.ndarray) -> np.ndarray:
+    """Under which a wild residual counts as a large one, and cannot tilt the line. It starts from no correction."""
+    residuals, least = errors, LEAST_SCALE * typical_size(errors / units)
     for _ in range(ROBUST_PASSES):
-        scale = (np.median(abs(residuals)) or typical_size(residuals) or 1) / NORMAL_MEDIAN
-        roots = np.sqrt(FREEDOM + 1) / np.hypot(np.sqrt(FREEDOM), residuals / scale)
-        lengths = np.linalg.norm(line * roots[:, None], axis=0)
-        scaled = line / np.where(lengths > 0, lengths, 1)
-        residuals = errors - scaled @ np.linalg.lstsq(scaled * roots[:, None], errors * roots)[0]
+        sizes = abs(residuals) / units
+        bar = WILD * max(np.median(sizes), least)
+        roots = bar / np.maximum(sizes, bar) * np.median(units) / units
+        features = line @ _standardising(line, roots**2)
+        residuals = errors - features @ np.linalg.lstsq(features * roots[:, None], errors * roots)[0]
     return roots**2

@@ -20,7 +20,7 @@ from simulator.votes import Decisions
 WILD = 4  # typical deviations; a vote's say fades from there to none at twice as many
 FENCE, BEYOND_THE_FENCE = 3, 0.6  # in widths of the table's range; a weight that loses to one vote, and two win
 LEAST_OF_THE_MEDIAN = 0.1
-MANY_WILD, MUCH_AGREEMENT = 0.1, 0.5  # a share of the votes, and a nominal alpha: either leaves only the median
+MANY_WILD, MUCH_AGREEMENT = 0.1, 0.25  # a share of the votes, and a nominal alpha: either leaves only the median
 START_VOTES = 2  # made-up ones of the usual variance, for each task and voter
 PASSES, MEDIAN_PASSES = 8, 10
 TINY = 1e-9
@@ -35,12 +35,14 @@ class Consensus(Decisions):
         typical: The typical deviation of a vote, or 0 if all agree.
         tame: For each vote, from 0 if it is wild to 1.
         say: For each vote, its share in its task's mean.
+        gaps: For each task, that mean less the median.
     """
 
     doubt: np.ndarray
     typical: float
     tame: np.ndarray
     say: np.ndarray
+    gaps: np.ndarray
     median_share: float
 
 
@@ -60,23 +62,29 @@ def recommend(votes: NumericVotes) -> Consensus:
     tame = _fading(deviations / votes.spread(np.maximum(own_scales, 1)))
     precision, bias = _fit_voters(votes, deviations * (tame > 0), tame) if typical else (by_voter * 0 + 1, by_voter * 0)
     say = _shares(votes, precision[votes.voter] * tame)
-    judged = votes.spread(votes.per_task > 2)  # of two votes, neither can be called wild
-    wild = (1 - tame) @ judged / max(judged.sum(), 1)
-    agreement = np.fmax(nominal_alpha(votes.task, votes.label), 0)
-    median_share = min(LEAST_OF_THE_MEDIAN + wild / MANY_WILD + (agreement / MUCH_AGREEMENT) ** 2, 1)
-    shifts = (1 - median_share) * votes.sums(say * (deviations - bias[votes.voter]))
-    scores = np.clip(medians + typical * shifts, votes.value.min(), votes.value.max())
+    gaps = typical * votes.sums(say * (deviations - bias[votes.voter]))
+    median_share = _median_share(votes, tame, typical) if typical else 1.0
+    scores = np.clip(medians + (1 - median_share) * gaps, votes.value.min(), votes.value.max())
 
     distances = np.minimum(abs(votes.value - votes.spread(scores)), max(high - low, 2 * WILD * typical))
     doubt = (votes.sums(distances) + typical) / votes.per_task**1.5
-    found = {"doubt": doubt, "tame": tame, "say": say}
-    return Consensus(scores, NO_TIES, PASSES, typical=typical, median_share=float(median_share), **found)
+    found = {"doubt": doubt, "tame": tame, "say": say, "gaps": gaps}
+    return Consensus(scores, NO_TIES, PASSES, typical=typical, median_share=median_share, **found)
 
 
 def typical_size(deviations: np.ndarray) -> float:
     """About their median size if they are normal. Neither exact agreement nor wild values, up to 3 in 4, move it."""
     sizes = abs(deviations[deviations != 0])
     return 2 * float(np.quantile(sizes, 0.25)) if sizes.size else 0.0
+
+
+def _median_share(votes: NumericVotes, tame: np.ndarray, typical: float) -> float:
+    judged = votes.spread(votes.per_task > 2)  # of two votes, neither can be called wild
+    wild = (1 - tame) @ judged / max(judged.sum(), 1)
+    # On a coarse scale, rounding alone makes votes agree, so it takes up to twice as much.
+    coarseness = min(np.median(np.diff(np.unique(votes.value))) / typical, MUCH_AGREEMENT)
+    agreement = max(nominal_alpha(votes.task, votes.label), 0) / (MUCH_AGREEMENT + coarseness)
+    return float(min(LEAST_OF_THE_MEDIAN + wild / MANY_WILD + agreement**2, 1))
 
 
 def _usual_range(votes: NumericVotes) -> tuple[float, float]:

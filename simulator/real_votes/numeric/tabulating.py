@@ -45,7 +45,7 @@ def fuse_numbers(table: VoteTable, rules: Mapping[str, FixedSettings], name: str
     if sample.any():
         answers = np.array([each.labels[sample] for each in decisions.values()])
         tables["summary"] = numeric_scores.summary(list(decisions), answers, truths[sample])
-        mean = with_interval("mean", numeric_scores.true_mean(scores, errors, consensus.typical))
+        mean = with_interval("mean", numeric_scores.true_mean(scores, sample, truths[sample], consensus.typical))
         tables["mean_score"] = pd.DataFrame([{**mean, "label_mean": label.mean(), "vote_mean": votes.value.mean()}])
         on_gold = sample[votes.task]
         misses = votes.value[on_gold] - truths[votes.task[on_gold]]

@@ -140,8 +140,8 @@ def _check_not_prose(label: Column, task: Column) -> None:
     if (scattered or len(label.texts) > MAX_CLASSES) and not agreement(label, task.codes) >= FEWEST_AGREEING:
         raise InputError(
             f"the labels look like free text or measurements: {len(label.texts):,} differ, and votes on a task hardly "
-            f"ever agree ({listed(label.cells([0, 1]))}). Choose the column of classes with --label-column, or group "
-            "the values into classes."
+            f"ever agree ({listed(label.cells([0, 1]))}). Choose the column of classes with --label-column. For numbers, "
+            "give --scale interval."
         )
 
 

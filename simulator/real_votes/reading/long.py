@@ -4,10 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import combinations, product
 
+import numpy as np
+
+from analysis.columns import NOMINAL
 from simulator.real_votes.reading import evidence
 from simulator.real_votes.reading.columns import LONG, Columns, Places, Reading
 from simulator.real_votes.reading.evidence import CLEAR_LIFT, MOSTLY, NEARLY_ALL, lift, may_be_votes, varies
 from simulator.real_votes.reading.layout import is_list_position, is_run, rank, sounds_like, words
+from simulator.real_votes.reading.scale import likely_scale
+from simulator.real_votes.reading.scores import score_cells
 from simulator.real_votes.reading.sheet import FILE, lists_in
 
 IDS_TRIED = 10
@@ -49,7 +54,7 @@ def _named_labels(table: Columns) -> list[int]:
         places = [place for place in places if 2 * columns[place].filled.sum() > most]
         places = [place for place in places if varies(columns[place], keys)] or places
     free = [place for place in places if varies(columns[place], keys) and evidence.is_free(columns[place], keys)]
-    return [place for place in places if place not in free] or places
+    return [place for place in places if place not in free or _are_scores(table, place, keys)] or places
 
 
 def _may_be_long(table: Columns) -> bool:
@@ -127,11 +132,14 @@ def _with_labels(table: Columns, task: Places, voter: Places) -> Iterator[Readin
             rivals = [p for p in rest if p not in labels and (lists_in(columns[p]) or table.panels([p, *labels[:1]]))]
         if rivals and not table.given["label"] and not any(may_be_votes(columns[p], tasks, voters) for p in labels):
             fault = "never varies within a task, as a truth" if set(labels) <= set(steady) else "is unlike votes"
-            table.doubts.append(
-                f"{table.names(labels)} {fault}, so the votes may be in {table.names(rivals)}. If it does hold them, "
-                "name it with --label-column"
-            )
-            labels = [place for place in rivals[:LABELS_TRIED] if may_be_votes(columns[place], tasks, voters)]
+            classes = [place for place in rivals[:LABELS_TRIED] if may_be_votes(columns[place], tasks, voters)]
+            scores = [p for p in labels or rivals[:LABELS_TRIED] if p not in classes and _are_scores(table, p, tasks)]
+            if classes or not (labels and scores):
+                table.doubts.append(
+                    f"{table.names(labels)} {fault}, so the votes may be in {table.names(rivals)}. If it does hold "
+                    "them, name it with --label-column"
+                )
+            labels = scores + classes
     for label in labels:
         own = table.find([table.export.labels.get(table.header[label], "")])
         golds = table.given["gold"] or tuple(place for place in own if columns[place].texts) or table.golds
@@ -139,6 +147,14 @@ def _with_labels(table: Columns, task: Places, voter: Places) -> Iterator[Readin
             truths = tuple(place for place in steady if evidence.is_often(columns[place], columns[label]))
             golds = truths if len(truths) <= MOST_TRUTHS else ()
         yield from (Reading(table, LONG, task, voter, label, gold) for gold in golds or (None,))
+
+
+def _are_scores(table: Columns, place: int, tasks: np.ndarray) -> bool:
+    """Scores differ as prose does, and so are unlike the votes for classes."""
+    column, cells = table.columns[place], score_cells(table, place)
+    if cells is None or not evidence.is_free(column, tasks):
+        return False
+    return table.layout.scale not in (None, NOMINAL) or likely_scale(cells, tasks) != NOMINAL
 
 
 def _doubt_names(reading: Reading) -> None:

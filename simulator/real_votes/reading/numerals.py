@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from simulator.real_votes.reading.sheet import LOST, TEXT
 
+LARGEST = 1e100  # so that sums of squares stay finite
 WITH_POINT = r"^[+-]?(([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 TWO_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 SHOWS_THOUSANDS = "[.,].*[.,]"

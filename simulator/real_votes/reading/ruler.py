@@ -12,13 +12,12 @@ from analysis.columns import INTERVAL
 from simulator.errors import InputError
 from simulator.real_votes.reading.labels import folded, single_labels
 from simulator.real_votes.reading.layout import Layout
-from simulator.real_votes.reading.numerals import Numerals, written
+from simulator.real_votes.reading.numerals import LARGEST, Numerals, written
 from simulator.real_votes.reading.sheet import TEXT, Column, Sheet
 from simulator.real_votes.reading.wording import AmbiguousTable, listed, quoted
 from simulator.real_votes.table import VoteTable
 from simulator.votes import NONE
 
-LARGEST = 1e100  # so that sums of squares stay finite
 MOST_GRADES = 101
 WIDEST_STEPS = 20  # whole grades that span more, such as 0, 50 and 100, count by rank
 MISSING_CODES = (-1, -9, -99, -999, -9999)

@@ -10,7 +10,7 @@ import numpy as np
 
 from analysis.columns import INTERVAL, NOMINAL
 from simulator.real_votes.reading.labels import FEWEST_AGREEING, MANY_LABELS
-from simulator.real_votes.reading.numerals import Numerals
+from simulator.real_votes.reading.numerals import LARGEST, Numerals
 from simulator.real_votes.reading.sheet import Column
 from simulator.real_votes.reading.wording import AmbiguousTable, listed
 
@@ -19,7 +19,8 @@ VOTES_COMPARED = 100_000
 MOSTLY_NUMBERS = 0.75  # of the votes; the rest are then slips
 FEW_VALUES = 5
 LONGEST_SCALE = 11  # ratings from 0 to 10
-CLOSE = 0.2
+CLOSE, PLAINLY_CLOSE = 0.1, 0.6
+CARRIED = 2.5  # up to so many times the exact agreement, closeness comes from errors to a like class
 FIRM, FAIR = 0.25, 0.15  # exact agreement beyond chance
 PEAKED = 2
 STANDARD_ERRORS = 2.5
@@ -31,31 +32,37 @@ class Pairs:
 
     Attributes:
         exact: Agreement beyond chance. The ends are left out, as measurements pile up there too.
-        peak: How much more sharing a task raises the chance to be equal than that to be neighbours.
+        is_peaked: Whether sharing a task makes votes equal far more than it makes them neighbours.
         close: The part of the squared distance in ranks that it saves unequal votes; 0 if order means nothing.
-        error: Roughly the standard error of `close`.
+        error: Roughly the standard error of `close`; 0 without unequal pairs.
     """
 
     exact: float
-    peak: float
+    is_peaked: bool
     close: float
     error: float
 
     @classmethod
-    def of(cls, value: np.ndarray, task: np.ndarray) -> "Pairs":
-        """`value` is each vote's position among the distinct numbers."""
+    def of(cls, values: np.ndarray, value: np.ndarray, task: np.ndarray) -> "Pairs":
+        """`value` is each vote's position among the distinct `values`."""
         uses = np.bincount(value)
-        own, chance = (_pair_sums(value, group, np.cumsum(uses) - uses / 2) for group in (task, np.zeros_like(task)))
+        rank = np.cumsum(uses) - uses / 2
+        own, chance = (_pair_sums(values, value, group, rank) for group in (task, np.zeros_like(task)))
+        surely = {key: own[key] - own[key] ** 0.5 for key in ("equal", "equal unround")}
         with np.errstate(all="ignore"):
             equal, expected = (sums["equal"] / sums["inner"] for sums in (own, chance))
             lift = {key: own[key] / chance[key] for key in own}
-            peak = max(own["equal"] - own["equal"] ** 0.5, 0) / chance["equal"] / lift["neighbours"]
+            # Where few numbers of the range occur, neighbours in rank are far apart, so steps of 1 are counted too.
+            is_peaked = surely["equal"] / chance["equal"] > PEAKED * max(lift["neighbours"], lift["unequal"])
+            is_peaked |= surely["equal unround"] > own["one apart"] + PEAKED
             close = 1 - lift["distance"] / lift["unequal"]
-            figures = (equal - expected) / (1 - expected), peak, close, own["free"] ** -0.5
-        return cls(*np.nan_to_num(figures, posinf=VOTES_COMPARED))
+            exact, close, error = np.nan_to_num(
+                [(equal - expected) / (1 - expected), close, own["free"] ** -0.5], posinf=0
+            )
+        return cls(exact, is_peaked and exact > FEWEST_AGREEING / 2, close, error)
 
 
-def _pair_sums(value: np.ndarray, group: np.ndarray, rank: np.ndarray) -> dict[str, np.float64]:
+def _pair_sums(values: np.ndarray, value: np.ndarray, group: np.ndarray, rank: np.ndarray) -> dict[str, np.float64]:
     """Over the pairs of votes within each group."""
     keys, counts = np.unique(group.astype(np.int64) * (len(rank) + 1) + value, return_counts=True)
     group, value = np.divmod(keys, len(rank) + 1)
@@ -63,10 +70,13 @@ def _pair_sums(value: np.ndarray, group: np.ndarray, rank: np.ndarray) -> dict[s
     size, inside, total, squares = (
         np.bincount(group, each) for each in (counts, inner, counts * rank[value], counts * rank[value] ** 2)
     )
+    neighbours = counts[1:] * counts[:-1] * (np.diff(keys) == 1)
     sums = {
         "inner": inside @ (inside - 1) / 2,
         "equal": inner @ (inner - 1) / 2,
-        "neighbours": (counts[1:] * counts[:-1]) @ (np.diff(keys) == 1),
+        "equal unround": (counts * (counts - 1)) @ np.isin(values[value] % 5, (1, 2, 3, 4)) / 2,
+        "neighbours": neighbours.sum(),
+        "one apart": neighbours @ (np.diff(values[value]) <= 1),
         "unequal": (size @ size - counts @ counts) / 2,
         "distance": size @ squares - total @ total,
         "free": len(keys) - np.count_nonzero(size),
@@ -77,7 +87,7 @@ def _pair_sums(value: np.ndarray, group: np.ndarray, rank: np.ndarray) -> dict[s
 def numbers_in(column: Column) -> np.ndarray | None:
     """For each of its texts the number or NaN, if its cells are mostly numbers."""
     numbers, counts = Numerals.of(column.texts).likeliest, column.counts
-    numbers[np.isinf(numbers)] = np.nan
+    numbers[abs(numbers) > LARGEST] = np.nan
     return numbers if counts @ ~np.isnan(numbers) > MOSTLY_NUMBERS * counts.sum() else None
 
 
@@ -87,29 +97,29 @@ def likely_scale(votes: np.ndarray, task: np.ndarray) -> str:
     values, value = np.unique(votes := votes[kept], return_inverse=True)
     if len(values) <= FEW_VALUES:
         return NOMINAL
-    is_fractional = np.mean(values % 1 > 0) > 1 / 3
-    is_numbering = not is_fractional and -1 <= values[0] <= 1 + values[-1] / 20 and 2 * len(values) > values[-1]
-    if not is_fractional and values[-1] - values[0] <= LONGEST_SCALE:
+    is_whole, is_many = np.mean(values % 1 > 0) < 1 / 5, len(values) > MANY_LABELS
+    if is_whole and np.ptp(values) <= LONGEST_SCALE:
         return NOMINAL
-    pairs = Pairs.of(value, task[kept])
-    is_close = pairs.close > max(CLOSE, min(STANDARD_ERRORS * pairs.error, 1 - 2 * CLOSE))
-    is_exact = pairs.exact > FIRM or (pairs.peak > PEAKED and pairs.exact > FEWEST_AGREEING / 2)
-    if not is_exact:
-        if is_close:
-            return UNSURE if is_numbering and pairs.exact > FAIR else INTERVAL
-        if is_fractional:
-            return INTERVAL if len(values) > MANY_LABELS or _is_rating(votes, values) else UNSURE
-        return UNSURE if _is_rating(votes, values) or not (is_numbering or pairs.exact > 0.02) else NOMINAL
-    if is_close and _is_rating(votes, values):
-        return INTERVAL
-    return NOMINAL
+    is_numbering = is_whole and -1 <= values[0] <= 1 + values[-1] / 20 and 2 * len(values) > values[-1]
+    is_rating, pairs = _is_rating(votes, values), Pairs.of(values, value, task[kept])
+    is_close = pairs.close > max(CLOSE, min(STANDARD_ERRORS * pairs.error, PLAINLY_CLOSE))
+    if is_rating and (is_close or pairs.close > pairs.exact + CLOSE):  # judges do repeat round marks
+        return INTERVAL if is_close or pairs.exact < FAIR else UNSURE
+    if pairs.exact > FIRM or pairs.is_peaked or (pairs.exact > FAIR and pairs.close < CARRIED * pairs.exact):
+        return UNSURE if is_close and is_many and not is_whole and pairs.exact < 2 * FIRM else NOMINAL
+    if is_close or (is_many and not is_whole):
+        return UNSURE if is_numbering and pairs.exact > FAIR else INTERVAL
+    # The votes show nothing, as in a small table, so only the look of the numbers is left.
+    may_be_slider = 90 <= values[-1] <= 100 and pairs.close > CLOSE
+    are_codes = is_whole and ((is_numbering and not may_be_slider) or len(values) <= LONGEST_SCALE or not pairs.error)
+    return NOMINAL if are_codes and not is_rating else UNSURE
 
 
 def _is_rating(votes: np.ndarray, values: np.ndarray) -> bool:
-    """Whether they are round marks on a usual scale: fives up to 100, parts of a point up to 10, or probabilities."""
+    """Whether they are marks on a usual scale: probabilities, parts of a point up to 10, or fives up to 100."""
     top = abs(values).max()
-    if top <= 1 or (top <= 10 and np.mean(np.isclose(votes * 12, np.round(votes * 12), atol=0.05)) > MOSTLY_NUMBERS):
-        return True
+    if top <= 10:
+        return bool(top <= 1 or len(values) > MANY_LABELS or not (values * 4 % 1).any())
     return bool(top <= 100 and np.mean(votes[votes != 0] % 5 == 0) > 1 / 2)
 
 

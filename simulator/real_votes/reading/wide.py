@@ -22,7 +22,9 @@ from simulator.real_votes.reading.layout import (
     rank,
     words,
 )
-from simulator.real_votes.reading.sheet import FILE, count_distinct, melted
+from simulator.real_votes.reading.scale import numbers_in
+from simulator.real_votes.reading.scores import find_scores
+from simulator.real_votes.reading.sheet import FILE, Column, count_distinct, melted
 
 PERSONS = ("email", "emailaddress", "username", "name", "respondent", "participant")
 UNLIKELY = 0.1  # a chance under which a column is too often right to be a voter
@@ -49,12 +51,16 @@ class WideTable:
         others = [place for place in table.spare if place not in taken and self.header[place] != FILE]
         # pandas gives its index no name
         self.panels = table.panels(p for p in (*others, *listed) if self.header[p] or not table.is_prose(p))
+        named_columns = tuple(place for place in (*others, *listed) if self.header[place] and not table.layout.count)
+        self.scores = find_scores(table, named_columns, next(iter(self.panels), ()))
+        if judges := self.scores.panel:
+            self.panels = [judges, *(panel for panel in self.panels if set(panel).isdisjoint(judges))]
         self.panel = self.panels[0] if self.panels else ()
         leads = others and others[0] == min([*others, *listed]) and others[0] not in self.panel
         if not ids and leads and self._tell_rows_apart((others[0],), (*others[1:], *listed)):
             ids = (others.pop(0),)
         self.ids, self.others = ids or (() if table.sheet.index is None else (table.sheet.index,)), others
-        grouped = set().union(*self.panels)
+        grouped = set(self.scores.doubtful).union(*self.panels)
         self.answers = listed or tuple(place for place in others if place in grouped or not self._is_aside(place))
 
     def _is_aside(self, place: int) -> bool:
@@ -68,6 +74,9 @@ class WideTable:
 
     def _lift(self, ids: Places, voters: Places) -> float:
         label, rows, voter = melted([self.columns[place] for place in voters], evidence.CELLS_COMPARED)
+        if self.scores.panel and (numbers := numbers_in(label)) is not None:  # scores agree if both are high, or low
+            cells = numbers[label.codes]
+            label = Column.of(["low", "high"], (cells > np.nanmedian(cells)).astype(np.int32))
         return evidence.lift(label, self.table.keys(ids)[rows], voter)
 
     def _never_outvoted(self, panel: Places) -> dict[int, float]:
@@ -97,6 +106,8 @@ class WideTable:
                     table.doubts.append(doubt)
                 for own in (*self._questions(panel), panel):
                     yield from self._task_rows(own)
+            if more := set(self.scores.doubtful).intersection(self.others).difference(self.panel):
+                yield from self._task_rows(tuple(sorted({*self.panel, *more})))
 
     def _families(self, panel: Places) -> list[Places]:
         return numbered_families({place: self.header[place] for place in panel})
@@ -118,7 +129,8 @@ class WideTable:
         places = [p for p in places if self.header[p] and plain(self.header[p]) not in RANKS["label"]]
         classes = evidence.counts_among({place: self.columns[place] for place in places})
         is_beside = self.panel and set(classes).isdisjoint(self.panel) and not self._doubt_of_others(self.panel)
-        return () if is_beside or self._is_long() else classes
+        are_numbered = all(self.header[place][:1].isdigit() for place in classes)  # as the counts of grades are
+        return () if is_beside or self._is_long() or (self.scores.are_related and not are_numbered) else classes
 
     def _is_long(self) -> bool:
         """Whether a column names voters, and the rows are not plainly tasks."""
@@ -180,6 +192,8 @@ class WideTable:
         are_suggestive = any(table.are_voters(place) or words(self.header[place]) & RESULTS for place in others)
         if others and (self.panels[1:] or are_suggestive or not table.are_voters(*panel)):
             return f"{table.names(others)} may or may not hold votes, beside {table.names(panel)}"
+        if panel == self.scores.doubtful:
+            return f"{table.names(panel)} may hold scores, but their ranges differ"
         return ""
 
     def _task_ids(self, panel: Places) -> list[Places]:

@@ -1,0 +1,90 @@
+"""Which columns hold scores. Unlike classes, scores seldom repeat: judges share a range, and rise and fall together."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from analysis.columns import NOMINAL
+from simulator.real_votes.reading.columns import Columns, Places
+from simulator.real_votes.reading.evidence import CELLS_COMPARED, MOSTLY
+from simulator.real_votes.reading.layout import words
+from simulator.real_votes.reading.scale import FEW_VALUES, likely_scale, numbers_in
+from simulator.real_votes.reading.sheet import melted
+
+NO_SCORES = "id time timestamp seconds secs ms duration latency length tokens cost confidence conf"
+RELATED = 0.3  # a correlation of ranks
+STANDARD_ERRORS = 1.5
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Of a wide sheet's columns of numbers, the `panel` of judges, and those that are `doubtful`."""
+
+    panel: Places = ()
+    doubtful: Places = ()
+    are_related: bool = False
+
+
+def score_cells(table: Columns, place: int, is_named: bool = False) -> np.ndarray | None:
+    """The number in each row, unless the column holds text, counts the rows, or is named as something else."""
+    column = table.columns[place]
+    if (numbers := numbers_in(column)) is None:
+        return None
+    cells = np.append(numbers, np.nan)[column.codes]
+    counts_rows = len(cells) > 2 and (np.diff(cells) == 1).all()
+    is_other = counts_rows or table.is_counter(place) or words(table.header[place]) & set(NO_SCORES.split())
+    return None if is_other and not is_named else cells
+
+
+def find_scores(table: Columns, places: Places, classes: Places) -> Scores:
+    """`classes` are the columns that share their labels exactly. Numbers beside a panel of classes are no votes."""
+    layout, given = table.layout, {*table.given["voter"], *table.given["task"]}
+    is_asked = layout.scale not in (None, NOMINAL)
+    if classes and not is_asked:
+        labels = melted([table.columns[place] for place in classes], CELLS_COMPARED)[0]
+        if len(labels.texts) <= 2 or numbers_in(labels) is None:
+            return Scores()
+    parts = {}
+    for place in places:
+        if (cells := score_cells(table, place, place in given)) is not None:
+            rows = np.flatnonzero(~np.isnan(cells))[:CELLS_COMPARED]
+            parts[place] = np.column_stack([np.full(len(rows), place), rows, cells[rows]])
+    if len(parts) < 2:
+        return Scores()
+    votes = pd.DataFrame(np.concatenate(list(parts.values())), columns=["place", "row", "score"])
+    if votes["score"].nunique() <= FEW_VALUES and classes:
+        return Scores()
+    signs = _signs(votes := votes.astype({"place": int, "row": int}))
+    usual = signs["correlation"].median()
+    lags = usual - signs["correlation"]
+    is_odd = (usual > RELATED) & (lags > usual / 2) & (lags * signs["cells"] ** 0.5 > STANDARD_ERRORS)
+    is_named = [place in classes or place in given or table.are_voters(place) for place in signs.index]
+    is_judge = (signs["alike"] & ~is_odd) | np.array(is_named)
+    is_told = layout.wide or layout.voter_rows
+    panel = tuple(signs.index[is_judge] if is_judge.sum() > 1 else signs.index)
+    own = votes[votes["place"].isin(panel)]
+    are_classes = likely_scale(own["score"].to_numpy(), own["row"].to_numpy()) == NOMINAL
+    if are_classes and not is_asked and (classes or not is_told):
+        return Scores()
+    if is_judge.sum() < 2 and not is_told:
+        return Scores(panel, panel)
+    doubtful = signs.index[~is_judge & (signs["inside"] | (signs["correlation"] > RELATED) | is_told)]
+    return Scores(panel, tuple(doubtful), usual > RELATED)
+
+
+def _signs(votes: pd.DataFrame) -> pd.DataFrame:
+    """How each column goes with the others, whether it lies `inside` their range, and if the ranges are `alike`."""
+    by_column, scores = votes.groupby("place")["score"], np.sort(votes["score"])
+    rank = (by_column.rank() - 0.5) / by_column.transform("size") - 0.5
+    others = rank.groupby(votes["row"]).transform("sum") - rank
+    sums = pd.DataFrame({"both": rank * others, "own": rank**2, "others": others**2}).groupby(votes["place"]).sum()
+    low, high, cells = by_column.min(), by_column.max(), by_column.size()
+    # The range of the other columns, which differs from that of all only for the most extreme one.
+    floor = np.where(votes["place"] == low.idxmin(), low.nsmallest(2).max(), low.min())
+    top = np.where(votes["place"] == high.idxmax(), high.nlargest(2).min(), high.max())
+    inside = votes["score"].between(floor, top).groupby(votes["place"]).mean() >= 1 - MOSTLY
+    near = np.searchsorted(scores, 2 * high - low, "right") - np.searchsorted(scores, 2 * low - high) - cells
+    alike = inside & ((near >= (1 - MOSTLY) * (len(scores) - cells)) | (cells <= FEW_VALUES))
+    correlation = sums["both"] / (sums["own"] * sums["others"]) ** 0.5
+    return pd.DataFrame({"correlation": correlation, "cells": cells, "inside": inside, "alike": alike})

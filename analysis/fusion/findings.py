@@ -88,8 +88,8 @@ def _headline(fusion: Fusion) -> str:
     outcome = f"{method} {OUTCOMES[verdict(own, f'{fusion.measure}_difference')]} here"
     if fusion.scale == ORDINAL:
         return (
-            f"{outcome}: on {tasks} the recommended answer is off by {number(own['grade_error'])} grades on average, "
-            f"and plurality by {number(base['grade_error'])}. They miss the exact grade on "
+            f"{outcome}: on {tasks} the recommended answer is off by {own['grade_error']:.2f} grades on average, "
+            f"and plurality by {base['grade_error']:.2f}. They miss the exact grade on "
             f"{percent(own['expected_error'])} and {percent(base['expected_error'])}."
         )
     errors = [round(100 * row["expected_error"], 9) for row in (own, base)]
@@ -120,7 +120,7 @@ def _source_of_gain(fusion: Fusion) -> str:
         return ""
     unaided = f"wrong on {percent(fusion.run['error_without_gold'])} of these tasks"
     if fusion.scale == ORDINAL:
-        unaided = f"off by {number(fusion.run['grade_error_without_gold'])} grades"
+        unaided = f"off by {fusion.run['grade_error_without_gold']:.2f} grades"
     return (
         "The gain comes mostly from the gold, and not from weighting voters by their agreement: without gold, the "
         f"recommended answer is {unaided}."

@@ -92,10 +92,9 @@ def _intervals(fusion: Fusion) -> str:
 
 
 def _wild_votes(fusion: Fusion) -> str:
-    wild = fusion.run["wild_votes"]
-    return (
-        f"The recommended answer resists {counted(wild, 'wild vote')}, far from the rest of a task's." if wild else ""
-    )
+    if not (wild := fusion.run["wild_votes"]):
+        return ""
+    return f"The recommended answer sets aside {counted(wild, 'wild vote')}, far from the others on the same task."
 
 
 def _extremes(fusion: Fusion) -> list[pd.Series]:
@@ -110,7 +109,7 @@ def _voters(fusion: Fusion) -> str:
     if not (extremes := _extremes(fusion)):
         return ""
     lowest, highest, steadiest, noisiest = (
-        f"{number(row[column])} ({fusion.voter_labels[row['voter']]})"
+        f"{number(row[column])} (voter {fusion.voter_labels[row['voter']]})"
         for row, column in zip(extremes, ("bias", "bias", "spread", "spread"), strict=True)
     )
     whose = "The voters' biases" if fusion.voters["votes"].min() >= LONG_RECORD else "Of the busier voters, the biases"

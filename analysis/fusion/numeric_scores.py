@@ -72,7 +72,7 @@ def voters_on_gold(voter: np.ndarray, misses: np.ndarray, voters: int) -> dict[s
     votes = np.bincount(voter, minlength=voters)
     with np.errstate(divide="ignore", invalid="ignore"):
         bias, error = (np.bincount(voter, amounts, voters) / votes for amounts in (misses, abs(misses)))
-        variance = np.bincount(voter, (misses - bias[voter]) ** 2, voters) / (votes - 1) / votes
-        reach = stdtrit(votes - 1, 1 - statistics.TAIL) * np.sqrt(variance)
+        spread = np.sqrt(np.bincount(voter, (misses - bias[voter]) ** 2, voters) / np.maximum(votes - 1, 0))
+        reach = stdtrit(votes - 1, 1 - statistics.TAIL) * spread / np.sqrt(votes)
     interval = Interval(bias, bias - reach, bias + reach)
-    return {"gold_votes": votes, **with_interval("gold_bias", interval), "gold_error": error}
+    return {"gold_votes": votes, **with_interval("gold_bias", interval), "gold_spread": spread, "gold_error": error}

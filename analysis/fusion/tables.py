@@ -57,7 +57,7 @@ WITH_GOLD: dict[str, dict[str, Sequence[str]]] = {  # by scale, the columns that
     ORDINAL: {"voters": VOTERS_WITH_GOLD, "summary": with_intervals("grade_error", "grade_difference")},
     INTERVAL: {
         "labels": ("label_low", "label_high"),
-        "voters": ("gold_votes", *with_intervals("gold_bias"), "gold_error"),
+        "voters": ("gold_votes", *with_intervals("gold_bias"), "gold_spread", "gold_error"),
     },
 }
 

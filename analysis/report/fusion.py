@@ -117,11 +117,11 @@ def _numeric_voters(fusion: Fusion, shown: pd.DataFrame) -> list[Part]:
     rows = []
     for row in shown.to_dict("records"):
         counts = [f"{row[name]:,}" for name in ("votes", "wild_votes")]
-        on_gold = [entries.plain(row, "gold_bias"), number(row["gold_error"])] if fusion.is_scored else ["", ""]
+        on_gold = [entries.plain(row, "gold_bias"), number(row["gold_spread"])] if fusion.is_scored else ["", ""]
         rows.append([fusion.voter_labels[row["voter"]], *counts, number(row["bias"]), number(row["spread"]), *on_gold])
-    headers = ["voter", "votes", "wild votes", "bias", "spread", "bias on gold (95%)", "error on gold"]
+    headers = ["voter", "votes", "wild votes", "bias", "spread", "bias on gold (95%)", "spread on gold"]
     note = f"These are the {len(shown)} busiest. voters.csv has all." if len(shown) < len(fusion.voters) else ""
-    caption = "A bias can be taken out, so a voter is worth the more, the shorter its line."
+    caption = "A voter left of 0 votes lower than the labels. A bias can be taken out, and a spread cannot."
     picture: list[Part] = [_picture(fusion, figures.voter_biases, "The bias and spread of each voter", caption)]
     table = Table(headers, rows, "Bias and spread", note).without_empty_columns()
     return [*(picture if shown["spread"].notna().any() else []), table]

@@ -31,14 +31,13 @@ def calibrated(consensus: Consensus, votes: NumericVotes, truths: np.ndarray, or
     if len(learnt_from) < FEWEST_TASKS:
         return scores
     line = np.c_[np.ones(len(scores)), scores - np.median(scores), consensus.gaps]
-    deviations, ends = _deviations(consensus, votes, learnt_from), _ends_of_the_scale(votes)
-    units = _units(consensus.doubt)
+    deviations, units = _deviations(consensus, votes, learnt_from), _units(consensus.doubt)
 
     def corrected(known: np.ndarray, tasks: np.ndarray | slice) -> np.ndarray:
         errors = truths[known] - scores[known]
         of_line, of_voters = _correction(line[known], deviations[known].toarray(), errors, units[known])
-        low, high = np.where([truths[known].min() < ends[0], truths[known].max() > ends[1]], [-np.inf, np.inf], ends)
-        return np.clip(scores[tasks] + (line[tasks] @ of_line + deviations[tasks] @ of_voters), low, high)
+        corrections = line[tasks] @ of_line + deviations[tasks] @ of_voters
+        return np.clip(scores[tasks] + corrections, *_ends_of_the_scale(votes, truths[known]))
 
     answers, fold = corrected(learnt_from, slice(None)), np.arange(len(learnt_from)) % FOLDS
     for held_out in np.unique(fold):
@@ -46,14 +45,13 @@ def calibrated(consensus: Consensus, votes: NumericVotes, truths: np.ndarray, or
     return answers
 
 
-def reach(errors: np.ndarray, doubt: np.ndarray, in_sample: np.ndarray) -> np.ndarray:
-    """Half the width of each task's 95% conformal interval. NaN where the sample is too small for one.
-
-    `errors` are the sample's, out of fold.
-    """
-    units = _units(doubt)
-    rank = ceil(round((len(errors) + 1) * (1 - 2 * TAIL), 9))
-    return units * np.append(np.sort(abs(errors) / units[in_sample]), np.nan)[rank - 1]
+def intervals(
+    scores: np.ndarray, doubt: np.ndarray, votes: NumericVotes, truths: np.ndarray, sample: np.ndarray
+) -> np.ndarray:
+    """The ends of each task's 95% conformal interval, from errors out of fold. NaN if the sample is too small."""
+    units, rank = _units(doubt), ceil(round((sample.sum() + 1) * (1 - 2 * TAIL), 9))
+    reach = units * np.append(np.sort((abs(truths - scores) / units)[sample]), np.nan)[rank - 1]
+    return np.clip([scores - reach, scores + reach], *_ends_of_the_scale(votes, np.append(truths[sample], scores)))
 
 
 def _units(doubt: np.ndarray) -> np.ndarray:
@@ -70,10 +68,10 @@ def _deviations(consensus: Consensus, votes: NumericVotes, learnt_from: np.ndarr
     return by_task @ indicators(places, votes.voter, on_gold, MOST_VOTERS, len(places))
 
 
-def _ends_of_the_scale(votes: NumericVotes) -> list[float]:
-    """The lowest and the highest vote, each only if several tasks got it. Measurements have no such ends."""
-    ends = {-np.inf: votes.value.min(), np.inf: votes.value.max()}
-    return [end if np.ptp(votes.task[votes.value == end]) else endless for endless, end in ends.items()]
+def _ends_of_the_scale(votes: NumericVotes, others: np.ndarray) -> tuple[float, float]:
+    """Those of the votes, but for any that the `others` pass."""
+    low, high = votes.ends
+    return low if low <= others.min() else -np.inf, high if high >= others.max() else np.inf
 
 
 def _correction(

@@ -81,9 +81,9 @@ def typical_size(deviations: np.ndarray) -> float:
 def _median_share(votes: NumericVotes, tame: np.ndarray, typical: float) -> float:
     judged = votes.spread(votes.per_task > 2)  # of two votes, neither can be called wild
     wild = (1 - tame) @ judged / max(judged.sum(), 1)
-    # On a coarse scale, rounding alone makes votes agree, so it takes up to twice as much.
-    coarseness = min(np.median(np.diff(np.unique(votes.value))) / typical, MUCH_AGREEMENT)
-    agreement = max(nominal_alpha(votes.task, votes.label), 0) / (MUCH_AGREEMENT + coarseness)
+    # Where votes often agree by chance the scale is coarse, and rounding makes them agree further.
+    by_chance = np.sum((np.bincount(votes.label) / len(votes.label)) ** 2)
+    agreement = max(nominal_alpha(votes.task, votes.label), 0) / (MUCH_AGREEMENT + by_chance)
     return float(min(LEAST_OF_THE_MEDIAN + wild / MANY_WILD + agreement**2, 1))
 
 

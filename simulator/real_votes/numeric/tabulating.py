@@ -13,12 +13,14 @@ from analysis.fusion.tables import RECOMMENDED, Fusion
 from simulator.real_votes.describing import agreement, describe
 from simulator.real_votes.fusing import fit_rules
 from simulator.real_votes.gold_question import check_scores_differ_little
-from simulator.real_votes.numeric.calibration import calibrated, reach
+from simulator.real_votes.numeric.calibration import calibrated, intervals
 from simulator.real_votes.numeric.consensus import Consensus, recommend
 from simulator.real_votes.numeric.votes import NumericVotes
 from simulator.real_votes.review import CHOSEN, Review
 from simulator.real_votes.table import VoteTable
 from simulator.rules import FixedSettings
+
+REVIEW_DIGITS = 3  # after the first of a vote's typical deviation
 
 
 def fuse_numbers(table: VoteTable, rules: Mapping[str, FixedSettings], name: str, gold_sample: str | None) -> Fusion:
@@ -34,14 +36,14 @@ def fuse_numbers(table: VoteTable, rules: Mapping[str, FixedSettings], name: str
     decisions = votes.baselines() | ({} if table.anonymous else fit_rules(votes, rules))
     decisions[RECOMMENDED] = replace(consensus, labels=scores)
 
-    label, errors = np.where(known, truths, scores), (truths - scores)[sample]
+    label = np.where(known, truths, scores)
     labels = {"task": table.tasks, **{rule: each.labels for rule, each in decisions.items()}, "label": label}
     voters = {"voter": table.voters, "votes": votes.per_voter, **_records(votes, consensus, label, known)}
     run: dict[str, Any] = {"wild_votes": int(np.sum(voters["wild_votes"])), "median_share": consensus.median_share}
     tables = {"agreement": agreement(table)}
     if table.gold is not None:
-        half_widths = np.where(known, 0, reach(errors, consensus.doubt, sample))
-        labels |= {"label_low": label - half_widths, "label_high": label + half_widths}
+        low, high = np.where(known, truths, intervals(scores, consensus.doubt, votes, truths, sample))
+        labels |= {"label_low": low, "label_high": high}
     if sample.any():
         answers = np.array([each.labels[sample] for each in decisions.values()])
         tables["summary"] = numeric_scores.summary(list(decisions), answers, truths[sample])
@@ -54,7 +56,9 @@ def fuse_numbers(table: VoteTable, rules: Mapping[str, FixedSettings], name: str
 
     labels |= {"doubt": np.where(known, 0, consensus.doubt), "source": np.array(["votes", "gold"], object)[known * 1]}
     voters |= {f"weight_{rule}": each.weights for rule, each in decisions.items() if each.weights is not None}
-    rows = review.rows({"label": scores, "doubt": consensus.doubt}, truths, -consensus.doubt)
+    decimals = max(REVIEW_DIGITS - int(np.log10(consensus.typical or 1e-9)), 0)
+    to_read = {"label": scores.round(decimals), "doubt": consensus.doubt.round(decimals)}
+    rows = review.rows(to_read, truths, -consensus.doubt)
     run = describe(name, votes, rules, decisions, review, rows) | run
     return Fusion(run, pd.DataFrame(labels), pd.DataFrame(voters)[: run["voters"]], review=rows, **tables)
 

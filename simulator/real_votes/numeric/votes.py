@@ -66,6 +66,12 @@ class NumericVotes(Votes):
         return self if settings.distance == self.distance else replace(self, distance=settings.distance)
 
     @cached_property
+    def ends(self) -> list[float]:
+        """The lowest and the highest vote, each only if several tasks got it. Measurements have no such ends."""
+        ends = {-np.inf: self.value.min(), np.inf: self.value.max()}
+        return [end if np.ptp(self.task[self.value == end]) else endless for endless, end in ends.items()]
+
+    @cached_property
     def _units(self) -> np.ndarray:
         """For each vote, the distance that costs 1. For grades it is the whole scale, as in a scenario."""
         if self.grades is not None:

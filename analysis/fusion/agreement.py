@@ -18,11 +18,13 @@ class Pairs(NamedTuple):
     Attributes:
         within: Over the pairs of its own votes.
         across: Over the pairs of one of its votes and any vote.
+        farthest: One number for the table: the largest such sum for a single vote.
     """
 
     votes: np.ndarray
     within: np.ndarray
     across: np.ndarray
+    farthest: float
 
     @property
     def observed(self) -> np.ndarray:
@@ -42,7 +44,8 @@ def krippendorff_alpha(task: np.ndarray, label: np.ndarray, values: np.ndarray, 
     """With an interval for the source of the tasks, given these voters. `values` are the labels' numbers.
 
     1 - alpha is positive and skewed, so it gets Fay and Feuer's gamma interval, at the variance that leaving out each
-    task in turn shows. That adds one task to the upper end, which keeps a width where the voters never differ.
+    task in turn shows. That adds one task to the upper end, which keeps a width where the voters never differ. A
+    small sample may also lack the rare tasks on which they agree, so it allows for one, at the most unusual vote.
     """
     pairs = _pairs(task, label, values, scale)
     ratio, tasks = pairs.disagreement(), len(pairs.votes)
@@ -54,7 +57,8 @@ def krippendorff_alpha(task: np.ndarray, label: np.ndarray, values: np.ndarray, 
     # The added task is one of random votes, or like those that disagree at all if they disagree less.
     added = min(1 / tasks, ratio / np.count_nonzero(pairs.within)) if ratio else 1 / tasks
     least, most = _gamma_quantile(ratio, variance, TAIL), _gamma_quantile(ratio + added, variance + added**2, 1 - TAIL)
-    return Interval(1 - ratio, max(1 - most, -1), 1 - least)
+    if_one_agreed = ratio / (1 + 2 * pairs.votes.mean() * pairs.farthest / pairs.across.sum())
+    return Interval(1 - ratio, max(1 - most, -1), 1 - min(least, if_one_agreed))
 
 
 def _gamma_quantile(mean: float, variance: float, level: float) -> float:
@@ -68,10 +72,12 @@ def _pairs(task: np.ndarray, label: np.ndarray, values: np.ndarray, scale: str) 
     if scale == NOMINAL or not task.size:
         answers, counts = np.unique(task * len(uses) + label, return_counts=True)
         alike = np.bincount(answers // max(len(uses), 1), counts**2)
-        return Pairs(votes, votes**2 - alike, np.bincount(task, len(label) - uses[label]))
+        unlike = len(label) - uses[label]
+        return Pairs(votes, votes**2 - alike, np.bincount(task, unlike), unlike.max(initial=0))
     # The ordinal distance is the squared difference of two grades' mid-ranks.
     numbers = (np.cumsum(uses) - uses / 2 if scale == ORDINAL else values)[label]
     numbers = numbers - np.median(numbers)
     offsets, squares = numbers - numbers[np.cumsum(votes) - 1][task], (numbers - numbers.mean()) ** 2
     within = 2 * (votes * np.bincount(task, offsets**2) - np.bincount(task, offsets) ** 2)
-    return Pairs(votes, within, len(label) * np.bincount(task, squares) + votes * squares.sum())
+    distances = len(label) * squares + squares.sum()
+    return Pairs(votes, within, np.bincount(task, distances), distances.max())

@@ -57,8 +57,8 @@ TERMS_OF_NUMBERS = {
     "each voter's bias. With gold it is then corrected by a regression on the gold tasks. It is scored only on tasks "
     "whose gold it did not learn from.",
     "Wild vote": "One that lies eight times as far from its task's median as is typical.",
-    "Bias and spread": "The mean and the standard deviation of a voter's votes less the labels. Without gold, a bias "
-    "that the voters share cannot be seen.",
+    "Bias and spread": "A bias is the mean of a voter's votes less the labels. A spread is the standard deviation of "
+    "what is left, and leaves out errors that the voters share. Only gold shows those, or a shared bias.",
     "Doubt": "About how far off a score would be if its voters erred independently. It ranks the tasks.",
     "Intervals": "They are 95%, and take the gold tasks for a random sample. Those of the labels are conformal: they "
     "hold the truth on 95% of tasks, and not with that probability on each one.",

@@ -60,9 +60,10 @@ def _units(doubt: np.ndarray) -> np.ndarray:
 
 
 def _deviations(consensus: Consensus, votes: NumericVotes, learnt_from: np.ndarray) -> csr_array:
-    """(tasks, the voters with most gold): the tame votes less the score, scaled to a row's usual length of 1."""
+    """(tasks, the voters with most gold): the votes less the score, scaled to a row's usual length of 1."""
     places, on_gold = np.arange(len(votes.task)), np.isin(votes.task, learnt_from)
-    sizes = consensus.tame * (votes.value - votes.spread(consensus.labels))
+    sizes = votes.value - votes.spread(consensus.labels)
+    sizes[abs(sizes) > consensus.farthest] = 0
     length = np.sqrt(np.median(votes.sums(sizes**2))) or consensus.typical or 1
     by_task = csr_array((sizes / length, places, votes.first))
     return by_task @ indicators(places, votes.voter, on_gold, MOST_VOTERS, len(places))

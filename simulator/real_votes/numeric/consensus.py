@@ -18,7 +18,7 @@ from simulator.rules.reweighting import TruthDiscovery
 from simulator.votes import Decisions
 
 WILD = 4  # typical deviations; a vote's say fades from there to none at twice as many
-FENCE, BEYOND_THE_FENCE = 3, 0.6  # in widths of the table's range; a weight that loses to one vote, and two win
+FENCE = 3  # widths of the table's usual range, beyond it
 LEAST_OF_THE_MEDIAN = 0.1
 MANY_WILD, MUCH_AGREEMENT = 0.1, 0.25  # a share of the votes, and a nominal alpha: either leaves only the median
 START_VOTES = 2  # made-up ones of the usual variance, for each task and voter
@@ -33,15 +33,17 @@ class Consensus(Decisions):
     Attributes:
         doubt: For each task, about how far off its score would be if the voters erred independently.
         typical: The typical deviation of a vote, or 0 if all agree.
+        farthest: The largest deviation that may mean anything.
         tame: For each vote, from 0 if it is wild to 1.
-        say: For each vote, its share in its task's mean.
-        gaps: For each task, that mean less the median.
+        gaps: For each task, the mean less the median.
+        spread: For each voter, the standard deviation of its noise. NaN without two shared tasks.
     """
 
     doubt: np.ndarray
     typical: float
     tame: np.ndarray
-    say: np.ndarray
+    farthest: float
+    spread: np.ndarray
     gaps: np.ndarray
     median_share: float
 
@@ -51,8 +53,7 @@ def recommend(votes: NumericVotes) -> Consensus:
     by_voter = TruthDiscovery.fit(votes, settings).weights
     assert by_voter is not None
     low, high = _usual_range(votes)
-    is_beyond = abs(votes.value - (low + high) / 2) > (FENCE + 0.5) * (high - low)
-    weights = (by_voter[votes.voter] + TINY) * np.where(is_beyond, BEYOND_THE_FENCE, 1)
+    weights = (by_voter[votes.voter] + TINY) * np.where(_outliers(votes, low, high), TINY**2, 1)
     medians = votes.medians(weights)
     deviations = votes.value - votes.spread(medians)
     typical = typical_size(deviations)
@@ -66,9 +67,16 @@ def recommend(votes: NumericVotes) -> Consensus:
     median_share = _median_share(votes, tame, typical) if typical else 1.0
     scores = np.clip(medians + (1 - median_share) * gaps, votes.value.min(), votes.value.max())
 
-    distances = np.minimum(abs(votes.value - votes.spread(scores)), max(high - low, 2 * WILD * typical))
+    farthest = max(high - low, 2 * WILD * typical)
+    distances = np.minimum(abs(votes.value - votes.spread(scores)), farthest)
     doubt = (votes.sums(distances) + typical) / votes.per_task**1.5
-    found = {"doubt": doubt, "tame": tame, "say": say, "gaps": gaps}
+    found = {
+        "doubt": doubt,
+        "tame": tame,
+        "gaps": gaps,
+        "spread": _spreads(votes, medians + gaps, say),
+        "farthest": farthest,
+    }
     return Consensus(scores, NO_TIES, PASSES, typical=typical, median_share=median_share, **found)
 
 
@@ -94,6 +102,15 @@ def _usual_range(votes: NumericVotes) -> tuple[float, float]:
     return low, high
 
 
+def _outliers(votes: NumericVotes, low: float, high: float) -> np.ndarray:
+    """Votes far beyond the range, unless most of their task's are. This decides between two votes."""
+    margin = FENCE * (high - low)
+    sides = votes.value < low - margin, votes.value > high + margin
+    return np.any([side & votes.spread(votes.sums(side * 2) <= votes.per_task) for side in sides], axis=0) & (
+        margin > 0
+    )
+
+
 def _fit_voters(votes: NumericVotes, deviations: np.ndarray, tame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each voter's precision and bias. A residual has as much freedom as its vote lacks of the say in its task."""
     precision, bias, records = np.ones(votes.voters), np.zeros(votes.voters), votes.by_voter(tame) + TINY
@@ -112,6 +129,19 @@ def _fit_voters(votes: NumericVotes, deviations: np.ndarray, tame: np.ndarray) -
         between = max(information @ seen**2 - np.count_nonzero(information), 0) / (information.sum() + TINY**9)
         bias = _centred(seen * between * information / (1 + between * information), records)
     return precision, bias
+
+
+def _spreads(votes: NumericVotes, means: np.ndarray, say: np.ndarray) -> np.ndarray:
+    """A vote draws its task's mean towards itself, and the others' noise moves that too. Both are allowed for."""
+    is_shared = votes.spread(votes.per_task > 1)
+    residuals, counts = (votes.value - votes.spread(means)) * is_shared, np.maximum(votes.by_voter(is_shared), 1)
+    centred = (residuals - (votes.by_voter(residuals) / counts)[votes.voter]) * is_shared
+    variances = seen = votes.by_voter(centred**2) / np.maximum(counts - 1, 1)
+    for _ in range(PASSES):
+        own = variances[votes.voter]
+        expected = votes.by_voter(own * (1 - 2 * say) + votes.spread(votes.sums(own * say**2))) / counts
+        variances = variances * np.divide(seen, expected, out=np.ones(votes.voters), where=expected > 0)
+    return np.where(counts > 1, np.sqrt(variances), np.nan)
 
 
 def _shrunk_variances(squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:

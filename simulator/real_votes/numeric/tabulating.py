@@ -64,12 +64,8 @@ def fuse_numbers(table: VoteTable, rules: Mapping[str, FixedSettings], name: str
 
 
 def _records(votes: NumericVotes, consensus: Consensus, label: np.ndarray, known: np.ndarray) -> dict[str, Any]:
-    """Columns of voters.csv. A vote draws its task's label towards itself, which the spread allows for."""
+    """Columns of voters.csv. A task's only vote says nothing of its voter, unless the task has gold."""
     counts = votes.spread(known | (votes.per_task > 1))
-    misses, compared = (votes.value - votes.spread(label)) * counts, votes.by_voter(counts)
-    freedom = votes.by_voter(counts * (1 - consensus.say * votes.spread(~known)))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        bias = votes.by_voter(misses) / compared
-        variance = votes.by_voter((misses - bias[votes.voter]) ** 2 * counts) / freedom * compared / (compared - 1)
-    spread = np.where(np.isfinite(variance), np.sqrt(variance), np.nan)
-    return {"bias": bias, "spread": spread, "wild_votes": votes.by_voter(consensus.tame == 0).astype(int)}
+    compared = votes.by_voter(counts)
+    bias = votes.by_voter((votes.value - votes.spread(label)) * counts) / np.where(compared > 0, compared, np.nan)
+    return {"bias": bias, "spread": consensus.spread, "wild_votes": votes.by_voter(consensus.tame == 0).astype(int)}

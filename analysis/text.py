@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 FORMULA = re.compile(r"'*\s*[=+\-@]")
 PLAIN_NUMBER = re.compile(r"[+-]?[0-9.]+(e[+-]?[0-9]+)?")
+NEEDS_QUOTES = re.compile(r'[,"\r\n]')
 CHUNK_ROWS = 100_000
 
 
@@ -54,7 +55,7 @@ def write_csv(table: "pd.DataFrame", path: Path) -> None:
         file.write(csv_text([table.columns]))
         for start in range(0, len(table), CHUNK_ROWS):
             columns = (_fields(column) for _, column in table.iloc[start : start + CHUNK_ROWS].items())
-            file.write(_lines(zip(*columns, strict=True)))
+            file.write("\n".join(map(",".join, zip(*columns, strict=True))) + "\n")
 
 
 def _field(value: Any) -> str:
@@ -64,9 +65,17 @@ def _field(value: Any) -> str:
 
 
 def _fields(column: "pd.Series") -> list[str]:
-    """`_field` of a whole column, with each distinct value formatted once."""
+    """A whole column as it is written, with each distinct value formatted once."""
     codes, distinct = column.factorize()  # a missing value has the code -1
-    return np.array([*map(_field, distinct.tolist()), ""], object)[codes].tolist()
+    if distinct.dtype.kind in "fiu":
+        texts = list(map(str, distinct.tolist()))
+    else:
+        texts = [_quoted(_field(value)) for value in distinct.tolist()]
+    return np.array([*texts, ""], object)[codes].tolist()
+
+
+def _quoted(text: str) -> str:
+    return _lines([[text]])[:-1] if NEEDS_QUOTES.search(text) else text
 
 
 def _lines(rows: Iterable[Sequence[str]]) -> str:

@@ -22,13 +22,16 @@ from analysis.fusion.tables import Fusion
 from benchmarks.fusion import DRAWS, GOLD_TASKS, MILLION, as_frame, show
 from benchmarks.workload import median_seconds, peak_megabytes, report
 from simulator.real_votes.fusing import choose_rules
+from simulator.real_votes.gold_question import learn_or_ask
 from simulator.real_votes.numeric.consensus import recommend
+from simulator.real_votes.numeric.grades import with_order
 from simulator.real_votes.numeric.votes import NumericVotes
 from simulator.real_votes.reading import Layout, read_votes
-from simulator.real_votes.review import RANDOM
+from simulator.real_votes.review import RANDOM, Review
 from simulator.real_votes.table import VoteTable
 from simulator.real_votes.tabulating import fuse_table
-from simulator.votes import NONE
+from simulator.rules.tables import recommended
+from simulator.votes import NONE, Votes
 from tests.crowds import crowd
 from tests.raters import NOISES, raters
 
@@ -43,22 +46,22 @@ def fused(table: VoteTable) -> Fusion:
     return fuse_table(table, choose_rules([], None, table.scale), "", RANDOM)
 
 
-def draws(table: VoteTable, count: int) -> Iterator[tuple[Fusion, np.ndarray, np.ndarray]]:
-    """The results with some gold, whether each task had it, and the others whose truth is known."""
+def draws(table: VoteTable, count: int) -> Iterator[tuple[VoteTable, np.ndarray]]:
+    """The table with some of its gold, and the other tasks whose truth is known."""
     assert table.gold is not None
     for draw in range(count):
         given, scored = np.split(np.random.default_rng(draw).permutation(np.flatnonzero(table.has_gold)), [GOLD_TASKS])
         some = np.full_like(table.gold, NONE)
         some[given] = table.gold[given]
-        yield fused(replace(table, gold=some)), some != NONE, scored
+        yield replace(table, gold=some), scored
 
 
 def errors_of_numbers(table: VoteTable, count: int = DRAWS) -> pd.Series:
     """Mean absolute errors, and coverage. The mean score is that of the tasks whose truth is known."""
     truths, known, rows = table.values[table.gold], table.has_gold, []
     unaided, typical = fused(table.without_gold()).labels, recommend(NumericVotes.of(table)).typical
-    for fusion, given, scored in draws(table, count):
-        labels = {name: column.to_numpy() for name, column in fusion.labels.items()}
+    for seen, scored in draws(table, count):
+        given, labels = seen.has_gold, {name: column.to_numpy() for name, column in fused(seen).labels.items()}
         answers = {"mean": labels["mean"], "median": labels["median"], "no gold": unaided["label"].to_numpy()}
         row = {name: abs(each - truths)[scored].mean() for name, each in (answers | {"gold": labels["label"]}).items()}
         row["covered"] = np.mean(((labels["label_low"] <= truths) & (truths <= labels["label_high"]))[scored])
@@ -100,10 +103,15 @@ def grades(*folders: str) -> None:
     for folder, row in zip(folders, rows.values(), strict=True):
         for scale in (NOMINAL, ORDINAL):
             table = public_set(folder, scale)
-            truths = np.array(table.classes, float)[table.gold]
-            row[scale] = abs(fused(table.without_gold()).labels["label"].astype(float) - truths)[table.has_gold].mean()
-            off = [abs(own.labels["label"].astype(float) - truths)[rest].mean() for own, _, rest in draws(table, DRAWS)]
-            row[f"{scale} with gold"] = float(np.mean(off))
+            votes, numbers = Votes.of(table), np.array(table.classes, float)
+            consensus, truths = with_order(recommended.recommend(votes), table, votes), numbers[table.gold]
+            row[scale] = abs(numbers[consensus.labels] - truths)[table.has_gold].mean()
+            answers = (
+                (learn_or_ask(Review(seen, RANDOM), votes, consensus), rest) for seen, rest in draws(table, DRAWS)
+            )
+            row[f"{scale} with gold"] = float(
+                np.mean([abs(numbers[own.labels] - truths)[rest].mean() for own, rest in answers])
+            )
     results = show(rows)
     for gold in ("", " with gold"):
         ratios = results[f"{ORDINAL}{gold}"] / results[f"{NOMINAL}{gold}"]

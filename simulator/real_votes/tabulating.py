@@ -24,7 +24,7 @@ from simulator.rules.tables.recommended import RECOMMENDED, Recommendation, by_c
 from simulator.study.progress import progress_bar
 from simulator.votes import NONE, Decisions, Votes
 
-NO_REST = 1e-12  # what rounding leaves of a task's probability
+DECIMALS = 10  # of probabilities.csv
 
 
 class Scores(NamedTuple):
@@ -164,7 +164,7 @@ def _probabilities(table: VoteTable, answer: Recommendation) -> pd.DataFrame:
     """probabilities.csv. A gold task has its truth alone. The class "" stands for all that a task does not list."""
     candidates, known = answer.candidates, table.has_gold
     rest = 1 - candidates.sums(answer.posteriors)
-    kept, has_rest = ~candidates.spread(known), ~known & (rest > NO_REST)
+    kept, has_rest = ~candidates.spread(known), ~known & (rest.round(DECIMALS) > 0)
     parts = [(candidates.task[kept], candidates.label[kept], answer.posteriors[kept])]
     parts.append((np.flatnonzero(has_rest), np.full(has_rest.sum(), NONE), rest[has_rest]))
     if table.gold is not None:
@@ -175,4 +175,4 @@ def _probabilities(table: VoteTable, answer: Recommendation) -> pd.DataFrame:
         "task": pd.Index(table.tasks).take(task[order]),
         "class": pd.Index([*table.classes, ""]).take(label[order]),
     }
-    return pd.DataFrame({**names, "probability": probability[order].clip(0, 1)})
+    return pd.DataFrame({**names, "probability": probability[order].clip(0, 1).round(DECIMALS)}, copy=False)

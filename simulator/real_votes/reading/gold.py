@@ -257,9 +257,10 @@ def _judge_unvoted(truths: np.ndarray, classes: list[str], table: VoteTable, lay
     ]
     counts = {frozenset(str(start + n) for n in range(voted)) for start in (0, 1)}
     shifted = {frozenset(classes[truth] for truth in np.unique(truths)), frozenset(table.classes)} == counts
-    is_frequent = unvoted > max(1, MOST_UNVOTED * len(truths)) and table.scale == NOMINAL  # voters may shun a grade
+    may_be_new = table.open_answers or table.scale != NOMINAL  # voters may shun a grade
+    is_frequent = unvoted > max(1, MOST_UNVOTED * len(truths)) and not may_be_new
     doubtful = codes or (not table.open_answers and (shifted or is_frequent))
-    hopeless = unvoted == len(truths) and not (table.open_answers and unvoted < FEWEST_TO_JUDGE)
+    hopeless = unvoted == len(truths) and not (may_be_new and unvoted < FEWEST_TO_JUDGE)
     if hopeless or (doubtful and not layout.exact_labels):
         raise InputError(
             f"the gold of {counted(unvoted, 'task')} is {listed(classes[voted:])}, but the votes are "

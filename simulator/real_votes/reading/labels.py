@@ -9,10 +9,12 @@ from decimal import Decimal
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from simulator.errors import InputError
 from simulator.real_votes.reading.layout import Layout
-from simulator.real_votes.reading.sheet import Column, cell_text, combined, lists_in
+from simulator.real_votes.reading.sheet import TEXT, Column, cell_text, combined, lists_in
 from simulator.real_votes.reading.wording import listed, quoted
 from simulator.scenario.schema import MAX_CLASSES
 
@@ -20,6 +22,7 @@ SPACES = re.compile(r"[\s\x00\u200b\u2060\ufeff]")
 MARKUP = re.compile(r"""\x1b\[[0-9;]*m|</?[a-z]+>|&nbsp;|[*_`"'“”‘’]|(?<=\w)-(?=\w)|[.,;!]+$""")
 NUMBER = re.compile(r"[+-]?[0-9]+([.,][0-9]+)?(e[+-][0-9]{1,2})?")
 AMOUNT = re.compile(r"-?([1-9][0-9]{0,2}(,[0-9]{3})+|[0-9]+)(\.[0-9]+)?")
+FRACTION = r"^-?[0-9]+[.,]0*[1-9][0-9]*$"
 JOINS = re.compile(r"[|;,]")
 BRACKETS = "[](){}'\" "
 WHOLE = re.compile(r"^(-?[0-9]+)\.0+$")
@@ -94,7 +97,16 @@ def single_labels(label: Column, layout: Layout) -> Column:
             name = "".join(choices)
         return "" if folded(name) in missing else name
 
-    return label.renamed(single) if missing or are_lists or label.matches(WRAPPED.pattern).any() else label
+    if not (missing or are_lists or label.matches(WRAPPED.pattern).any()):
+        return label
+    # Fractions may run to millions, and have no other spelling, so Arrow alone deals with them.
+    is_fraction, is_missing = (
+        pc.match_substring_regex(label.texts, FRACTION),
+        pc.is_in(label.texts, pa.array(missing, TEXT)),
+    )
+    rest = pc.or_(pc.invert(is_fraction), is_missing)
+    singles = pa.array(map(single, label.texts.filter(rest).to_pylist()), TEXT)
+    return Column.of(pc.replace_with_mask(label.texts, rest, singles), label.codes)
 
 
 def _choices(text: str) -> list[str]:
@@ -140,8 +152,8 @@ def _check_not_prose(label: Column, task: Column) -> None:
     if (scattered or len(label.texts) > MAX_CLASSES) and not agreement(label, task.codes) >= FEWEST_AGREEING:
         raise InputError(
             f"the labels look like free text or measurements: {len(label.texts):,} differ, and votes on a task hardly "
-            f"ever agree ({listed(label.cells([0, 1]))}). Choose the column of classes with --label-column. For numbers, "
-            "give --scale interval."
+            f"ever agree ({listed(label.cells([0, 1]))}). Choose the column of classes with --label-column. For "
+            "numbers, give --scale interval."
         )
 
 

@@ -37,8 +37,11 @@ class Numerals:
     @property
     def likeliest(self) -> np.ndarray:
         """Good enough to judge a column by, but not to fuse."""
-        first, second = (self.comma, self.point) if self.marks().keys() == {","} else (self.point, self.comma)
-        return np.where(np.isnan(first), second, first)
+        return self._preferring("," if np.isnan(self.comma).sum() < np.isnan(self.point).sum() else ".")
+
+    def _preferring(self, mark: str) -> np.ndarray:
+        first, second = (self.comma, self.point) if mark == "," else (self.point, self.comma)
+        return np.where(np.isnan(first), second, first) + 0.0  # -0 is 0
 
     def marks(self) -> dict[str, bool]:
         """The decimal marks that some text proves, each with whether the other is seen to part thousands."""
@@ -50,11 +53,10 @@ class Numerals:
     def settled(self, marks: dict[str, bool]) -> tuple[np.ndarray, np.ndarray]:
         """The numbers given those marks, and which of them might be a thousand times as large or as small."""
         mark = "," if marks.keys() == {","} else "."
-        first, second = (self.comma, self.point) if mark == "," else (self.point, self.comma)
         doubtful = _has(self.texts, TWO_WAYS)
         if len(marks) < 2:
             doubtful &= ~np.asarray(pc.match_substring(self.texts, mark)) & (not marks.get(mark))
-        return np.where(np.isnan(first), second, first) + 0.0, doubtful  # -0 is 0
+        return self._preferring(mark), doubtful
 
 
 def _has(texts: pa.Array, pattern: str) -> np.ndarray:

@@ -7,6 +7,7 @@ than they are neighbours.
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow.compute as pc
 
 from analysis.columns import INTERVAL, NOMINAL
 from simulator.real_votes.reading.labels import FEWEST_AGREEING, MANY_LABELS
@@ -16,7 +17,7 @@ from simulator.real_votes.reading.wording import AmbiguousTable, listed
 
 UNSURE = "unsure"
 VOTES_COMPARED = 100_000
-MOSTLY_NUMBERS = 0.75  # of the votes; the rest are then slips
+UNIT = r"^[$€£]|\s*(%|/10+|[a-zA-Z]{1,5})$"
 FEW_VALUES = 5
 LONGEST_SCALE = 11  # ratings from 0 to 10
 CLOSE, PLAINLY_CLOSE = 0.1, 0.6
@@ -59,7 +60,7 @@ class Pairs:
             exact, close, error = np.nan_to_num(
                 [(equal - expected) / (1 - expected), close, own["free"] ** -0.5], posinf=0
             )
-        return cls(exact, is_peaked and exact > FEWEST_AGREEING / 2, close, error)
+        return cls(exact, bool(is_peaked and exact > FEWEST_AGREEING / 2), close, error)
 
 
 def _pair_sums(values: np.ndarray, value: np.ndarray, group: np.ndarray, rank: np.ndarray) -> dict[str, np.float64]:
@@ -88,7 +89,7 @@ def numbers_in(column: Column) -> np.ndarray | None:
     """For each of its texts the number or NaN, if its cells are mostly numbers."""
     numbers, counts = Numerals.of(column.texts).likeliest, column.counts
     numbers[abs(numbers) > LARGEST] = np.nan
-    return numbers if counts @ ~np.isnan(numbers) > MOSTLY_NUMBERS * counts.sum() else None
+    return numbers if 2 * counts @ ~np.isnan(numbers) > counts.sum() else None
 
 
 def likely_scale(votes: np.ndarray, task: np.ndarray) -> str:
@@ -125,7 +126,11 @@ def _is_rating(votes: np.ndarray, values: np.ndarray) -> bool:
 
 def choose_scale(label: Column, task: Column, truths: list[Column], notes: list[str]) -> str:
     """The scale of votes for which none is given, with a note where they are numbers."""
-    if (numbers := numbers_in(label)) is None:
+    numbers = numbers_in(label)
+    are_bare = numbers is not None and not np.isnan(numbers).any()
+    if not are_bare:  # scores with a unit are no classes either, and reading them as numbers names the row
+        numbers = numbers_in(Column(pc.replace_substring_regex(label.texts, UNIT, ""), label.codes))
+    if numbers is None:
         return NOMINAL
     values = np.unique(numbers[~np.isnan(numbers)])
     is_few = len(values) <= FEW_VALUES
@@ -140,7 +145,7 @@ def choose_scale(label: Column, task: Column, truths: list[Column], notes: list[
         )
     if scale == INTERVAL:
         notes.append("Read the votes as numbers, as they can hardly be classes. If they are, give --scale nominal.")
-    elif len(values) > 2 and not np.isnan(numbers).any():
+    elif len(values) > 2 and are_bare:
         notes.append(
             "Read the numbers as unordered classes. For grades give --scale ordinal, or else --scale interval."
         )

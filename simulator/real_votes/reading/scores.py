@@ -32,7 +32,9 @@ def score_cells(table: Columns, place: int, is_named: bool = False) -> np.ndarra
     if (numbers := numbers_in(column)) is None:
         return None
     cells = np.append(numbers, np.nan)[column.codes]
-    counts_rows = len(cells) > 2 and (np.diff(cells) == 1).all()
+    counts_rows = (
+        2 < len(cells) == len(numbers) and (np.diff(np.sort(cells) if cells[FEW_VALUES:].size else cells) == 1).all()
+    )
     is_other = counts_rows or table.is_counter(place) or words(table.header[place]) & set(NO_SCORES.split())
     return None if is_other and not is_named else cells
 
@@ -71,6 +73,17 @@ def find_scores(table: Columns, places: Places, classes: Places) -> Scores:
         return Scores(panel, panel)
     doubtful = signs.index[~is_judge & (signs["inside"] | (signs["correlation"] > RELATED) | is_told)]
     return Scores(panel, tuple(doubtful), usual > RELATED)
+
+
+def averages_among(table: Columns, panel: Places) -> Places:
+    """The first or the last column, if it is the others' mean or median but for rounding."""
+    cells = pd.DataFrame({place: score_cells(table, place, True) for place in panel})[:CELLS_COMPARED]
+    for place in (panel[-1], panel[0]) if len(panel) > 2 else ():
+        others = cells.drop(columns=place)
+        miss = min((cells[place] - average).abs().mean() for average in (others.mean(axis=1), others.median(axis=1)))
+        if miss < others.std(axis=1).mean() / 10:
+            return (place,)
+    return ()
 
 
 def _signs(votes: pd.DataFrame) -> pd.DataFrame:

@@ -22,7 +22,7 @@ from simulator.real_votes.reading.nesting import opened
 from simulator.real_votes.reading.opening import from_frame, open_files
 from simulator.real_votes.reading.questions import list_readings, question
 from simulator.real_votes.reading.ruler import Cells, Ruler
-from simulator.real_votes.reading.scale import choose_scale
+from simulator.real_votes.reading.scale import choose_scale, numbers_in
 from simulator.real_votes.reading.sheet import FILE, INDEX, Column, Sheet
 from simulator.real_votes.reading.sources import GoldSource, VoteSource, files_of, name_of, unread_in
 from simulator.real_votes.reading.wording import AmbiguousTable, listed, quoted, within
@@ -139,7 +139,8 @@ def _without_asides(sheet: Sheet, reading: Reading) -> Sheet:
 
     if wide and repeat and rows >= FEWEST_UNDER_A_TITLE and not remarks[0]:
         titles = {column.cells([0])[0] for column in columns}
-        if len(titles) == len(columns) > 1 and all(titles) and unseen(np.array([0])) == 1:
+        are_scores = all(numbers_in(own) is not None for own in (Column.of(list(titles)), *columns))  # new in any row
+        if len(titles) == len(columns) > 1 and all(titles) and not are_scores and unseen(np.array([0])) == 1:
             raise InputError(f"{sheet.place(0)} ({listed(sorted(titles), 2)}) looks like a second header. Remove it.")
     if not 0 < 2 * len(suspects := np.flatnonzero(totals | remarks)) < rows:
         return sheet

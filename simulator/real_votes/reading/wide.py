@@ -23,7 +23,7 @@ from simulator.real_votes.reading.layout import (
     words,
 )
 from simulator.real_votes.reading.scale import numbers_in
-from simulator.real_votes.reading.scores import find_scores
+from simulator.real_votes.reading.scores import averages_among, find_scores
 from simulator.real_votes.reading.sheet import FILE, Column, count_distinct, melted
 
 PERSONS = ("email", "emailaddress", "username", "name", "respondent", "participant")
@@ -245,6 +245,8 @@ class WideTable:
         named = [p for p in panel if plain(self.header[p]) in plainly or any(uses[word] == 1 for word in own[p])]
         if named or table.layout.wide or table.are_voters(*panel) or self._families(panel) == [panel]:
             return tuple(named)
+        if panel == self.scores.panel:
+            return averages_among(table, panel)
         chances = self._never_outvoted(panel)
         unnumbered = [place for place in panel if not self.header[place][-1:].isdigit()]
         if len(unnumbered) == 1 and chances.get(unnumbered[0], 1) < 1:

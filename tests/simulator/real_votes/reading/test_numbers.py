@@ -1,0 +1,268 @@
+"""Votes that are numbers or grades: how they are read, and when they are taken for such."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from simulator import InputError, fit
+from simulator.real_votes.reading import Layout, read_votes
+from tests.simulator.real_votes.reading.tables import answers, read, refusal, write
+
+JUDGES = ["ann", "bob", "cy", "di"]
+
+
+def column(*cells, header="task\tvoter\tlabel"):
+    """Each cell is the one vote on a task, or its truth."""
+    voter = "\tann" * ("voter" in header)
+    return header + "\n" + "".join(f"t{task}{voter}\t{cell}\n" for task, cell in enumerate(cells))
+
+
+def truths(*cells):
+    return column(*cells, header="task\ttruth")
+
+
+def scores(tasks=40, noise=8, low=0, high=100):
+    random = np.random.default_rng(1)
+    return np.clip(random.uniform(low, high, (tasks, 1)) + random.normal(0, noise, (tasks, 4)), low, high)
+
+
+def classes(codes, right, to_neighbours=False):
+    random = np.random.default_rng(2)
+    truth, anywhere = random.integers(len(codes), size=(200, 1)), random.integers(len(codes), size=(200, 4))
+    wrong = (truth + random.choice([-1, 1], (200, 4))) % len(codes) if to_neighbours else anywhere
+    return np.array(codes)[np.where(random.random((200, 4)) < right, truth, wrong)]
+
+
+def wide(cells):
+    return pd.DataFrame(cells, [f"t{task:03}" for task in range(len(cells))], JUDGES).reset_index(names="task")
+
+
+def long(cells, name="label"):
+    return wide(cells).melt("task", var_name="voter", value_name=name)
+
+
+def matrix(table):
+    cells = np.full((len(table.tasks), len(table.voters)), np.nan)
+    cells[table.task, table.voter] = table.values[table.label]
+    return cells
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["−2", "+3", ".5", "5.", "1E3", "１２．５", "-0"], [-2, 3, 0.5, 5, 1000, 12.5, 0]),
+        (["2,5", "1,234", "7"], [2.5, 1.234, 7]),
+        (["1,234,567", "1,234", "2.5"], [1234567, 1234, 2.5]),
+        (["1.234,5", "1.234"], [1234.5, 1234]),
+        (["2,5", "3.5", "0,125"], [2.5, 3.5, 0.125]),
+        (["1.234", "7"], [1.234, 7]),
+        (["-1", "0", "1"], [-1, 0, 1]),
+    ],
+)
+def test_numbers_are_read_however_they_are_written(tmp_path, cells, numbers):
+    table = read(tmp_path, column(*cells), scale="Interval")
+    assert (table.classes, table.values.tolist()) == ([], sorted(numbers))
+    assert table.values[table.label].tolist() == numbers
+
+
+@pytest.mark.parametrize("cell", ["inf", "NaN", "72 kg", "85%", "$3", "4/5", "10²", "1e101", "1e999", "1,234", "1,2,3"])
+def test_what_is_no_sure_number_is_refused_with_its_row(tmp_path, cell):
+    assert "votes.csv: row 3 has" in refusal(tmp_path, column(1, cell, 3), scale="interval")
+    assert "gold.csv: row 4 has" in refusal(tmp_path, column(1, 2, 3), truths(1, 2, cell), scale="interval")
+    own = f"task\tvoter\tlabel\ttruth\nt1\tann\t1\t1\nt2\tann\t2\t{cell}\n"
+    assert "row 3 has" in refusal(tmp_path, own, scale="interval")
+    assert len(read(tmp_path, column(1, cell, 3), scale="interval", missing=[cell]).label) == 2
+
+
+def test_both_decimal_marks_are_refused_where_they_could_change_a_value(tmp_path):
+    assert "row 4 has a mark" in refusal(tmp_path, column("2,5", "2.5", "1.234"), scale="interval")
+    assert "row 3 has a mark" in refusal(tmp_path, column("2,5", "1.234"), scale="interval")
+
+
+def test_floats_keep_every_digit_at_any_size():
+    cells = scores() * 10.0 ** np.linspace(-30, 30, 40)[:, None] + 1e-40
+    cells[0, 0] = np.nan
+    table = read_votes(long(cells), pd.Series({"t001": 1e25 / 3}))
+    np.testing.assert_array_equal(matrix(table), cells)
+    assert table.values[table.gold[1]] == 1e25 / 3
+
+
+def test_numbers_that_only_the_gold_has_come_last(tmp_path):
+    review = "task,why,label,truth\nt0,random,3,2.5\nt1,random,1,\nt2,uncertain,2,1.0\n"
+    table = read(tmp_path, column(3, 1, 2), review, scale="interval")
+    assert (table.values.tolist(), table.gold.tolist()) == ([1, 2, 3, 2.5], [3, -1, 0])
+    assert table.with_votes(table.task == 0).values.tolist() == [3, 2.5]
+    assert "two gold labels, '1', '1.5'" in refusal(
+        tmp_path, column(1, 2), "task,truth\nt0,1\nt0,1.5\n", scale="interval"
+    )
+
+
+@pytest.mark.parametrize("code", ["-1", "-99,0", "−999"])
+def test_a_code_for_no_vote_is_asked_about(tmp_path, code):
+    question, (without, kept) = answers(write(tmp_path, column(1, 5, code, 3)), scale="interval")
+    assert "often means no vote" in question
+    assert (without.values.tolist(), len(kept.values)) == ([1, 3, 5], 4)
+    assert "often means no vote" in refusal(tmp_path, column(1, 5), truths(2, code), scale="interval")
+
+
+@pytest.mark.parametrize(
+    ("cells", "gold", "names", "values"),
+    [
+        (["10", "2", "3.0", "3,0", "3"], ["10", "4"], ["2", "3", "10", "4"], [2, 3, 10, 4]),
+        (["100", "0"], ["100", "50"], ["0", "100", "50"], [0, 2, 1]),
+        (["1.5", "1", "3"], ["1"], ["1", "1.5", "3"], [0, 1, 2]),
+        (["4 stars", "1 - poor", "4"], ["4", "1"], ["1 - poor", "4"], [1, 4]),
+        (["3/5", "1/5"], ["3"], ["1/5", "3/5"], [1, 3]),
+    ],
+)
+def test_grades_are_in_the_order_of_their_numbers(tmp_path, cells, gold, names, values):
+    table = read(tmp_path, column(*cells), truths(*gold), scale="ordinal")
+    assert (table.classes, table.values.tolist()) == (names, values)
+
+
+def test_grades_that_are_words_take_their_order_from_an_option(tmp_path):
+    votes, grades = column("GOOD", "poor", "good"), ["Poor", "Fair", "Good"]
+    table = read(tmp_path, votes, truths("fair"), grades=grades)
+    assert (table.scale, table.classes, table.values.tolist()) == ("ordinal", ["Poor", "Good", "Fair"], [0, 2, 1])
+    assert "row 3 has" in refusal(tmp_path, votes, grades=grades[1:])
+
+
+@pytest.mark.parametrize(
+    ("cells", "gold", "words"),
+    [
+        ([1, "good"], None, ["row 3", "--grade"]),
+        (["2a", "2b"], None, ["row 3", "--grade"]),
+        (["3/5", "4/10"], None, ["row 3", "--grade"]),
+        (range(102), None, ["--scale interval"]),
+        ([1, 2], truths(1, 1.5), ["row 3", "--scale interval"]),
+    ],
+)
+def test_what_are_no_grades_is_refused(tmp_path, cells, gold, words):
+    message = refusal(tmp_path, column(*cells), gold, scale="ordinal")
+    assert all(word in message for word in words)
+
+
+@pytest.mark.parametrize(
+    "options", [{"scale": "ratio"}, {"scale": "interval", "grades": ["a"]}, {"grades": ["a", "A"]}]
+)
+def test_options_that_make_no_sense_are_refused(options):
+    with pytest.raises(InputError, match=r"--scale|--grade"):
+        Layout(**options)
+
+
+@pytest.mark.parametrize("scale", ["ordinal", "interval"])
+def test_counts_of_numbers_are_read(tmp_path, scale):
+    table = read(tmp_path, "task,1,2,10\na,2,0,1\nb,0,1,0\n", count=["1", "2", "10"], scale=scale)
+    assert table.anonymous
+    assert table.values[table.label].tolist() == [1, 1, 10, 2]
+
+
+NUMBERS = {
+    "slider": scores().round(),
+    "small slider": scores(6).round(),
+    "tens": scores(noise=5).round(-1),
+    "half stars": (scores(noise=0.4, low=1, high=5) * 2).round() / 2,
+    "probabilities": scores(noise=0.3, high=1),
+    "ages": scores(noise=4, low=18, high=80).round(),
+}
+CLASSES = {
+    "thirty": classes(range(30), 0.8),
+    "weak voters": classes(range(1, 1001), 0.3),
+    "errors to neighbours": classes(range(300), 0.6, to_neighbours=True),
+    "verdicts": classes([0, 0.5, 1], 0.7),
+    "codes": classes([101, 102, 205, 310, 404, 500, 777], 0.5),
+    "ratings": scores(noise=1, high=10).round(),
+}
+
+
+@pytest.mark.parametrize("shape", [long, wide])
+@pytest.mark.parametrize("kind", NUMBERS)
+def test_numbers_that_can_hardly_be_classes_are_read_as_numbers(kind, shape):
+    table = read_votes(shape(NUMBERS[kind]))
+    np.testing.assert_array_equal(matrix(table), NUMBERS[kind])
+    assert "--scale nominal" in table.notes[-1]
+
+
+@pytest.mark.parametrize("kind", CLASSES)
+def test_classes_that_are_coded_as_numbers_stay_classes(kind):
+    table = read_votes(long(CLASSES[kind]))
+    assert table.scale == "nominal"
+    assert "--scale ordinal" in table.notes[0]
+
+
+def test_gold_with_fractions_makes_whole_ratings_numbers():
+    ratings = scores(noise=1, low=1, high=5).round()
+    assert read_votes(long(ratings), wide(ratings).set_index("task").mean(axis=1)).scale == "interval"
+
+
+def test_votes_that_show_no_scale_are_asked_about():
+    _, tables = answers(long(np.random.default_rng(3).integers(21, size=(200, 4)) * 5))
+    assert [table.scale for table in tables] == ["interval", "nominal"]
+
+
+def test_stray_text_among_scores_is_refused_with_its_row():
+    votes = long(NUMBERS["slider"]).astype(str)
+    votes.loc[6, "label"] = "85%"
+    with pytest.raises(InputError, match="row 7 has no number in 'label': '85%'"):
+        read_votes(votes)
+    with pytest.raises(InputError, match="row 1 has no number"):
+        read_votes(long(NUMBERS["slider"].astype(str).astype(object) + " kg"))
+
+
+def test_fit_takes_numbers_only_as_classes():
+    with pytest.raises(InputError, match=r"a scenario needs classes.*--scale nominal"):
+        fit(long(NUMBERS["tens"]))
+
+
+def test_a_wide_sheet_may_have_gaps_gold_and_other_columns(tmp_path):
+    cells = np.where(np.random.default_rng(4).random((40, 4)) < 0.15, np.nan, scores().round(2))
+    sheet = wide(cells).assign(truth=scores()[:, 0], seconds=np.arange(40) * 1.7, text=[f"a b {n}" for n in range(40)])
+    for options in ({}, {"wide": True}, {"voter": JUDGES}):
+        table = read(tmp_path, sheet.to_csv(index=False, sep=";", decimal=","), **options)
+        np.testing.assert_array_equal(matrix(table), cells)
+        np.testing.assert_array_equal(table.values[table.gold], sheet["truth"])
+
+
+def test_a_column_on_another_scale_is_asked_about():
+    question, tables = answers(wide(scores() / [1, 1, 1, 20]))
+    assert "'di' may or may not hold votes" in question
+    assert sorted(table.voters for table in tables) == [JUDGES[:3], JUDGES]
+
+
+def test_the_mean_of_the_judges_is_asked_about():
+    question, tables = answers(wide(scores()).assign(overall=scores().mean(axis=1).round(1)))
+    assert "'overall' may be the truth or the majority" in question
+    assert tables[0].voters == JUDGES
+
+
+def test_a_row_for_each_judge():
+    sheet = wide(scores()).set_index("task").T.reset_index(names="judge")
+    np.testing.assert_array_equal(matrix(read_votes(sheet, layout=Layout(voter_rows=True))), scores())
+    np.testing.assert_array_equal(matrix(answers(sheet)[1][0]), scores())
+
+
+def test_a_long_table_may_have_other_columns():
+    others = {"seconds": np.arange(160) * 1.7, "comment": [f"note on {n}" for n in range(160)]}
+    np.testing.assert_array_equal(matrix(read_votes(long(scores(), "score").assign(**others))), scores())
+    np.testing.assert_array_equal(matrix(answers(long(scores(), "value").assign(**others))[1][0]), scores())
+
+
+def test_a_file_for_each_judge_and_label_studio(tmp_path):
+    files = [
+        write(tmp_path, own.drop(columns="voter").to_json(orient="records", lines=True), f"{judge}.jsonl")
+        for judge, own in long(scores().round(3), "score").groupby("voter")
+    ]
+    np.testing.assert_array_equal(matrix(read_votes(files)), scores().round(3))
+    export = [
+        {
+            "id": 100 + task,
+            "annotations": [
+                {"completed_by": judge, "result": [{"from_name": "size", "value": {"number": number}}]}
+                for judge, number in enumerate(row)
+            ],
+        }
+        for task, row in enumerate(scores())
+    ]
+    np.testing.assert_array_equal(matrix(read(tmp_path, json.dumps(export))), scores())

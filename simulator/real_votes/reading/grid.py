@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from analysis.wording import counted
 from simulator import tabular
 from simulator.errors import InputError
+from simulator.real_votes.reading.labels import FRACTION
 from simulator.real_votes.reading.layout import Layout, plain
 from simulator.real_votes.reading.sheet import Column, Sheet, encoded
 from simulator.real_votes.reading.wording import quoted
@@ -98,7 +99,8 @@ def _table_start(rows: list[list[str]], layout: Layout) -> tuple[int, bool]:
         own = [cell for place, cell in enumerate(row) if cell and seen[place, cell] == 1]
         if len(own) == fills[number] or number == full[0]:  # a voter may be named as a label is
             named[number] = len(layout.roles_named(own))
-        if len(own) < fills[number] > 1 and not named[number] and not _numbers_columns(row):
+        is_data = len(own) < fills[number] > 1 or _holds_scores(row)
+        if is_data and not named[number] and not _numbers_columns(row):
             data.append(number)
     if named[surest := named.index(max(named))] > 1:
         if sum(number < surest and fills[number] >= fills[surest] for number in data) > 1:
@@ -108,6 +110,12 @@ def _table_start(rows: list[list[str]], layout: Layout) -> tuple[int, bool]:
         return data[0], False
     above = [number for number in full if not data or number < data[0]]
     return max(above, key=lambda n: (not re.match(REMARK, rows[n][0]), fills[n] + (not rows[n][0]))), True
+
+
+def _holds_scores(row: list[str]) -> bool:
+    """Scores need not recur. Fractions in a header, such as the half stars of counts, rise and are short."""
+    cells = [cell.replace(",", ".") for cell in row if re.match(FRACTION, cell)]
+    return len(cells) > 1 and (cells != sorted(cells, key=float) or max(map(len, cells)) > len("0.25"))
 
 
 def _numbers_columns(row: list[str]) -> bool:

@@ -10,6 +10,7 @@ from simulator.real_votes.reading.sheet import LOST, TEXT
 
 LARGEST = 1e100  # so that sums of squares stay finite
 WITH_POINT = r"^[+-]?(([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+SPACED = "^[+-]?[1-9][0-9]{0,2}([\u00a0\u202f’][0-9]{3})+([.,][0-9]+)?$"  # thousands in French and Swiss spreadsheets
 TWO_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 SHOWS_THOUSANDS = "[.,].*[.,]"
 
@@ -27,6 +28,7 @@ class Numerals:
         if not pc.all(pc.string_is_ascii(texts)).as_py():  # NFKC would also turn 10² into 102
             texts = pc.if_else(_has(texts, "[０-９]"), pc.utf8_normalize(texts, "NFKC"), texts)
             texts = pc.replace_substring_regex(texts, "[−–]", "-")
+            texts = pc.if_else(_has(texts, SPACED), pc.replace_substring_regex(texts, "[\u00a0\u202f’]", ""), texts)
         texts = pc.replace_substring(texts, LOST, "")
         point = _with_point(texts)
         if pc.any(pc.match_substring(texts, ",")).as_py() or np.isnan(point).any():

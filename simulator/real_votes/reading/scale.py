@@ -86,10 +86,13 @@ def _pair_sums(values: np.ndarray, value: np.ndarray, group: np.ndarray, rank: n
 
 
 def numbers_in(column: Column) -> np.ndarray | None:
-    """For each of its texts the number or NaN, if its cells are mostly numbers."""
+    """For each of its texts the number or NaN, if most cells or most texts are numbers: gaps may be spelt NA."""
     numbers, counts = Numerals.of(column.texts).likeliest, column.counts
-    numbers[abs(numbers) > LARGEST] = np.nan
-    return numbers if 2 * counts @ ~np.isnan(numbers) > counts.sum() else None
+    if np.isnan(numbers).any():  # scores with a unit are no classes either, and reading them as numbers names the row
+        numbers = Numerals.of(pc.replace_substring_regex(column.texts, UNIT, "")).likeliest
+    are_numbers = abs(numbers) <= LARGEST
+    is_usual = 2 * counts @ are_numbers > counts.sum() or 2 * are_numbers.sum() > len(numbers)
+    return np.where(are_numbers, numbers, np.nan) if is_usual else None
 
 
 def likely_scale(votes: np.ndarray, task: np.ndarray) -> str:
@@ -101,10 +104,11 @@ def likely_scale(votes: np.ndarray, task: np.ndarray) -> str:
     is_whole, is_many = np.mean(values % 1 > 0) < 1 / 5, len(values) > MANY_LABELS
     if is_whole and np.ptp(values) <= LONGEST_SCALE:
         return NOMINAL
+    is_whole |= np.mean(votes % 1 > 0) < 1 / 5  # wrong answers to sums are many, and often fractions
     is_numbering = is_whole and -1 <= values[0] <= 1 + values[-1] / 20 and 2 * len(values) > values[-1]
-    is_rating, pairs = _is_rating(votes, values), Pairs.of(values, value, task[kept])
+    are_marks, pairs = is_rating(votes), Pairs.of(values, value, task[kept])
     is_close = pairs.close > max(CLOSE, min(STANDARD_ERRORS * pairs.error, PLAINLY_CLOSE))
-    if is_rating and (is_close or pairs.close > pairs.exact + CLOSE):  # judges do repeat round marks
+    if are_marks and (is_close or pairs.close > pairs.exact + CLOSE):  # judges do repeat round marks
         return INTERVAL if is_close or pairs.exact < FAIR else UNSURE
     if pairs.exact > FIRM or pairs.is_peaked or (pairs.exact > FAIR and pairs.close < CARRIED * pairs.exact):
         return UNSURE if is_close and is_many and not is_whole and pairs.exact < 2 * FIRM else NOMINAL
@@ -113,12 +117,12 @@ def likely_scale(votes: np.ndarray, task: np.ndarray) -> str:
     # The votes show nothing, as in a small table, so only the look of the numbers is left.
     may_be_slider = 90 <= values[-1] <= 100 and pairs.close > CLOSE
     are_codes = is_whole and ((is_numbering and not may_be_slider) or len(values) <= LONGEST_SCALE or not pairs.error)
-    return NOMINAL if are_codes and not is_rating else UNSURE
+    return NOMINAL if are_codes and not are_marks else UNSURE
 
 
-def _is_rating(votes: np.ndarray, values: np.ndarray) -> bool:
+def is_rating(votes: np.ndarray) -> bool:
     """Whether they are marks on a usual scale: probabilities, parts of a point up to 10, or fives up to 100."""
-    top = abs(values).max()
+    top, values = abs(votes).max(), np.unique(votes)
     if top <= 10:
         return bool(top <= 1 or len(values) > MANY_LABELS or not (values * 4 % 1).any())
     return bool(top <= 100 and np.mean(votes[votes != 0] % 5 == 0) > 1 / 2)
@@ -126,11 +130,7 @@ def _is_rating(votes: np.ndarray, values: np.ndarray) -> bool:
 
 def choose_scale(label: Column, task: Column, truths: list[Column], notes: list[str]) -> str:
     """The scale of votes for which none is given, with a note where they are numbers."""
-    numbers = numbers_in(label)
-    are_bare = numbers is not None and not np.isnan(numbers).any()
-    if not are_bare:  # scores with a unit are no classes either, and reading them as numbers names the row
-        numbers = numbers_in(Column(pc.replace_substring_regex(label.texts, UNIT, ""), label.codes))
-    if numbers is None:
+    if (numbers := numbers_in(label)) is None:
         return NOMINAL
     values = np.unique(numbers[~np.isnan(numbers)])
     is_few = len(values) <= FEW_VALUES
@@ -145,7 +145,7 @@ def choose_scale(label: Column, task: Column, truths: list[Column], notes: list[
         )
     if scale == INTERVAL:
         notes.append("Read the votes as numbers, as they can hardly be classes. If they are, give --scale nominal.")
-    elif len(values) > 2 and are_bare:
+    elif len(values) > 2 and not np.isnan(Numerals.of(label.texts).likeliest).any():
         notes.append(
             "Read the numbers as unordered classes. For grades give --scale ordinal, or else --scale interval."
         )

@@ -9,11 +9,12 @@ from analysis.columns import NOMINAL
 from simulator.real_votes.reading.columns import Columns, Places
 from simulator.real_votes.reading.evidence import CELLS_COMPARED, MOSTLY
 from simulator.real_votes.reading.layout import words
-from simulator.real_votes.reading.scale import FEW_VALUES, likely_scale, numbers_in
+from simulator.real_votes.reading.scale import FEW_VALUES, is_rating, likely_scale, numbers_in
 from simulator.real_votes.reading.sheet import melted
 
 NO_SCORES = "id time timestamp seconds secs ms duration latency length tokens cost confidence conf"
-RELATED = 0.3  # a correlation of ranks
+RELATED, CLOSELY_RELATED = 0.3, 0.8  # correlations of ranks
+SKEWED = 0.9  # the median over the mean
 STANDARD_ERRORS = 1.5
 
 
@@ -24,6 +25,7 @@ class Scores:
     panel: Places = ()
     doubtful: Places = ()
     are_related: bool = False
+    may_be_counts: bool = False
 
 
 def score_cells(table: Columns, place: int, is_named: bool = False) -> np.ndarray | None:
@@ -67,12 +69,19 @@ def find_scores(table: Columns, places: Places, classes: Places) -> Scores:
     panel = tuple(signs.index[is_judge] if is_judge.sum() > 1 else signs.index)
     own = votes[votes["place"].isin(panel)]
     are_classes = likely_scale(own["score"].to_numpy(), own["row"].to_numpy()) == NOMINAL
+    if not set(panel).isdisjoint(classes):  # with those whose few cells are mostly marks, such as NA
+        panel = tuple(sorted({*panel, *classes}))
     if are_classes and not is_asked and (classes or not is_told):
         return Scores()
     if is_judge.sum() < 2 and not is_told:
         return Scores(panel, panel)
     doubtful = signs.index[~is_judge & (signs["inside"] | (signs["correlation"] > RELATED) | is_told)]
-    return Scores(panel, tuple(doubtful), usual > RELATED)
+    # Counts by class rise together too, where their totals differ widely. They trail off from near 0.
+    scores = own["score"].to_numpy()
+    trail_off = 0 <= 8 * scores.min() <= scores.mean() > np.median(scores) / SKEWED
+    are_marks = (scores % 1).any() or is_rating(scores) or np.sort(scores)[-2] == scores.max() == 100
+    may_be_counts = trail_off and usual < CLOSELY_RELATED and not are_marks
+    return Scores(panel, tuple(doubtful), usual > RELATED and not may_be_counts, may_be_counts and not classes)
 
 
 def averages_among(table: Columns, panel: Places) -> Places:

@@ -128,6 +128,8 @@ class WideTable:
         places = [p for p in self.others if not (table.are_voters(p) or table.is_counter(p))]
         places = [p for p in places if self.header[p] and plain(self.header[p]) not in RANKS["label"]]
         classes = evidence.counts_among({place: self.columns[place] for place in places})
+        if self.scores.may_be_counts and set(self.panel) <= set(places):
+            classes = classes or self.panel
         is_beside = self.panel and set(classes).isdisjoint(self.panel) and not self._doubt_of_others(self.panel)
         are_numbered = all(self.header[place][:1].isdigit() for place in classes)  # as the counts of grades are
         return () if is_beside or self._is_long() or (self.scores.are_related and not are_numbered) else classes

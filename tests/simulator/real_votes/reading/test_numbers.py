@@ -57,6 +57,7 @@ def matrix(table):
         (["1,234,567", "1,234", "2.5"], [1234567, 1234, 2.5]),
         (["1.234,5", "1.234"], [1234.5, 1234]),
         (["2,5", "3.5", "0,125"], [2.5, 3.5, 0.125]),
+        (["1\u00a0234,5", "7"], [1234.5, 7]),
         (["1.234", "7"], [1.234, 7]),
         (["-1", "0", "1"], [-1, 0, 1]),
     ],
@@ -235,6 +236,32 @@ def test_the_mean_of_the_judges_is_asked_about():
     question, tables = answers(wide(scores()).assign(overall=scores().mean(axis=1).round(1)))
     assert "'overall' may be the truth or the majority" in question
     assert tables[0].voters == JUDGES
+
+
+def test_gaps_that_are_spelt_out_need_the_option(tmp_path):
+    cells = np.where(np.random.default_rng(4).random((100, 4)) < 0.55, np.nan, scores(100).round())
+    text = wide(cells).to_csv(index=False, na_rep="NA")
+    assert "give --missing 'NA'" in refusal(tmp_path, text)
+    np.testing.assert_array_equal(matrix(read(tmp_path, text, missing=["NA"])), cells[~np.isnan(cells).all(axis=1)])
+
+
+def test_a_first_row_of_scores_is_no_header(tmp_path):
+    question, tables = answers(write(tmp_path, wide(scores()).to_csv(index=False, header=False)))
+    assert "no header" in question
+    np.testing.assert_array_equal(matrix(tables[0]), scores())
+
+
+def test_answers_to_sums_stay_open_answers():
+    random = np.random.default_rng(5)
+    truth = random.integers(2, 500, (300, 1))
+    wrong = (truth * random.lognormal(0, 0.5, (300, 4)) * 2).round() / 2
+    assert read_votes(long(np.where(random.random((300, 4)) < 0.7, truth, wrong))).open_answers
+
+
+def test_counts_whose_totals_differ_widely_are_not_taken_for_scores():
+    random = np.random.default_rng(6)
+    counts = random.multinomial(random.integers(5, 200, 60), random.dirichlet([3] * 4, 60))
+    assert answers(wide(counts))[1][0].anonymous
 
 
 def test_a_row_for_each_judge():

@@ -24,6 +24,7 @@ CLOSE, PLAINLY_CLOSE = 0.1, 0.6
 CARRIED = 2.5  # up to so many times the exact agreement, closeness comes from errors to a like class
 FIRM, FAIR = 0.25, 0.15  # exact agreement beyond chance
 PEAKED = 2
+OWN_ANSWERS = 50  # times the agreement by chance, from which answers belong to their task, however near the misses
 STANDARD_ERRORS = 2.5
 
 
@@ -56,6 +57,7 @@ class Pairs:
             # Where few numbers of the range occur, neighbours in rank are far apart, so steps of 1 are counted too.
             is_peaked = surely["equal"] / chance["equal"] > PEAKED * max(lift["neighbours"], lift["unequal"])
             is_peaked |= surely["equal unround"] > own["one apart"] + PEAKED
+            is_peaked |= equal > max(FEWEST_AGREEING, OWN_ANSWERS * expected) and surely["equal"] > PEAKED
             close = 1 - lift["distance"] / lift["unequal"]
             exact, close, error = np.nan_to_num(
                 [(equal - expected) / (1 - expected), close, own["free"] ** -0.5], posinf=0

@@ -10,6 +10,7 @@ from simulator.real_votes.reading.sheet import LOST, TEXT
 
 LARGEST = 1e100  # so that sums of squares stay finite
 WITH_POINT = r"^[+-]?(([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?$"
+SPACED = "^[+-]?[1-9][0-9]{0,2}([\u00a0\u202f’][0-9]{3})+([.,][0-9]+)?$"  # thousands in French and Swiss spreadsheets
 TWO_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
 SHOWS_THOUSANDS = "[.,].*[.,]"
 
@@ -27,6 +28,7 @@ class Numerals:
         if not pc.all(pc.string_is_ascii(texts)).as_py():  # NFKC would also turn 10² into 102
             texts = pc.if_else(_has(texts, "[０-９]"), pc.utf8_normalize(texts, "NFKC"), texts)
             texts = pc.replace_substring_regex(texts, "[−–]", "-")
+            texts = pc.if_else(_has(texts, SPACED), pc.replace_substring_regex(texts, "[\u00a0\u202f’]", ""), texts)
         texts = pc.replace_substring(texts, LOST, "")
         point = _with_point(texts)
         if pc.any(pc.match_substring(texts, ",")).as_py() or np.isnan(point).any():
@@ -37,8 +39,11 @@ class Numerals:
     @property
     def likeliest(self) -> np.ndarray:
         """Good enough to judge a column by, but not to fuse."""
-        first, second = (self.comma, self.point) if self.marks().keys() == {","} else (self.point, self.comma)
-        return np.where(np.isnan(first), second, first)
+        return self._preferring("," if np.isnan(self.comma).sum() < np.isnan(self.point).sum() else ".")
+
+    def _preferring(self, mark: str) -> np.ndarray:
+        first, second = (self.comma, self.point) if mark == "," else (self.point, self.comma)
+        return np.where(np.isnan(first), second, first) + 0.0  # -0 is 0
 
     def marks(self) -> dict[str, bool]:
         """The decimal marks that some text proves, each with whether the other is seen to part thousands."""
@@ -50,11 +55,10 @@ class Numerals:
     def settled(self, marks: dict[str, bool]) -> tuple[np.ndarray, np.ndarray]:
         """The numbers given those marks, and which of them might be a thousand times as large or as small."""
         mark = "," if marks.keys() == {","} else "."
-        first, second = (self.comma, self.point) if mark == "," else (self.point, self.comma)
         doubtful = _has(self.texts, TWO_WAYS)
         if len(marks) < 2:
             doubtful &= ~np.asarray(pc.match_substring(self.texts, mark)) & (not marks.get(mark))
-        return np.where(np.isnan(first), second, first) + 0.0, doubtful  # -0 is 0
+        return self._preferring(mark), doubtful
 
 
 def _has(texts: pa.Array, pattern: str) -> np.ndarray:

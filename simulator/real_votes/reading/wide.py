@@ -23,7 +23,7 @@ from simulator.real_votes.reading.layout import (
     words,
 )
 from simulator.real_votes.reading.scale import numbers_in
-from simulator.real_votes.reading.scores import find_scores
+from simulator.real_votes.reading.scores import averages_among, find_scores
 from simulator.real_votes.reading.sheet import FILE, Column, count_distinct, melted
 
 PERSONS = ("email", "emailaddress", "username", "name", "respondent", "participant")
@@ -128,6 +128,8 @@ class WideTable:
         places = [p for p in self.others if not (table.are_voters(p) or table.is_counter(p))]
         places = [p for p in places if self.header[p] and plain(self.header[p]) not in RANKS["label"]]
         classes = evidence.counts_among({place: self.columns[place] for place in places})
+        if self.scores.may_be_counts and set(self.panel) <= set(places):
+            classes = classes or self.panel
         is_beside = self.panel and set(classes).isdisjoint(self.panel) and not self._doubt_of_others(self.panel)
         are_numbered = all(self.header[place][:1].isdigit() for place in classes)  # as the counts of grades are
         return () if is_beside or self._is_long() or (self.scores.are_related and not are_numbered) else classes
@@ -245,6 +247,8 @@ class WideTable:
         named = [p for p in panel if plain(self.header[p]) in plainly or any(uses[word] == 1 for word in own[p])]
         if named or table.layout.wide or table.are_voters(*panel) or self._families(panel) == [panel]:
             return tuple(named)
+        if panel == self.scores.panel:
+            return averages_among(table, panel)
         chances = self._never_outvoted(panel)
         unnumbered = [place for place in panel if not self.header[place][-1:].isdigit()]
         if len(unnumbered) == 1 and chances.get(unnumbered[0], 1) < 1:

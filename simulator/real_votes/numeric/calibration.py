@@ -2,8 +2,7 @@
 
 A Bayesian linear regression corrects the score without gold: by a straight line in that score, by a move towards its
 mean or its median, and by a share of each voter's deviation from it. Its priors are centred on no correction. How wide
-they should be is not known, so several widths are averaged by their evidence, and gold that agrees with the votes
-changes next to nothing.
+they should be is not known, so several widths are averaged, by how well each foretells a gold task that is left out.
 """
 
 from itertools import product
@@ -11,7 +10,6 @@ from math import ceil
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.special import softmax
 
 from analysis.statistics import TAIL
 from simulator.real_votes.gold_model import FOLDS, MOST_VOTERS, indicators
@@ -20,7 +18,7 @@ from simulator.real_votes.numeric.votes import NumericVotes
 
 # The prior's standard deviations, in those of the noise.
 LINE_WIDTHS, VOTER_WIDTHS = (0, 0.3, 1, 10, 1000), (0, 0.3, 1, 3)
-FEWEST_TASKS, MOST_TASKS = 5, 5000  # to learn from; more gold only scores it
+FEWEST_TASKS, MOST_TASKS = 5, 2000  # to learn from; more gold only scores it
 ROBUST_PASSES = 10
 LEAST_SCALE, ROUNDING = 0.01, 1e-9  # of the noise, in typical errors, as most may be 0; and of a constant column
 
@@ -86,15 +84,17 @@ def _correction(
     standard = _standardising(line, weights)
     features = np.c_[line @ standard, deviations]
     gram, moments = features.T * weights @ features, features.T @ (weights * errors)
-    means, evidence = [], []
+    means, losses = [], []
     for pair in product(LINE_WIDTHS, VOTER_WIDTHS):
-        widths = np.repeat(pair, sizes)
-        precision = gram * np.outer(widths, widths) + np.eye(len(widths))
-        solution = np.linalg.solve(precision, widths * moments)
-        means.append(widths * solution)
-        unexplained = weights @ (errors - features @ means[-1]) ** 2 + solution @ solution
-        evidence.append(-(len(errors) * np.log(unexplained) + np.linalg.slogdet(precision)[1]) / 2)
-    of_line, of_voters = np.split(softmax(evidence) @ np.array(means), sizes[:1])
+        scaling = np.outer(*[np.repeat(pair, sizes)] * 2)
+        covariance = scaling * np.linalg.inv(gram * scaling + np.eye(len(gram)))
+        means.append(covariance @ moments)
+        leverages = weights * np.sum(features @ covariance * features, axis=1)
+        left_out = (errors - features @ means[-1]) / np.maximum(1 - leverages, ROUNDING)
+        losses.append(np.sqrt(weights) @ abs(left_out))
+    # As likelihoods under Laplace's distribution, whose scale is the mean absolute error.
+    likelihoods = (min(losses) / np.array(losses)) ** len(errors) if min(losses) else np.equal(losses, 0)
+    of_line, of_voters = np.split(np.average(means, axis=0, weights=likelihoods), sizes[:1])
     return standard @ of_line, of_voters
 
 

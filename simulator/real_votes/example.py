@@ -1,4 +1,4 @@
-"""The shipped example, which is generated: `python -m simulator.real_votes.example` writes it again."""
+"""The shipped examples, which are generated: `python -m simulator.real_votes.example` writes them again."""
 
 from pathlib import Path
 
@@ -28,6 +28,8 @@ SCENARIO = {
         "guesser": {"kind": "noisy", "count": 3, "gamma": 0, "participation": 0.6},
     },
 }
+# The bias and the spread of each
+JUDGES = {"careful": (0, 0.3), "usual": (0.2, 0.7), "harsh": (-1, 0.6), "kind": (0.8, 0.6), "hasty": (0, 1.6)}
 
 
 def simulated_votes(scenario: Source) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -45,10 +47,20 @@ def simulated_votes(scenario: Source) -> tuple[pd.DataFrame, pd.DataFrame]:
     return cast, pd.DataFrame({"task": tasks, "truth": classes[truths]})
 
 
-def write_example(votes: Path, gold: Path) -> None:
-    for table, path in zip(simulated_votes(SCENARIO), (votes, gold), strict=True):
+def simulated_scores() -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A sheet of marks out of 10 by judges who are too kind to poor essays, and the truth of a random 50."""
+    rng, essays = np.random.default_rng(1), pd.Index([f"e{number + 1:03}" for number in range(300)], name="task")
+    truths = rng.uniform(1, 9, len(essays))
+    impressions = 3 + 0.7 * truths + rng.normal(0, 0.4, len(essays))
+    marks = {name: impressions + rng.normal(bias, spread, len(essays)) for name, (bias, spread) in JUDGES.items()}
+    gold = pd.DataFrame({"truth": truths}, essays).sample(50, random_state=rng).sort_index()
+    return pd.DataFrame(marks, essays).clip(0, 10).round(1).reset_index(), gold.round(1).reset_index()
+
+
+def write_examples(*paths: Path) -> None:
+    for table, path in zip((*simulated_votes(SCENARIO), *simulated_scores()), paths, strict=True):
         table.to_csv(path, index=False, lineterminator="\n")
 
 
 if __name__ == "__main__":
-    write_example(*EXAMPLES.values())
+    write_examples(*EXAMPLES.values())

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 VoteSource: TypeAlias = "str | Path | Sequence[str | Path] | pd.DataFrame"
 GoldSource: TypeAlias = "VoteSource | pd.Series | None"
 
-EXAMPLES = {name: SHIPPED / "votes" / f"{name}.csv" for name in ("example", "example-gold")}
+EXAMPLE_NAMES = ("example", "example-gold", "example-scores", "example-scores-gold")
+EXAMPLES = {name: SHIPPED / "votes" / f"{name}.csv" for name in EXAMPLE_NAMES}
 TABLES = {".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", ".txt"}
 TABLES |= {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 

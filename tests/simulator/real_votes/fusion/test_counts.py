@@ -4,7 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from analysis.fusion.findings import extent, findings
+from analysis.fusion.findings import findings
+from analysis.fusion.remarks import extent
 from analysis.fusion.tables import Fusion
 from simulator import InputError, Layout, fit, fuse
 

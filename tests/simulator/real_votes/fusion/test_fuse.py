@@ -156,7 +156,8 @@ def test_a_second_run_leaves_no_stale_table(cli):
     settings = ("--set", "rules.dawid-skene.smoothing=0", "--set", "dawid-skene.iterations=3")
     done = cli("fuse", "example", "--out", "out", "--rule", "Dawid-Skene", "--no-report", *settings)
     assert done.status == 0 and "dawid-skene after 3 passes" in done.out
-    assert sorted(path.name for path in Path("out").glob("*.csv")) == ["labels.csv", "review.csv", "voters.csv"]
+    left = {path.stem for path in Path("out").glob("*.csv")}
+    assert left == {"agreement", "labels", "probabilities", "review", "voters"}
     assert json.loads(Path("out/run.json").read_text())["rules"]["dawid-skene"]["smoothing"] == 0
 
 

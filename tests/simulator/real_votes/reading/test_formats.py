@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from simulator import InputError
-from simulator.real_votes.example import write_example
+from simulator.real_votes.example import write_examples
 from simulator.real_votes.reading import EXAMPLES, Layout, read_votes
 from tests.simulator.real_votes.reading.tables import HEADER, ROWS, gold_of, read, refusal, text, votes_of, write
 
@@ -155,6 +155,6 @@ def test_a_table_longer_than_its_sample_is_read_whole(tmp_path):
 
 
 def test_the_example_is_what_its_recipe_makes(tmp_path):
-    write_example(tmp_path / "example", tmp_path / "example-gold")
+    write_examples(*(tmp_path / name for name in EXAMPLES))
     assert all((tmp_path / name).read_text() == path.read_text() for name, path in EXAMPLES.items())
     assert read_votes("example", "example-gold", Layout()).has_gold.sum() == 400

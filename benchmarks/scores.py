@@ -17,7 +17,6 @@ import pandas as pd
 
 import simulator
 from analysis.columns import INTERVAL, NOMINAL, ORDINAL
-from analysis.fusion.numeric_scores import true_mean
 from analysis.fusion.tables import Fusion
 from benchmarks.fusion import DRAWS, GOLD_TASKS, MILLION, as_frame, show
 from benchmarks.workload import median_seconds, peak_megabytes, report
@@ -25,6 +24,7 @@ from simulator.real_votes.fusing import choose_rules
 from simulator.real_votes.gold_question import learn_or_ask
 from simulator.real_votes.numeric.consensus import recommend
 from simulator.real_votes.numeric.grades import with_order
+from simulator.real_votes.numeric.tabulating import mean_score
 from simulator.real_votes.numeric.votes import NumericVotes
 from simulator.real_votes.reading import Layout, read_votes
 from simulator.real_votes.review import RANDOM, Review
@@ -59,14 +59,15 @@ def draws(table: VoteTable, count: int) -> Iterator[tuple[VoteTable, np.ndarray]
 def errors_of_numbers(table: VoteTable, count: int = DRAWS) -> pd.Series:
     """Mean absolute errors, and coverage. The mean score is that of the tasks whose truth is known."""
     truths, known, rows = table.values[table.gold], table.has_gold, []
-    unaided, typical = fused(table.without_gold()).labels, recommend(NumericVotes.of(table)).typical
+    unaided, consensus = fused(table.without_gold()).labels, recommend(NumericVotes.of(table))
+    of_known = replace(consensus, labels=consensus.labels[known])
     for seen, scored in draws(table, count):
         given, labels = seen.has_gold, {name: column.to_numpy() for name, column in fused(seen).labels.items()}
         answers = {"mean": labels["mean"], "median": labels["median"], "no gold": unaided["label"].to_numpy()}
         row = {name: abs(each - truths)[scored].mean() for name, each in (answers | {"gold": labels["label"]}).items()}
         row["covered"] = np.mean(((labels["label_low"] <= truths) & (truths <= labels["label_high"]))[scored])
         row["reach"] = np.median((labels["label_high"] - labels["label"])[scored])
-        _, low, high = true_mean(labels["recommended"][known], given[known], truths[given], typical)
+        _, low, high = mean_score(of_known, labels["recommended"][known], given[known], truths[known])
         rows.append(row | {"mean covered": low <= truths[known].mean() <= high, "mean's reach": (high - low) / 2})
     return pd.DataFrame(rows).mean()
 

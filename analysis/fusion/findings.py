@@ -1,11 +1,9 @@
 """What a fused table shows, in plain words, the same in the terminal and the report."""
 
-from collections.abc import Sequence
-
 from analysis import entries
 from analysis.columns import INTERVAL, ORDINAL
 from analysis.fusion import numeric_findings
-from analysis.fusion.remarks import HOW_TO_REVIEW, agreement, sentences, use_of_gold
+from analysis.fusion.remarks import HOW_TO_REVIEW, NAMED, agreement, copies, sentences, some, use_of_gold
 from analysis.fusion.scores import NEGLIGIBLE_DIFFERENCE
 from analysis.fusion.tables import RECOMMENDED, Fusion
 from analysis.fusion.verdicts import CONTRARY, GUESSING, SURE_OF_A_CAMP, UNCLEAR, WEAK, worst_first
@@ -15,7 +13,6 @@ from analysis.statistics import BETTER, NOT_CLEAR, WORSE, Interval, verdict
 from analysis.table import Table
 from analysis.wording import counted, digits_apart, listed, number, percent, rule_name
 
-NAMED = 4  # voters with one fault; a list without scores names twice as many
 FAULTS = {CONTRARY: "Worse than chance", GUESSING: "Little or no better than guessing", WEAK: "Well below the others"}
 OUTCOMES = {
     BETTER: "beats the majority",
@@ -37,14 +34,14 @@ def findings(fusion: Fusion) -> list[str]:
         scores = [_headline, _shares, _margins, _overconfidence] if fusion.is_scored else []
         return [ANONYMOUS, *sentences(fusion, *scores, agreement, use_of_gold)]
     if (fusion.run["camp_probability"] or 1) < SURE_OF_A_CAMP:
-        return sentences(fusion, _camps, _copies, agreement, use_of_gold, _gold_for_camps)
+        return sentences(fusion, _camps, copies, agreement, use_of_gold, _gold_for_camps)
     if warning := old_texts(fusion.run).get("unfair sample"):
         return [warning, _changed_labels(fusion)]
     steps = [_changed_labels, _bad_voters]
     if fusion.is_scored:
         steps = [_source_of_gain, _camps, _other_rules, _best_voter, _shares]
         steps += [_bad_voters, _smaller_panel, _effective_voters, _margins, _overconfidence]
-    return sentences(fusion, _headline, *steps, _copies, agreement, use_of_gold, _next_step)
+    return sentences(fusion, _headline, *steps, copies, agreement, use_of_gold, _next_step)
 
 
 def rules_table(fusion: Fusion) -> Table:
@@ -210,7 +207,7 @@ def _bad_voters(fusion: Fusion) -> str:
                 f"{fusion.voter_labels[row.voter]} ({percent(row.score)} {'right' if row.by_gold else 'agreement'})"
                 for row in rows.head(NAMED).itertuples()
             ]
-            text += f" {fault}: {_some(scores, len(rows))}."
+            text += f" {fault}: {some(scores, len(rows))}."
     return ("" if fusion.is_scored else "If the recommended answers are right, ") + text + rest
 
 
@@ -226,7 +223,7 @@ def _smaller_panel(fusion: Fusion) -> str:
     loss = f"at most {number(lost, 2)} points worse" if lost > 0 else "no worse"
     return (
         f"A panel of {size:,} loses little against all {voters:,} voters, with {percent(panel['vote_share'])} of the "
-        f"votes: {_some(names, size)}. Fused with the same gold, it is wrong on {percent(panel['error'])} of the gold "
+        f"votes: {some(names, size)}. Fused with the same gold, it is wrong on {percent(panel['error'])} of the gold "
         f"tasks, and {loss} on the whole table."
     )
 
@@ -241,13 +238,6 @@ def _effective_voters(fusion: Fusion) -> str:
         f"({panel['effective_low']:,.1f} to {panel['effective_high']:,.1f}), as their errors have a mean correlation "
         f"of {panel['correlation']:z.2f}."
     )
-
-
-def _copies(fusion: Fusion) -> str:
-    copies = fusion.voters.loc[fusion.voters["overlaps_with"] != "", "voter"]
-    names = _some(copies.head(2 * NAMED).map(fusion.voter_labels).tolist(), len(copies))
-    until = old_texts(fusion.run).get("until gold", ", until gold corrects that") if fusion.is_scored else ""
-    return f"Voters who agree with another more than skill explains count for less{until}: {names}." if names else ""
 
 
 def _margins(fusion: Fusion) -> str:
@@ -299,8 +289,3 @@ def _next_step(fusion: Fusion) -> str:
             f"{precision}, and a large difference shows sooner: {HOW_TO_REVIEW}."
         )
     return f"No more gold is needed to compare weighting with the majority. To improve the labels, {HOW_TO_REVIEW}."
-
-
-def _some(names: Sequence[str], count: int) -> str:
-    """For example "a, b and 3 more", of `count` in all."""
-    return listed([*names, f"{count - len(names):,} more"] if count > len(names) else names)

@@ -1,9 +1,10 @@
 """What a fused table of numbers shows, in plain words, the same in the terminal and the report."""
 
+import numpy as np
 import pandas as pd
 
 from analysis import entries
-from analysis.fusion.remarks import HOW_TO_REVIEW, agreement, sentences, use_of_gold
+from analysis.fusion.remarks import HOW_TO_REVIEW, NAMED, agreement, copies, sentences, some_voters, use_of_gold
 from analysis.fusion.tables import BASELINES, RECOMMENDED, Fusion
 from analysis.statistics import BETTER, NOT_CLEAR, WORSE, verdict
 from analysis.table import Table
@@ -11,12 +12,14 @@ from analysis.wording import counted, digits_apart, listed, number, rule_name
 
 OUTCOMES = {BETTER: "beats", WORSE: "does worse than", NOT_CLEAR: "is not clearly better or worse than"}
 LONG_RECORD = 10  # votes, from which a voter may be named
+ROUNDING = 1e-12
 FEWEST_FOR_INTERVALS = 19  # gold tasks: a further one is the worst of 20 with a probability of 5%
 
 
 def findings(fusion: Fusion) -> list[str]:
     scores = [_source_of_gain, _other_rules, _mean_score, _intervals] if fusion.is_scored else []
-    return sentences(fusion, _headline, *scores, _wild_votes, _voters, agreement, use_of_gold, _next_step)
+    faults = _wild_votes, _strays, copies, _left_out
+    return sentences(fusion, _headline, *scores, *faults, _voters, agreement, use_of_gold, _next_step)
 
 
 def rules_table(fusion: Fusion) -> Table:
@@ -33,7 +36,8 @@ def rules_table(fusion: Fusion) -> Table:
 
 
 def named_voters(fusion: Fusion) -> set[str]:
-    return {row["voter"] for row in _extremes(fusion)}
+    discounted = fusion.voters.loc[fusion.voters["counts_as"] < 1, "voter"].head(4 * NAMED)
+    return {*discounted, *(row["voter"] for column in ("bias", "spread") for row in _extremes(fusion, column))}
 
 
 def _headline(fusion: Fusion) -> str:
@@ -97,23 +101,39 @@ def _wild_votes(fusion: Fusion) -> str:
     return f"The recommended answer sets aside {counted(wild, 'wild vote')}, far from the others on the same task."
 
 
-def _extremes(fusion: Fusion) -> list[pd.Series]:
-    """The voters with the lowest and the highest bias, and with the least and the most spread."""
-    voters = fusion.voters[fusion.voters["votes"] >= LONG_RECORD].dropna(subset="spread")
-    if len(voters) < 2 or not voters["spread"].any():
+def _strays(fusion: Fusion) -> str:
+    if not (strays := fusion.run["stray_tasks"]):
+        return ""
+    return (
+        f"Check {counted(strays, 'task')} whose only vote lies far outside the usual range: labels.csv gives "
+        f"{'it' if strays == 1 else 'them'} a large doubt."
+    )
+
+
+def _left_out(fusion: Fusion) -> str:
+    names = some_voters(fusion, fusion.voters["counts_as"] == 0)
+    return f"Voters whose numbers do not rise and fall with the others' are left out: {names}." if names else ""
+
+
+def _extremes(fusion: Fusion, column: str) -> list[pd.Series]:
+    """The voters with the lowest and the highest value, unless rounding is all that parts them."""
+    voters = fusion.voters[fusion.voters["votes"] >= LONG_RECORD].dropna(subset=column)
+    if len(voters) < 2 or np.ptp(voters[column]) <= ROUNDING * abs(fusion.labels["label"]).median():
         return []
-    return [voters.sort_values(column, kind="stable").iloc[end] for column in ("bias", "spread") for end in (0, -1)]
+    return [voters.sort_values(column, kind="stable").iloc[end] for end in (0, -1)]
 
 
 def _voters(fusion: Fusion) -> str:
-    if not (extremes := _extremes(fusion)):
+    said: list[str] = []
+    for column, plural in (("bias", "biases"), ("spread", "spreads")):
+        ends = [
+            f"{number(row[column])} (voter {fusion.voter_labels[row['voter']]})" for row in _extremes(fusion, column)
+        ]
+        said += [f"{plural} {'' if said else 'run '}from {ends[0]} to {ends[1]}"] if ends else []
+    if not said:
         return ""
-    lowest, highest, steadiest, noisiest = (
-        f"{number(row[column])} (voter {fusion.voter_labels[row['voter']]})"
-        for row, column in zip(extremes, ("bias", "bias", "spread", "spread"), strict=True)
-    )
-    whose = "The voters' biases" if fusion.voters["votes"].min() >= LONG_RECORD else "Of the busier voters, the biases"
-    return f"{whose} run from {lowest} to {highest}, and the spreads from {steadiest} to {noisiest}."
+    whose = "The voters'" if fusion.voters["votes"].min() >= LONG_RECORD else "Of the busier voters, the"
+    return f"{whose} {', and the '.join(said)}."
 
 
 def _next_step(fusion: Fusion) -> str:

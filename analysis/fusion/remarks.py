@@ -1,17 +1,36 @@
 """What is said of a fused table on every scale."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+import pandas as pd
 
 from analysis.columns import INTERVAL, NOMINAL
 from analysis.fusion.tables import Fusion
 from analysis.migration import old_texts
-from analysis.wording import counted, number
+from analysis.wording import counted, listed, number
 
+NAMED = 4  # voters with one fault; a list without scores names twice as many
 HOW_TO_REVIEW = "fill in the truth column of review.csv from the top, and give that file as --gold"
 
 
 def sentences(fusion: Fusion, *steps: Callable[[Fusion], str]) -> list[str]:
     return list(filter(None, (step(fusion) for step in steps)))
+
+
+def some(names: Sequence[str], count: int) -> str:
+    """For example "a, b and 3 more", of `count` in all."""
+    return listed([*names, f"{count - len(names):,} more"] if count > len(names) else names)
+
+
+def some_voters(fusion: Fusion, chosen: pd.Series) -> str:
+    voters = fusion.voters.loc[chosen, "voter"]
+    return some(voters.head(2 * NAMED).map(fusion.voter_labels).tolist(), len(voters))
+
+
+def copies(fusion: Fusion) -> str:
+    names = some_voters(fusion, fusion.voters["overlaps_with"] != "")
+    until = old_texts(fusion.run).get("until gold", ", until gold corrects that") if fusion.is_scored else ""
+    return f"Voters who agree with another more than skill explains count for less{until}: {names}." if names else ""
 
 
 def extent(fusion: Fusion) -> str:

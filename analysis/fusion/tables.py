@@ -45,7 +45,7 @@ COLUMNS = {  # those that a stored table must have, the newest last
 }
 NUMERIC_COLUMNS = {  # in their place, on the interval scale
     "labels": ("task", "label", "doubt", "source", RECOMMENDED),
-    "voters": ("voter", "votes", "bias", "spread", "wild_votes"),
+    "voters": ("voter", "votes", "bias", "spread", "wild_votes", "counts_as", "overlaps_with"),
     "summary": ("rule", *with_intervals("error", "mean_difference", "median_difference"), "rms_error", "tasks"),
 }
 VOTERS_WITH_GOLD = (

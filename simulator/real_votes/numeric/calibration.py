@@ -18,7 +18,7 @@ from simulator.real_votes.numeric.votes import NumericVotes
 
 # The prior's standard deviations, in those of the noise.
 LINE_WIDTHS, VOTER_WIDTHS = (0, 0.3, 1, 10, 1000), (0, 0.3, 1, 3)
-FEWEST_TASKS, MOST_TASKS = 5, 2000  # to learn from; more gold only scores it
+FEWEST_TASKS, MOST_TASKS = 10, 2000  # to learn from; more gold only scores it
 ROBUST_PASSES = 10
 LEAST_SCALE, ROUNDING = 0.01, 1e-9  # of the noise, in typical errors, as most may be 0; and of a constant column
 
@@ -34,7 +34,11 @@ def calibrated(consensus: Consensus, votes: NumericVotes, truths: np.ndarray, or
     def corrected(known: np.ndarray, tasks: np.ndarray | slice) -> np.ndarray:
         errors = truths[known] - scores[known]
         of_line, of_voters = _correction(line[known], deviations[known].toarray(), errors, units[known])
-        corrections = line[tasks] @ of_line + deviations[tasks] @ of_voters
+        corrections, seen = (line[rows] @ of_line + deviations[rows] @ of_voters for rows in (tasks, known))
+        # Gold says little of tasks unlike its own. The better it is explained, the further a correction may reach.
+        signal, noise = truths[known].std(), (errors - seen).std()
+        margin = np.ptp(seen) / 2 * signal / max(noise, ROUNDING * signal) if signal else 0
+        corrections = np.clip(corrections, seen.min() - margin, seen.max() + margin)
         return np.clip(scores[tasks] + corrections, *_ends_of_the_scale(votes, truths[known]))
 
     answers, fold = corrected(learnt_from, slice(None)), np.arange(len(learnt_from)) % FOLDS
@@ -94,7 +98,8 @@ def _correction(
         losses.append(np.sqrt(weights) @ abs(left_out))
     # As likelihoods under Laplace's distribution, whose scale is the mean absolute error.
     likelihoods = (min(losses) / np.array(losses)) ** len(errors) if min(losses) else np.equal(losses, 0)
-    of_line, of_voters = np.split(np.average(means, axis=0, weights=likelihoods), sizes[:1])
+    prior = np.append(len(means) - 1, np.ones(len(means) - 1))  # no correction is as likely as all the others
+    of_line, of_voters = np.split(np.average(means, axis=0, weights=prior * likelihoods), sizes[:1])
     return standard @ of_line, of_voters
 
 

@@ -1,9 +1,10 @@
 """The recommended score from the votes alone: between a weighted median and a weighted mean of the tame votes.
 
-1. The median has truth discovery's weights. A vote that lies several typical deviations from it is wild.
-2. The mean is that of the model vote = truth + the voter's bias + noise, whose variance is the voter's times the
+1. Copies vote as one, and voters who ignore the task are left out.
+2. The median has truth discovery's weights. A vote that lies several typical deviations from it is wild.
+3. The mean is that of the model vote = truth + the voter's bias + noise, whose variance is the voter's times the
    task's. Biases and variances are shrunk by empirical Bayes, so short records change little.
-3. The mean is the more precise where errors are light-tailed. The median gets the more of a say, the more votes are
+4. The mean is the more precise where errors are light-tailed. The median gets the more of a say, the more votes are
    wild or agree exactly.
 """
 
@@ -14,8 +15,9 @@ import numpy as np
 from analysis.fusion.agreement import nominal_alpha
 from simulator import kernels
 from simulator.real_votes.numeric.votes import NO_TIES, NumericVotes
+from simulator.real_votes.numeric.witnesses import witnesses
 from simulator.rules.reweighting import TruthDiscovery
-from simulator.votes import Decisions
+from simulator.votes import NONE, Decisions
 
 WILD = 4  # typical deviations; a vote's say fades from there to none at twice as many
 FENCE = 3  # widths of the table's usual range, beyond it
@@ -34,21 +36,26 @@ class Consensus(Decisions):
         doubt: For each task, about how far off its score would be if the voters erred independently.
         typical: The typical deviation of a vote, or 0 if all agree.
         farthest: The largest deviation that may mean anything.
-        tame: For each vote, from 0 if it is wild to 1.
+        is_wild: For each vote, whether it has no say, as it lies too far from the others.
+        is_stray: For each task, whether it rests on one vote, which lies far outside the table's usual range.
         gaps: For each task, the mean less the median.
-        spread: For each voter, the standard deviation of its noise. NaN without two shared tasks.
+        spread: For each voter, the standard deviation of its noise. NaN if the votes cannot show it.
+        name: For each voter, the first of its copies, or itself, or -1 if its votes ignore the task.
     """
 
     doubt: np.ndarray
     typical: float
-    tame: np.ndarray
+    is_wild: np.ndarray
+    is_stray: np.ndarray
+    name: np.ndarray
     farthest: float
     spread: np.ndarray
     gaps: np.ndarray
     median_share: float
 
 
-def recommend(votes: NumericVotes) -> Consensus:
+def recommend(all_votes: NumericVotes) -> Consensus:
+    votes, name = witnesses(all_votes)
     settings = TruthDiscovery.Settings(kind="truth-discovery", iterations=MEDIAN_PASSES)
     by_voter = TruthDiscovery.fit(votes, settings).weights
     assert by_voter is not None
@@ -59,8 +66,8 @@ def recommend(votes: NumericVotes) -> Consensus:
     typical = typical_size(deviations)
     deviations /= typical or 1
 
-    own_scales = _medians(votes.task, votes.first, abs(deviations), weights)
-    tame = _fading(deviations / votes.spread(np.maximum(own_scales, 1)))
+    own_scales = np.maximum(_medians(votes.task, votes.first, abs(deviations), weights), 1)
+    tame = _fading(deviations / votes.spread(own_scales))
     precision, bias = _fit_voters(votes, deviations * (tame > 0), tame) if typical else (by_voter * 0 + 1, by_voter * 0)
     say = _shares(votes, precision[votes.voter] * tame)
     gaps = typical * votes.sums(say * (deviations - bias[votes.voter]))
@@ -69,15 +76,27 @@ def recommend(votes: NumericVotes) -> Consensus:
 
     farthest = max(high - low, 2 * WILD * typical)
     distances = np.minimum(abs(votes.value - votes.spread(scores)), farthest)
-    doubt = (votes.sums(distances) + typical) / votes.per_task**1.5
-    found = {
-        "doubt": doubt,
-        "tame": tame,
-        "gaps": gaps,
-        "spread": _spreads(votes, medians + gaps, say),
-        "farthest": farthest,
-    }
-    return Consensus(scores, NO_TIES, PASSES, typical=typical, median_share=median_share, **found)
+    beyond = abs(scores - np.clip(scores, low, high))
+    is_stray = (votes.per_task == 1) & (beyond > FENCE * (high - low)) & (high > low)
+    bar = 2 * WILD * own_scales * (typical or np.inf)
+    is_wild = abs(all_votes.value - all_votes.spread(medians)) >= all_votes.spread(bar)
+    # Those who were left out had no say, so their plain scatter is their spread.
+    scatter = _variances(all_votes, medians + gaps, all_votes.is_usual(is_wild))
+    variances = _own_variances(votes, medians + gaps, say, votes.is_usual(tame == 0))
+    return Consensus(
+        scores,
+        NO_TIES,
+        PASSES,
+        doubt=(votes.sums(distances) + typical) / votes.per_task**1.5 + beyond * is_stray,
+        typical=typical,
+        is_wild=is_wild,
+        is_stray=is_stray,
+        name=name,
+        farthest=farthest,
+        spread=np.sqrt(np.where(name == NONE, scatter, variances[name])),
+        gaps=gaps,
+        median_share=median_share,
+    )
 
 
 def typical_size(deviations: np.ndarray) -> float:
@@ -105,10 +124,11 @@ def _usual_range(votes: NumericVotes) -> tuple[float, float]:
 def _outliers(votes: NumericVotes, low: float, high: float) -> np.ndarray:
     """Votes far beyond the range, unless most of their task's are. This decides between two votes."""
     margin = FENCE * (high - low)
-    sides = votes.value < low - margin, votes.value > high + margin
-    return np.any([side & votes.spread(votes.sums(side * 2) <= votes.per_task) for side in sides], axis=0) & (
-        margin > 0
+    below, above = (
+        is_out & votes.spread(votes.sums(is_out * 2) <= votes.per_task)
+        for is_out in (votes.value < low - margin, votes.value > high + margin)
     )
+    return (below | above) & (margin > 0)
 
 
 def _fit_voters(votes: NumericVotes, deviations: np.ndarray, tame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -131,17 +151,26 @@ def _fit_voters(votes: NumericVotes, deviations: np.ndarray, tame: np.ndarray) -
     return precision, bias
 
 
-def _spreads(votes: NumericVotes, means: np.ndarray, say: np.ndarray) -> np.ndarray:
+def _variances(votes: NumericVotes, means: np.ndarray, counted: np.ndarray) -> np.ndarray:
+    """Of each voter's `counted` votes around their tasks' means. NaN without two on shared tasks."""
+    counted = counted & votes.spread(votes.per_task > 1)
+    residuals, counts = (votes.value - votes.spread(means)) * counted, votes.by_voter(counted)
+    centred = (residuals - (votes.by_voter(residuals) / np.maximum(counts, 1))[votes.voter]) * counted
+    return votes.by_voter(centred**2) / np.where(counts > 1, counts - 1, np.nan)
+
+
+def _own_variances(votes: NumericVotes, means: np.ndarray, say: np.ndarray, counted: np.ndarray) -> np.ndarray:
     """A vote draws its task's mean towards itself, and the others' noise moves that too. Both are allowed for."""
-    is_shared = votes.spread(votes.per_task > 1)
-    residuals, counts = (votes.value - votes.spread(means)) * is_shared, np.maximum(votes.by_voter(is_shared), 1)
-    centred = (residuals - (votes.by_voter(residuals) / counts)[votes.voter]) * is_shared
-    variances = seen = votes.by_voter(centred**2) / np.maximum(counts - 1, 1)
+    seen = _variances(votes, means, counted)
+    variances, counts = np.nan_to_num(seen), np.maximum(votes.by_voter(counted & votes.spread(votes.per_task > 1)), 1)
     for _ in range(PASSES):
         own = variances[votes.voter]
-        expected = votes.by_voter(own * (1 - 2 * say) + votes.spread(votes.sums(own * say**2))) / counts
-        variances = variances * np.divide(seen, expected, out=np.ones(votes.voters), where=expected > 0)
-    return np.where(counts > 1, np.sqrt(variances), np.nan)
+        expected = votes.by_voter((own * (1 - 2 * say) + votes.spread(votes.sums(own * say**2))) * counted) / counts
+        variances = variances * np.divide(
+            seen, expected, out=np.ones(votes.voters), where=np.minimum(seen, expected) > 0
+        )
+    # Two voters show only the sum of their variances.
+    return np.where(np.isnan(seen) | (np.count_nonzero(votes.per_voter) == 2), np.nan, variances)
 
 
 def _shrunk_variances(squares: np.ndarray, freedom: np.ndarray) -> np.ndarray:

@@ -48,6 +48,10 @@ class NumericVotes(Votes):
     def by_voter(self, by_vote: np.ndarray) -> np.ndarray:
         return np.bincount(self.voter, by_vote, self.voters)
 
+    def is_usual(self, is_wild: np.ndarray) -> np.ndarray:
+        """For each vote, whether it describes its voter. A wild one does not, unless most of that voter's are."""
+        return ~is_wild | (2 * self.by_voter(is_wild) > self.per_voter)[self.voter]
+
     def medians(self, weights: np.ndarray) -> np.ndarray:
         """With a weight for each vote."""
         return kernels.sparse_votes.weighted_medians(self.first, self.value, weights)

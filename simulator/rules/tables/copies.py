@@ -54,7 +54,7 @@ def _sources(votes: Votes) -> np.ndarray:
     busiest, _, kappa, pairs = votes.derived(_busiest)
     rank = np.argsort(np.argsort(-(abs(kappa) * pairs).sum(axis=1).round(6), kind="stable"))  # noise lowers every κ
     is_close = (kappa > LEAST_REPEATED) & (pairs > LEAST_REPEATED * votes.per_voter[busiest])
-    repeats = is_close & (_overlaps(kappa, pairs) > 0) & (rank[:, None] < rank)
+    repeats = is_close & (overlaps(kappa, pairs) > 0) & (rank[:, None] < rank)
     exact = repeats & (kappa > EXACT_COPY)
     if exact.any():  # first, so that they have no say on the others
         repeats = exact
@@ -77,7 +77,7 @@ def find_copies(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
     powers, twin = np.ones(len(votes.task)), np.full(votes.voters, NONE)
 
     bloc = votes.derived(blocs)
-    within = _overlaps(*_correlations(votes, bloc, BLOCS + 1)).diagonal()
+    within = overlaps(*_correlations(votes, bloc, BLOCS + 1)).diagonal()
     for number in np.flatnonzero(within):
         is_member = 2 * np.bincount(votes.voter, bloc == number, votes.voters) > votes.per_voter
         members, inside = ranked[is_member[ranked]], is_member[votes.voter]
@@ -86,7 +86,7 @@ def find_copies(votes: Votes) -> tuple[np.ndarray, np.ndarray]:
             twin[members], twin[members[0]] = members[0], members[1]
 
     busiest, unit, kappa, pairs = votes.derived(_busiest)
-    overlap = _overlaps(kappa, pairs) * ~np.eye(len(busiest), dtype=bool)
+    overlap = overlaps(kappa, pairs) * ~np.eye(len(busiest), dtype=bool)
     if overlap.any():
         kept, found = unit != NONE, overlap.any(axis=1)
         partners = _incidence(votes.task[kept], unit[kept], len(busiest)) @ csr_array(overlap)
@@ -107,7 +107,7 @@ def _busiest(votes: Votes) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarr
     return busiest, unit, *_correlations(votes, unit, len(busiest))
 
 
-def _overlaps(kappa: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+def overlaps(kappa: np.ndarray, pairs: np.ndarray) -> np.ndarray:
     """For each two units, or two votes of one, their overlap where it is clear, and else 0."""
     usual = max((kappa * pairs).sum() / max(pairs.sum(), 1), 0)
     suspect = kappa - usual > np.maximum((1 - usual) * SUSPECT_PART, SUSPECT_ERRORS / np.sqrt(pairs + TINY))

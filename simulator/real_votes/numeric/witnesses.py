@@ -1,0 +1,81 @@
+"""The votes that are separate evidence of a number: copies vote as one, and voters who ignore the task not at all.
+
+To a model of independent voters, two who give the same numbers look infallible, be they copies or stuck at 50. Both
+tests go by the ranks of the votes, which no wild value moves.
+"""
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+from scipy.special import ndtri
+
+from simulator import kernels
+from simulator.real_votes.numeric.votes import NumericVotes
+from simulator.rules.tables.copies import LEAST_REPEATED, MOST_VOTERS, STANDARD_ERRORS, TINY, overlaps
+from simulator.votes import NONE, starts
+
+LEAST_SLOPE = 1 / 5  # of a voter's votes on the others', as a part of the usual one
+START_VOTES = 2  # made-up ones of the usual scatter, in each voter's record
+USUAL_KAPPA = 1 / 2  # to which the correlations are brought by a power, which leaves their tetrads as they are
+PAIRS_COMPARED = 10**7
+
+
+def witnesses(votes: NumericVotes) -> tuple[NumericVotes, np.ndarray]:
+    """With, for each voter, the one under whose name it votes there, or -1."""
+    uses = np.bincount(votes.label)
+    ranks = ndtri((np.cumsum(uses) - uses / 2) / len(votes.label))[votes.label]
+    is_blind = _ignore_the_task(votes, ranks)
+    ranks[is_blind[votes.voter]] = np.nan
+    name = _bloc_of_copies(votes, ranks)
+    if not is_blind.any() and (name == np.arange(votes.voters)).all():
+        return votes, name
+    is_heard = ~is_blind[votes.voter]
+    return _merged(votes, name, is_heard | votes.spread(votes.sums(is_heard * 1) == 0)), np.where(is_blind, NONE, name)
+
+
+def _ignore_the_task(votes: NumericVotes, ranks: np.ndarray) -> np.ndarray:
+    """For each voter, whether its votes clearly fail to rise with the mean of the others on the task."""
+    peers = votes.spread(votes.per_task - 1)
+    is_shared, records = peers > 0, votes.by_voter(peers > 0) + TINY
+    others = (votes.spread(votes.sums(ranks)) - ranks) / np.maximum(peers, 1)
+    x, y = ((each - (votes.by_voter(each * is_shared) / records)[votes.voter]) * is_shared for each in (others, ranks))
+    xx, xy, yy = (votes.by_voter(each) for each in (x * x + TINY, x * y, y * y))
+    scatter, freedom = np.maximum(yy - xy**2 / (xx + TINY), 0), np.maximum(records - 2, 0)
+    variances = (scatter + START_VOTES * scatter.sum() / (freedom.sum() + TINY)) / (freedom + START_VOTES)
+    most = (xy + STANDARD_ERRORS * np.sqrt(variances * xx)) / (xx + TINY)
+    usual = xy.sum() / xx.sum()
+    return (most < LEAST_SLOPE * usual) & (freedom > START_VOTES) & (usual > 0)
+
+
+def _bloc_of_copies(votes: NumericVotes, ranks: np.ndarray) -> np.ndarray:
+    """For each voter, the busiest of those whose errors it shares, or itself. Votes without a rank are left out."""
+    busiest, place = np.argsort(-votes.per_voter, kind="stable")[:MOST_VOTERS], np.full(votes.voters, NONE)
+    place[busiest] = np.arange(len(busiest))
+    kept = (place[votes.voter] != NONE) & ~np.isnan(ranks)
+    kept &= votes.task % (1 + int(np.sum(votes.sums(kept * 1.0) ** 2) // PAIRS_COMPARED)) == 0
+    cells, shape = (votes.task[kept], place[votes.voter[kept]]), (votes.tasks, len(busiest))
+    ones, values, squares = (csr_array((ranks[kept] ** power, cells), shape=shape) for power in range(3))
+    pairs, sums = (ones.T @ ones).toarray(), (values.T @ ones).toarray()
+    scatter = np.maximum((squares.T @ ones).toarray() - sums**2 / (pairs + TINY), 0)
+    both = (values.T @ values).toarray() - sums * sums.T / (pairs + TINY)
+    kappa = np.clip(both / (np.sqrt(scatter * scatter.T) + TINY), 0, 1)
+    pairs *= (pairs > 2) & ~np.eye(len(busiest), dtype=bool)
+    usual = np.clip((kappa * pairs).sum() / (pairs.sum() + TINY), USUAL_KAPPA, 1 - TINY)
+    # Able voters often share a part of their errors, and are still worth following.
+    bloc = connected_components(overlaps(kappa ** (np.log(USUAL_KAPPA) / np.log(usual)), pairs) > LEAST_REPEATED)[1]
+    name = np.arange(votes.voters)
+    name[busiest] = busiest[np.unique(bloc, return_index=True)[1]][bloc]
+    return name
+
+
+def _merged(votes: NumericVotes, name: np.ndarray, kept: np.ndarray) -> NumericVotes:
+    """With one vote for each name on a task: the median of those that are kept."""
+    keys = (votes.task.astype(np.int64) * votes.voters + name[votes.voter])[kept]
+    distinct, sizes = np.unique(keys, return_counts=True)
+    values = votes.value[kept][np.argsort(keys, kind="stable")]
+    values = kernels.sparse_votes.weighted_medians(starts(sizes), values, np.ones(len(values)))
+    task, voter = np.divmod(distinct, votes.voters)
+    order = np.lexsort((values, task))
+    label = np.unique(values, return_inverse=True)[1]
+    task, voter, label = (each[order].astype(np.int32) for each in (task, voter, label))
+    return NumericVotes(task, voter, label, votes.tasks, votes.voters, votes.classes, value=values[order])

@@ -29,6 +29,7 @@ from analysis.statistics import binomial
 from benchmarks.workload import median_seconds, peak_megabytes, report
 from simulator.real_votes.fusing import choose_rules, fit_rules
 from simulator.real_votes.gold_question import learn_or_ask
+from simulator.real_votes.numeric.grades import learner
 from simulator.real_votes.reading import read_votes
 from simulator.real_votes.review import RANDOM, Review
 from simulator.real_votes.table import VoteTable
@@ -91,7 +92,7 @@ def gold_draws(table: VoteTable, size: int) -> Iterator[dict[str, float]]:
         some[given] = truth[given]
         seen = replace(table, gold=some)
         consensus = rules["recommended"]
-        answer = learn_or_ask(Review(seen, RANDOM), votes, consensus)
+        answer = learn_or_ask(Review(seen, RANDOM), learner(consensus, seen, votes))
         candidates, kept = answer.candidates, table.has_gold[answer.candidates.task]
         row = {
             "plurality": accuracy(rules["plurality"], table, scored),

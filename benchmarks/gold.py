@@ -20,6 +20,7 @@ from benchmarks.fusion import fitted, public_sets
 from benchmarks.workload import report
 from simulator.real_votes.fusing import choose_rules
 from simulator.real_votes.gold_question import GoldQuestion, learn_or_ask
+from simulator.real_votes.numeric.grades import learner
 from simulator.real_votes.review import RANDOM, Review
 from simulator.real_votes.table import VoteTable
 from simulator.real_votes.tabulating import fuse_table
@@ -61,14 +62,15 @@ def picked(sets: dict[str, VoteTable]) -> None:
         consensus = rules["recommended"]
         for kind, tasks in picks(table, consensus.labels):
             seen = with_gold_on(table, tasks)
+            learn = learner(consensus, seen, votes)
             others, row = table.has_gold & ~seen.has_gold, {"kind": kind, "asks": False}
 
             def lost(labels: np.ndarray, before=consensus.labels, truth=table.gold, others=others) -> float:
                 return np.mean((before == truth)[others]) - np.mean((labels == truth)[others])
 
-            row["if called random"] = lost(learn_or_ask(Review(seen, RANDOM), votes, consensus).labels)
+            row["if called random"] = lost(learn_or_ask(Review(seen, RANDOM), learn).labels)
             try:
-                row["by default"] = lost(learn_or_ask(Review(seen), votes, consensus).labels)
+                row["by default"] = lost(learn_or_ask(Review(seen), learn).labels)
             except GoldQuestion:
                 row["asks"] = True
             rows.append(row)

@@ -21,9 +21,8 @@ from analysis.fusion.tables import Fusion
 from benchmarks.fusion import DRAWS, GOLD_TASKS, MILLION, as_frame, show
 from benchmarks.workload import median_seconds, peak_megabytes, report
 from simulator.real_votes.fusing import choose_rules
-from simulator.real_votes.gold_question import learn_or_ask
 from simulator.real_votes.numeric.consensus import recommend
-from simulator.real_votes.numeric.grades import with_order
+from simulator.real_votes.numeric.grades import learner
 from simulator.real_votes.numeric.tabulating import mean_score
 from simulator.real_votes.numeric.votes import NumericVotes
 from simulator.real_votes.reading import Layout, read_votes
@@ -105,11 +104,9 @@ def grades(*folders: str) -> None:
         for scale in (NOMINAL, ORDINAL):
             table = public_set(folder, scale)
             votes, numbers = Votes.of(table), np.array(table.classes, float)
-            consensus, truths = with_order(recommended.recommend(votes), table, votes), numbers[table.gold]
-            row[scale] = abs(numbers[consensus.labels] - truths)[table.has_gold].mean()
-            answers = (
-                (learn_or_ask(Review(seen, RANDOM), votes, consensus), rest) for seen, rest in draws(table, DRAWS)
-            )
+            learn, truths = learner(recommended.recommend(votes), table, votes), numbers[table.gold]
+            row[scale] = abs(numbers[learn(np.empty(0, int)).labels] - truths)[table.has_gold].mean()
+            answers = ((learn(Review(seen, RANDOM).among(seen.has_gold)), rest) for seen, rest in draws(table, DRAWS))
             row[f"{scale} with gold"] = float(
                 np.mean([abs(numbers[own.labels] - truths)[rest].mean() for own, rest in answers])
             )

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import gammaincinv
 
-from analysis.columns import NOMINAL, ORDINAL
+from analysis.columns import INTERVAL, NOMINAL, ORDINAL
 from analysis.statistics import TAIL, Interval, student_factor
 
 
@@ -36,8 +36,9 @@ class Pairs(NamedTuple):
         return (self.votes.sum() - 1) * self.observed.sum() / expected if expected > 0 else np.nan
 
 
-def nominal_alpha(task: np.ndarray, label: np.ndarray) -> float:
-    return 1 - _pairs(task, label, np.empty(0), NOMINAL).disagreement()
+def plain_alpha(task: np.ndarray, label: np.ndarray, values: np.ndarray | None = None) -> float:
+    """Without an interval: nominal, or on the interval scale if the labels have `values`."""
+    return 1 - _pairs(task, label, values, NOMINAL if values is None else INTERVAL).disagreement()
 
 
 def krippendorff_alpha(task: np.ndarray, label: np.ndarray, values: np.ndarray, scale: str) -> Interval:
@@ -65,11 +66,11 @@ def _gamma_quantile(mean: float, variance: float, level: float) -> float:
     return variance / mean * gammaincinv(mean**2 / variance, level) if mean > 0 and variance > 0 else mean
 
 
-def _pairs(task: np.ndarray, label: np.ndarray, values: np.ndarray, scale: str) -> Pairs:
+def _pairs(task: np.ndarray, label: np.ndarray, values: np.ndarray | None, scale: str) -> Pairs:
     is_shared = np.bincount(task) > 1
     task, label = (np.cumsum(is_shared) - 1)[task[is_shared[task]]], label[is_shared[task]]
     votes, uses = np.bincount(task), np.bincount(label)
-    if scale == NOMINAL or not task.size:
+    if scale == NOMINAL or values is None or not task.size:
         answers, counts = np.unique(task * len(uses) + label, return_counts=True)
         alike = np.bincount(answers // max(len(uses), 1), counts**2)
         unlike = len(label) - uses[label]

@@ -6,7 +6,7 @@ known, so several widths are averaged by their evidence, in Laplace's approximat
 little, unless it clearly contradicts the consensus.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -28,6 +28,9 @@ MOST_ROWS = 12_000  # candidates of the tasks that it learns from; more gold onl
 FOLDS = 10
 MOST_STEPS, CONVERGED = 50, 1e-5  # Newton's, and the gain in log-probability that they would still bring
 
+# From the tasks whose gold it may learn from, in a random order and perhaps none, to the recommended answer.
+Learner = Callable[[np.ndarray], Recommendation]
+
 
 class Mode(NamedTuple):
     """The likeliest coefficients under one prior, and that prior's log-evidence."""
@@ -48,7 +51,7 @@ def with_gold(consensus: Recommendation, table: VoteTable, votes: Votes, order: 
     posteriors = _posteriors(distinct, consensus, outcomes, table.gold, order)
     candidates = outcomes if classes <= MOST_CANDIDATES else consensus.candidates
     posteriors = posteriors[outcomes.label < classes]
-    chosen = candidates.least_loss(votes, posteriors, table.values)
+    chosen = candidates.decide(votes, posteriors)
     return replace(consensus, labels=chosen.labels, ties=chosen.ties, candidates=candidates, posteriors=posteriors)
 
 

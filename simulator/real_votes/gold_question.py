@@ -11,12 +11,12 @@ from scipy.special import ndtri
 from analysis import statistics
 from analysis.fusion.scores import class_shares
 from analysis.wording import counted, listed, number, percent
-from simulator.real_votes.gold_model import with_gold
+from simulator.real_votes.gold_model import Learner
 from simulator.real_votes.reading import AmbiguousTable, quoted
 from simulator.real_votes.review import CHOSEN, GIVEN, RANDOM, Review
 from simulator.real_votes.table import VoteTable
 from simulator.rules.tables.recommended import Recommendation
-from simulator.votes import NONE, Votes
+from simulator.votes import NONE
 
 LITTLE = 0.03  # of the other labels, or in a score or a share
 OTHER_ERROR = 1.5  # times more or less than a score's doubt
@@ -35,21 +35,21 @@ class GoldQuestion(AmbiguousTable):
         return f'{super().__str__()}\nIn Python, give gold_sample="{RANDOM}" or gold_sample="{CHOSEN}".'
 
 
-def learn_or_ask(review: Review, votes: Votes, consensus: Recommendation) -> Recommendation:
+def learn_or_ask(review: Review, learn: Learner) -> Recommendation:
     """The recommended answer, once it has learnt from the gold that may teach."""
     table = review.table
-    answer = with_gold(consensus, table, votes, review.among(review.teaches))
+    answer = learn(review.among(review.teaches))
     if table.gold_is_called_label:
-        _check_not_our_own(table, review.why == GIVEN, consensus)
+        _check_not_our_own(table, review.why == GIVEN, learn(review.order[:0]))
     if review.is_assumed.any():
-        _check_little_differs(review, votes, consensus, answer)
+        _check_little_differs(review, learn, answer)
     return answer
 
 
-def _check_little_differs(review: Review, votes: Votes, consensus: Recommendation, answer: Recommendation) -> None:
+def _check_little_differs(review: Review, learn: Learner, answer: Recommendation) -> None:
     table, assumed = review.table, review.is_assumed
     chosen = Review(table, CHOSEN)
-    without = with_gold(consensus, table, votes, chosen.among(chosen.teaches))
+    without = learn(chosen.among(chosen.teaches))
     differences = [_in_labels(table, answer, without)]
     if 1 - table.has_gold.mean() > LITTLE:  # else the tasks without gold are too few to move a score
         differences += [_in_error(table, assumed, answer, without), _in_shares(table, assumed, answer, without)]

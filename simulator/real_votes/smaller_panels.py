@@ -8,9 +8,8 @@ import pandas as pd
 
 from analysis import statistics
 from analysis.fusion.scores import paired, with_interval
-from simulator.real_votes.gold_model import with_gold
 from simulator.real_votes.naive_bayes import NaiveBayes
-from simulator.real_votes.numeric.grades import with_order
+from simulator.real_votes.numeric.grades import learner
 from simulator.real_votes.review import Review
 from simulator.real_votes.table import VoteTable
 from simulator.rules.tables.recommended import Recommendation, recommend
@@ -96,8 +95,8 @@ class PanelSearch:
         votes, tasks = Votes.of(part), np.unique(table.task[kept])
         teaching = self.review.among(self.review.teaches)
         teaching = np.searchsorted(tasks, teaching[np.isin(teaching, tasks)])
-        consensus = with_order(recommend(votes, QUICK_STARTS if is_quick else None), part, votes)
-        answer = with_gold(consensus, part, votes, teaching[:QUICK_GOLD] if is_quick else teaching)
+        learn = learner(recommend(votes, QUICK_STARTS if is_quick else None), part, votes)
+        answer = learn(teaching[:QUICK_GOLD] if is_quick else teaching)
         labels = np.full(len(table.tasks), NONE)
         labels[tasks] = pd.Index(table.classes).get_indexer(part.classes)[answer.labels]
         return labels

@@ -13,7 +13,7 @@ from analysis.statistics import NOT_CLEAR, Interval, verdict
 from simulator.real_votes.describing import agreement, describe
 from simulator.real_votes.fusing import fit_rules
 from simulator.real_votes.gold_question import learn_or_ask
-from simulator.real_votes.numeric.grades import with_order
+from simulator.real_votes.numeric.grades import learner
 from simulator.real_votes.numeric.tabulating import fuse_numbers
 from simulator.real_votes.numeric.votes import NumericVotes
 from simulator.real_votes.review import Review
@@ -43,13 +43,13 @@ def fuse_table(table: VoteTable, rules: Mapping[str, FixedSettings], name: str, 
 def _fuse_classes(table: VoteTable, rules: Mapping[str, FixedSettings], name: str, gold_sample: str | None) -> Fusion:
     votes, review, known = Votes.of(table), Review(table, gold_sample), table.has_gold
     decisions = _decisions(table, votes, rules)
-    consensus = with_order(cast(Recommendation, decisions.pop(RECOMMENDED)), table, votes)
-    decisions[RECOMMENDED] = answer = learn_or_ask(review, votes, consensus)
+    learn = learner(cast(Recommendation, decisions.pop(RECOMMENDED)), table, votes)
+    decisions[RECOMMENDED] = answer = learn_or_ask(review, learn)
     gold = np.full(votes.tasks, NONE) if table.gold is None else table.gold
     label, confidence = np.where(known, gold, answer.labels), answer.confidence
     records, scored = _records(table, votes, review, label, decisions), Scores({}, {}, {})
     if review.in_sample.any():
-        scored = _score(review, label, decisions, consensus, np.isin(records["verdict"], verdicts.BAD))
+        scored = _score(review, label, decisions, learn(review.order[:0]), np.isin(records["verdict"], verdicts.BAD))
 
     classes = np.array([*table.classes, ""], object)
     wanted = min(_labels_to_settle(decisions, scored.tables.get("summary"), table.values), int((~known).sum()))

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from simulator.real_votes.gold_question import learn_or_ask
+from simulator.real_votes.numeric.grades import learner
 from simulator.real_votes.review import Review
 from simulator.real_votes.table import VoteTable
 from simulator.rules.tables.confusion_em import Hierarchical, expectation_maximisation
@@ -69,7 +70,7 @@ def gather(table: VoteTable, gold_sample: str | None = None) -> Evidence:
     known, votes, review = table.has_gold, Votes.of(table), Review(table, gold_sample)
     if table.gold is not None and review.in_sample.sum() >= min(FEWEST_GOLD, len(table.tasks)):
         if review.is_assumed.any() or table.gold_is_called_label:  # only for its questions
-            learn_or_ask(review, votes, recommend(votes))
+            learn_or_ask(review, learner(recommend(votes), review.table, votes))
         kept, truth = review.in_sample[table.task], table.gold[review.in_sample]
         sample = replace(table.with_votes(kept), classes=table.classes, label=table.label[kept], gold=truth)
         return Evidence(sample, np.arange(len(truth)), truth, np.ones(len(truth)), True)

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from analysis.fusion.agreement import nominal_alpha
+from analysis.fusion.agreement import plain_alpha
 from simulator import kernels
 from simulator.real_votes.numeric.votes import NO_TIES, NumericVotes
 from simulator.real_votes.numeric.witnesses import witnesses
@@ -110,7 +110,7 @@ def _median_share(votes: NumericVotes, tame: np.ndarray, typical: float) -> floa
     wild = (1 - tame) @ judged / max(judged.sum(), 1)
     # Where votes often agree by chance the scale is coarse, and rounding makes them agree further.
     by_chance = np.sum((np.bincount(votes.label) / len(votes.label)) ** 2)
-    agreement = max(nominal_alpha(votes.task, votes.label), 0) / (MUCH_AGREEMENT + by_chance)
+    agreement = max(plain_alpha(votes.task, votes.label), 0) / (MUCH_AGREEMENT + by_chance)
     return float(min(LEAST_OF_THE_MEDIAN + wild / MANY_WILD + agreement**2, 1))
 
 

@@ -11,7 +11,7 @@ from scipy.special import ndtri
 
 from simulator import kernels
 from simulator.real_votes.numeric.votes import NumericVotes
-from simulator.rules.tables.copies import LEAST_REPEATED, MOST_VOTERS, STANDARD_ERRORS, TINY, overlaps
+from simulator.rules.tables.copies import LEAST_REPEATED, MOST_VOTERS, STANDARD_ERRORS, SUSPECT_ERRORS, TINY, overlaps
 from simulator.votes import NONE, starts
 
 LEAST_SLOPE = 1 / 5  # of a voter's votes on the others', as a part of the usual one
@@ -42,9 +42,11 @@ def _ignore_the_task(votes: NumericVotes, ranks: np.ndarray) -> np.ndarray:
     xx, xy, yy = (votes.by_voter(each) for each in (x * x + TINY, x * y, y * y))
     scatter, freedom = np.maximum(yy - xy**2 / (xx + TINY), 0), np.maximum(records - 2, 0)
     variances = (scatter + START_VOTES * scatter.sum() / (freedom.sum() + TINY)) / (freedom + START_VOTES)
-    most = (xy + STANDARD_ERRORS * np.sqrt(variances * xx)) / (xx + TINY)
-    usual = xy.sum() / xx.sum()
-    return (most < LEAST_SLOPE * usual) & (freedom > START_VOTES) & (usual > 0)
+    slopes, reach = xy / (xx + TINY), STANDARD_ERRORS * np.sqrt(variances / (xx + TINY))
+    # The usual slope is that of the voters who clearly have one, as they may be the fewer.
+    least = np.maximum(slopes - reach, 0) * (freedom > START_VOTES)
+    usual = xx @ least**2 / (xx @ least + TINY)
+    return (slopes + reach < LEAST_SLOPE * usual) & (freedom > START_VOTES) & (usual > 0)
 
 
 def _bloc_of_copies(votes: NumericVotes, ranks: np.ndarray) -> np.ndarray:
@@ -59,7 +61,8 @@ def _bloc_of_copies(votes: NumericVotes, ranks: np.ndarray) -> np.ndarray:
     scatter = np.maximum((squares.T @ ones).toarray() - sums**2 / (pairs + TINY), 0)
     both = (values.T @ values).toarray() - sums * sums.T / (pairs + TINY)
     kappa = np.clip(both / (np.sqrt(scatter * scatter.T) + TINY), 0, 1)
-    pairs *= (pairs > 2) & ~np.eye(len(busiest), dtype=bool)
+    # Voters who are not clearly related are no witnesses for each other.
+    pairs *= (kappa * np.sqrt(pairs) > SUSPECT_ERRORS) & ~np.eye(len(busiest), dtype=bool)
     usual = np.clip((kappa * pairs).sum() / (pairs.sum() + TINY), USUAL_KAPPA, 1 - TINY)
     # Able voters often share a part of their errors, and are still worth following.
     bloc = connected_components(overlaps(kappa ** (np.log(USUAL_KAPPA) / np.log(usual)), pairs) > LEAST_REPEATED)[1]
@@ -74,8 +77,7 @@ def _merged(votes: NumericVotes, name: np.ndarray, kept: np.ndarray) -> NumericV
     distinct, sizes = np.unique(keys, return_counts=True)
     values = votes.value[kept][np.argsort(keys, kind="stable")]
     values = kernels.sparse_votes.weighted_medians(starts(sizes), values, np.ones(len(values)))
-    task, voter = np.divmod(distinct, votes.voters)
-    order = np.lexsort((values, task))
-    label = np.unique(values, return_inverse=True)[1]
-    task, voter, label = (each[order].astype(np.int32) for each in (task, voter, label))
+    places = np.unique(values, return_inverse=True)[1]
+    order = np.lexsort((places, distinct // votes.voters))
+    task, voter, label = (each[order].astype(np.int32) for each in (*np.divmod(distinct, votes.voters), places))
     return NumericVotes(task, voter, label, votes.tasks, votes.voters, votes.classes, value=values[order])

@@ -65,14 +65,6 @@ class Candidates:
         leaders = np.flatnonzero(scores >= self.spread(self.maxima(scores) * (1 - kernels.tally.TIE_TOLERANCE)))
         return votes.among(np.searchsorted(self.first, leaders, "right") - 1, self.label[leaders], passes, settled)
 
-    def least_loss(self, votes: Votes, posteriors: np.ndarray, grades: np.ndarray) -> Decisions:
-        """The likeliest class. If the classes have `grades`, it is the median, which is expected to be least off."""
-        if not grades.size:
-            return self.decide(votes, posteriors)
-        order = np.lexsort((grades[self.label], self.task))
-        medians = kernels.sparse_votes.weighted_medians(self.first, grades[self.label[order]], posteriors[order])
-        return self.decide(votes, 1 / (1 + abs(grades[self.label] - self.spread(medians))))
-
     def completed(self, classes: int) -> "Candidates":
         """So that any truth is one: all of a few classes, or else these and a last, `classes`, for every other."""
         if classes <= MOST_CANDIDATES:

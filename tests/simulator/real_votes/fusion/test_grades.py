@@ -34,6 +34,30 @@ def test_grades_are_nearer_to_the_truth_than_classes(gold, grades):
     assert gains.mean() > 2 * gains.sem()
 
 
+def rated(seed, grades, shift=0):
+    rng = np.random.default_rng(seed)
+    truths = pd.Series(rng.integers(1, grades + 1, 600)).rename_axis("task")
+    labels = (truths.to_numpy().repeat(5) + shift + rng.normal(0, grades / 9, 3000)).round().clip(1, grades)
+    return pd.DataFrame({"task": np.arange(600).repeat(5), "worker": [*"abcde"] * 600, "label": labels}), truths
+
+
+@pytest.mark.parametrize("grades", [5, 10, 20])
+def test_long_scales_do_not_lose_to_the_median(grades):
+    votes, truths = rated(3, grades)
+    fusion = fuse(votes)
+    losses = grades_off(fusion, truths) - grades_off(fusion, truths, "median")
+    assert losses.mean() <= 2 * losses.sem()
+
+
+@pytest.mark.parametrize("grades", [5, 10, 20])
+def test_gold_shows_that_all_judges_are_too_kind(grades):
+    votes, truths = rated(4, grades, shift=grades // 5)
+    fusion = fuse(votes, truths[:50])
+    assert grades_off(fusion, truths, "recommended").mean() < grades_off(fuse(votes), truths).mean() / 2
+    on_gold = grades_off(fusion, truths, "recommended").groupby(fusion.labels["source"])
+    assert abs(on_gold.mean().diff().iloc[1]) < 3 * on_gold.sem()["gold"]
+
+
 def test_the_median_and_the_formulas_go_by_the_distance():
     rows = [[1, 1, 3, 4, 5], [2, 2, 2, 5, 5], [1, 2, 4, 5, 5]]
     votes = pd.DataFrame(rows, columns=[f"judge{n}" for n in range(5)]).rename_axis("task").reset_index()

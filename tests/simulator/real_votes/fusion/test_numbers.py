@@ -123,6 +123,101 @@ def test_biases_and_spreads_are_those_of_the_voters():
     assert reach == pytest.approx(1.96 * spreads / 20, rel=0.12)
 
 
+def panel(seed, tasks=600, voters=6):
+    """Truths, and votes whose errors are independent with a standard deviation of 8."""
+    rng = np.random.default_rng(seed)
+    truths = pd.Series(rng.normal(50, 15, tasks)).rename_axis("task")
+    return truths, truths.to_numpy()[:, None] + rng.normal(0, 8, (tasks, voters)), rng
+
+
+def is_about_the_mean_of(voters, fusion, truths):
+    """Whether the error is that of so many independent voters, within three standard errors."""
+    expected = 8 / np.sqrt(voters) * np.sqrt(2 / np.pi)
+    return errors(fusion, truths)["label"] < expected * (1 + 3 * np.sqrt((np.pi / 2 - 1) / len(truths)))
+
+
+@pytest.mark.parametrize("copies", [2, 3, 4])
+@pytest.mark.parametrize("own_noise", [0, 1])
+def test_copies_vote_as_one(copies, own_noise):
+    truths, grid, rng = panel(15)
+    grid[:, :copies] = grid[:, :1] + rng.normal(0, own_noise, (len(grid), copies))
+    fusion = fuse(long(grid))
+    assert is_about_the_mean_of(7 - copies, fusion, truths)
+    assert fusion.voters["counts_as"].tolist() == [1 / copies] * copies + [1] * (6 - copies)
+    assert fusion.voters["spread"].to_numpy() == pytest.approx(8, rel=0.15)
+    assert "more than skill explains count for less: 0" in " ".join(findings(fusion))
+
+
+def test_experts_are_no_copies():
+    truths, grid, rng = panel(16)
+    grid[:, :2] = truths.to_numpy()[:, None] + rng.normal(0, 1, (len(grid), 2))
+    fusion = fuse(long(grid))
+    assert (fusion.voters["counts_as"] == 1).all() and errors(fusion, truths)["label"] < 1
+
+
+@pytest.mark.parametrize("blind", [2, 4])
+@pytest.mark.parametrize("noise", [0, 1])
+def test_voters_who_stick_to_one_number_are_left_out(blind, noise):
+    truths, grid, rng = panel(17)
+    grid[:, :blind] = rng.normal(60, noise, (len(grid), blind))
+    fusion = fuse(long(grid))
+    assert fusion.voters["counts_as"].tolist() == [0] * blind + [1] * (6 - blind)
+    assert is_about_the_mean_of(6 - blind, fusion, truths) and "are left out: 0" in " ".join(findings(fusion))
+
+
+@pytest.mark.parametrize("seed", range(17, 27))
+def test_two_sound_voters_among_four_random_ones_are_no_copies(seed):
+    truths, grid, rng = panel(seed)
+    grid[:, :4] = rng.normal(60, 15, (len(grid), 4))
+    fusion = fuse(long(grid))
+    assert fusion.voters["counts_as"][4:].tolist() == [1, 1]
+    assert errors(fusion, truths)["label"] < errors(fusion, truths)[["mean", "median"]].min()
+
+
+def test_a_few_wild_votes_are_no_bias_and_two_voters_show_no_spread():
+    truths, grid, _ = panel(18)
+    grid[::50, 0] = 1e6
+    voters = fuse(long(grid)).voters
+    assert voters["wild_votes"][0] == 12 and abs(voters["bias"]).max() < 1
+    assert voters["spread"].to_numpy() == pytest.approx(8, rel=0.12)
+    pair = fuse(long(grid[:, 1:3]), truths)
+    assert pair.voters["spread"].isna().all() and "spreads" not in " ".join(findings(pair))
+    assert pair.voters["gold_spread"].to_numpy() == pytest.approx(8, rel=0.12)
+
+
+def test_a_lone_wild_vote_is_the_first_to_review():
+    grid = panel(19)[1]
+    grid[77], grid[78, 1:] = [5000, *[np.nan] * 5], np.nan
+    fusion = fuse(long(grid))
+    assert by_task(fusion)["doubt"].idxmax() == 77 and by_task(fusion)["doubt"].max() > 4900
+    assert "Check 1 task whose only vote" in " ".join(findings(fusion))
+
+
+def test_gold_does_not_erase_scores_of_a_kind_that_it_lacks():
+    truths, grid, rng = panel(20)
+    is_rare = truths.index >= 580
+    grid[~is_rare] = abs(rng.normal(0, 2, (580, 6)))
+    fusion = fuse(long(grid), (truths * is_rare)[:50])
+    assert abs(by_task(fusion)["label"] - truths)[is_rare].mean() < 5
+    assert fusion.mean_score["mean_low"].item() < (truths * is_rare).mean() < fusion.mean_score["mean_high"].item()
+
+
+def test_gold_in_other_units_corrects_the_largest_scores_too():
+    rng = np.random.default_rng(21)
+    truths = pd.Series(rng.lognormal(3, 1, 600)).rename_axis("task")
+    fusion = fuse(long(1000 * truths.to_numpy()[:, None] * rng.lognormal(0, 0.02, (600, 5))), truths[:50])
+    assert by_task(fusion)["label"][truths.idxmax()] == pytest.approx(truths.max(), rel=0.05)
+    width = (fusion.mean_score["mean_high"] - fusion.mean_score["mean_low"]).item()
+    assert width == pytest.approx(2 * 2.01 * truths.sem(), rel=0.1)
+
+
+def test_labels_that_were_copied_into_the_review_are_refused():
+    votes = raters(22, "lenient", 200)[0]
+    review = fuse(votes).review[:50]
+    with pytest.raises(InputError, match="of the 50 gold values are the label of review"):
+        fuse(votes, review.assign(truth=review["label"]))
+
+
 def test_gold_finds_the_line_and_the_one_good_judge():
     rng, tasks = np.random.default_rng(7), 400
     truths = pd.Series(rng.normal(50, 15, tasks)).rename_axis("task")

@@ -15,7 +15,7 @@ CELLS_COMPARED = 3000
 COMPARISONS = 10**8  # of two cells, at most
 CLEAR_LIFT = 0.1  # in the share of pairs of votes that agree
 ROUNDING = 0.015  # by which printed shares may miss their total
-FEW_NUMBERS = 5
+FEW_VALUES = 5
 LONGEST_SCALE = 11  # ratings from 0 to 10
 WEAK_CORRELATION = 0.15
 TRIMS = sorted(product(range(3), repeat=2), key=sum)  # how many columns at each end may be no classes
@@ -154,7 +154,7 @@ def _sign_of_counts(cells: np.ndarray, others: list[np.ndarray]) -> int:
         return 0
     cells = np.nan_to_num(cells)
     sums = cells.sum(axis=0)
-    if len(sums) < FEW_NUMBERS or np.mean(np.ptp(cells, axis=0) > 0) < MOSTLY:  # unanimous voters have equal sums too
+    if len(sums) < FEW_VALUES or np.mean(np.ptp(cells, axis=0) > 0) < MOSTLY:  # unanimous voters have equal sums too
         return 0
     is_share = np.median(sums) < 100 * (1 + ROUNDING)  # shares and percentages are rounded, and counts are not
     for sign, total in (*((ADD_UP_TO_A_COLUMN, other) for other in others), (ADD_UP_TO_A_CONSTANT, np.median(sums))):
@@ -167,7 +167,7 @@ def _are_opposed(cells: np.ndarray) -> bool:
     """Voters' numbers rise together. Counts do the opposite, unless their totals differ widely."""
     logs, (columns, rows) = np.log1p(cells), cells.shape
     spread = logs.sum(axis=0).var() / (logs.var(axis=1).sum() or np.nan)  # 1 for unrelated columns
-    if len(np.unique(cells)) > FEW_NUMBERS and (cells.min(axis=1) == 0).all() and np.median(cells) < cells.mean():
+    if len(np.unique(cells)) > FEW_VALUES and (cells.min(axis=1) == 0).all() and np.median(cells) < cells.mean():
         return len(np.unique(cells)) > LONGEST_SCALE or spread < 1 + WEAK_CORRELATION * (columns - 1)
     return spread < 1 - 3 / rows**0.5
 

@@ -9,9 +9,12 @@ import pyarrow.compute as pc
 from simulator.real_votes.reading.sheet import LOST, TEXT
 
 LARGEST = 1e100  # so that sums of squares stay finite
+MISSING_CODES = (-1, -9, -99, -999, -9999, 9, 99, 999, 9999)
+NEAREST_CODE = 4  # as 9 is to ratings up to 5
 WITH_POINT = r"^[+-]?(([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 SPACED = "^[+-]?[1-9][0-9]{0,2}([\u00a0\u202f’][0-9]{3})+([.,][0-9]+)?$"  # thousands in French and Swiss spreadsheets
 TWO_WAYS = r"^[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}$"
+DWARFED = 10  # times by which the numbers without a mark exceed those with one, if it may part thousands
 SHOWS_THOUSANDS = "[.,].*[.,]"
 
 
@@ -52,13 +55,15 @@ class Numerals:
         proofs = {mark: texts.filter(~_has(texts, TWO_WAYS)) for mark, texts in proofs.items()}
         return {mark: bool(_has(texts, SHOWS_THOUSANDS).any()) for mark, texts in proofs.items() if len(texts)}
 
-    def settled(self, marks: dict[str, bool]) -> tuple[np.ndarray, np.ndarray]:
-        """The numbers given those marks, and which of them might be a thousand times as large or as small."""
+    def settled(self, marks: dict[str, bool], known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers given those marks, and which might be a thousand times off, as 1.209 is beside a `known` 950."""
         mark = "," if marks.keys() == {","} else "."
-        doubtful = _has(self.texts, TWO_WAYS)
-        if len(marks) < 2:
+        numbers, doubtful = self._preferring(mark), _has(self.texts, TWO_WAYS)
+        sizes = [] if marks else [abs(numbers[doubtful]), abs(np.append(numbers[~doubtful], known))]
+        are_dwarfed = sizes and all(map(len, sizes)) and DWARFED * np.median(sizes[0]) < np.median(sizes[1])
+        if len(marks) < 2 and not are_dwarfed:
             doubtful &= ~np.asarray(pc.match_substring(self.texts, mark)) & (not marks.get(mark))
-        return self._preferring(mark), doubtful
+        return numbers, doubtful
 
 
 def _has(texts: pa.Array, pattern: str) -> np.ndarray:
@@ -68,6 +73,16 @@ def _has(texts: pa.Array, pattern: str) -> np.ndarray:
 def _with_point(texts: pa.Array) -> np.ndarray:
     digits = pc.if_else(_has(texts, WITH_POINT), pc.replace_substring(texts, ",", ""), pa.scalar("nan", TEXT))
     return digits.cast(pa.float64()).to_numpy()
+
+
+def may_mean_no_vote(numbers: np.ndarray) -> np.ndarray:
+    """The usual codes that lie beyond the other numbers by their whole range, or alone below 0."""
+    is_code = np.isin(numbers, MISSING_CODES)
+    if not (rest := numbers[~is_code]).size:
+        return np.zeros_like(is_code)
+    is_far = np.maximum(rest.min() - numbers, numbers - rest.max()) >= max(np.ptp(rest), NEAREST_CODE)
+    is_unsigned = rest.min() >= 0 and not np.isin(rest, (0, 1)).all()  # -1, 0 and 1 are a scale
+    return is_code & (is_far | (is_unsigned & (numbers < 0)))
 
 
 def written(number: float) -> str:

@@ -12,15 +12,15 @@ from analysis.columns import INTERVAL
 from simulator.errors import InputError
 from simulator.real_votes.reading.labels import folded, single_labels
 from simulator.real_votes.reading.layout import Layout
-from simulator.real_votes.reading.numerals import LARGEST, Numerals, written
+from simulator.real_votes.reading.numerals import LARGEST, Numerals, may_mean_no_vote, written
 from simulator.real_votes.reading.sheet import TEXT, Column, Sheet
 from simulator.real_votes.reading.wording import AmbiguousTable, listed, quoted
 from simulator.real_votes.table import VoteTable
 from simulator.votes import NONE
 
 MOST_GRADES = 101
-WIDEST_STEPS = 20  # whole grades that span more, such as 0, 50 and 100, count by rank
-MISSING_CODES = (-1, -9, -99, -999, -9999)
+WIDEST_STEPS = 20  # grades that span more, such as 0, 50 and 100, count by rank
+REVIEWED = ("label", "doubt", "confidence")
 NUMBERED = re.compile(r"([+−-]?\d+(?:[.,]\d+)?)(?![.,]?\d)(.*)")  # 4 stars
 
 
@@ -46,8 +46,9 @@ class Cells:
 class Ruler:
     """The numbers that got a vote, in rising order, and `codes`, each vote's position among them."""
 
-    def __init__(self, votes: Cells, layout: Layout) -> None:
+    def __init__(self, votes: Cells, layout: Layout, is_guess: bool) -> None:
         self.layout, self.is_interval = layout, layout.scale == INTERVAL
+        self.way_out = " If the votes are classes, give --scale nominal." if is_guess else ""
         self.voted = np.empty(0)
         self.marks: dict[str, bool] = {}
         self.names: dict[float, str] = dict(enumerate(layout.given("grades")))
@@ -71,8 +72,8 @@ class Ruler:
             return table
         by_name = {name: number for number, name in self.names.items()}
         numbers = np.array([by_name[name] for name in table.classes], float)
-        are_steps = not (numbers % 1).any() and np.ptp(numbers) <= WIDEST_STEPS
-        return replace(table, values=numbers if are_steps or self.layout.grades else numbers.argsort().argsort() + 0.0)
+        are_steps = np.ptp(numbers) <= WIDEST_STEPS or self.layout.grades
+        return replace(table, values=numbers if are_steps else numbers.argsort().argsort() + 0.0)
 
     def _read(self, cells: Cells) -> np.ndarray:
         """The number of each text."""
@@ -88,15 +89,24 @@ class Ruler:
         return self._grades(cells)
 
     def _numbers(self, cells: Cells, numerals: Numerals, fix: str) -> np.ndarray:
-        marks = numerals.marks() or self.marks  # gold that shows no decimal mark has that of the votes
+        # Gold that shows no decimal mark has that of the numbers beside it in a review file, or else that of the votes.
+        beside = (Numerals.of(cells.sheet[name].texts).marks() for name in REVIEWED if "why" in cells.sheet.header)
+        marks = numerals.marks() or next(filter(None, beside), self.marks)
         self.marks = self.marks if self.voted.size else marks
-        numbers, doubtful = numerals.settled(marks)
-        cells.refuse(np.isnan(numbers), "no number", fix)
-        cells.refuse(abs(numbers) > LARGEST, f"a number beyond {LARGEST:g}", "Correct it, or empty the cell.")
-        fix = "Write the column with decimal points, and without separators of thousands."
-        cells.refuse(doubtful, "a mark that may part decimals or thousands", fix)
-        if not self.layout.exact_labels:
-            self._check_codes(cells.label, numbers)
+        numbers, doubtful = numerals.settled(marks, self.voted)
+        cells.refuse(np.isnan(numbers), "no number", fix + self.way_out)
+        cells.refuse(abs(numbers) > LARGEST, f"a number beyond {LARGEST:g}", "Correct or remove it." + self.way_out)
+        fix = "Write thousands without a separator, and decimals with a point and a fourth digit, as in 1.2500."
+        cells.refuse(doubtful, "a mark that may part decimals or thousands", fix + self.way_out)
+        codes = cells.label.texts.filter(may_mean_no_vote(np.append(numbers, self.voted))[: len(numbers)]).to_pylist()
+        if codes and not self.layout.exact_labels:
+            raise AmbiguousTable(
+                f"{listed(codes)} often means no vote, and lies apart from the other numbers.{self.way_out}",
+                {
+                    f"{listed(codes)} as an empty cell": [word for code in codes for word in ("--missing", code)],
+                    f"{listed(codes)} as a number": ["--scale", str(self.layout.scale), "--exact-labels"],
+                },
+            )
         return numbers
 
     def _grades(self, cells: Cells) -> np.ndarray:
@@ -119,17 +129,3 @@ class Ruler:
         for place in np.lexsort((np.array(names), -cells.label.counts)):
             self.names.setdefault(numbers[place], names[place] if found[place] else written(numbers[place]))
         return numbers
-
-    def _check_codes(self, label: Column, numbers: np.ndarray) -> None:
-        """Asks about a negative number that may mean no vote, unless the scale is just -1, 0 and 1."""
-        every = np.append(numbers, self.voted)
-        is_code = (numbers < 0) & np.isin(every[every < 0], MISSING_CODES).all()
-        if is_code.any() and (every >= 0).any() and not np.isin(every, (-1, 0, 1)).all():
-            codes = label.texts.filter(is_code).to_pylist()
-            raise AmbiguousTable(
-                f"{listed(codes)} often means no vote, and no other number is negative.",
-                {
-                    f"{listed(codes)} as an empty cell": [word for code in codes for word in ("--missing", code)],
-                    f"{listed(codes)} as a number": ["--scale", str(self.layout.scale), "--exact-labels"],
-                },
-            )

@@ -7,19 +7,20 @@ than they are neighbours.
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow.compute as pc
 
 from analysis.columns import INTERVAL, NOMINAL
-from simulator.real_votes.reading.labels import FEWEST_AGREEING, MANY_LABELS
-from simulator.real_votes.reading.numerals import LARGEST, Numerals
+from simulator.real_votes.reading.evidence import FEW_VALUES, LONGEST_SCALE
+from simulator.real_votes.reading.labels import FEWEST_AGREEING, MANY_LABELS, agreement
+from simulator.real_votes.reading.numerals import LARGEST, Numerals, may_mean_no_vote
 from simulator.real_votes.reading.sheet import Column
 from simulator.real_votes.reading.wording import AmbiguousTable, listed
 
 UNSURE = "unsure"
 VOTES_COMPARED = 100_000
 UNIT = r"^[$€£]|\s*(%|/10+|[a-zA-Z]{1,5})$"
-FEW_VALUES = 5
-LONGEST_SCALE = 11  # ratings from 0 to 10
+PADDED, LETTERED = "^0[0-9]+$", "[0-9] ?[a-z]+$"
 CLOSE, PLAINLY_CLOSE = 0.1, 0.6
 CARRIED = 2.5  # up to so many times the exact agreement, closeness comes from errors to a like class
 FIRM, FAIR = 0.25, 0.15  # exact agreement beyond chance
@@ -97,9 +98,20 @@ def numbers_in(column: Column) -> np.ndarray | None:
     return np.where(are_numbers, numbers, np.nan) if is_usual else None
 
 
-def likely_scale(votes: np.ndarray, task: np.ndarray) -> str:
-    """NOMINAL, INTERVAL or UNSURE, from each vote's number and task."""
+def _are_telling(votes: np.ndarray, task: np.ndarray, voter: np.ndarray) -> np.ndarray:
+    """Not those of a voter who copies another or keeps to one number, if that leaves most tasks with a pair."""
+    own = pd.DataFrame({"vote": votes, "print": pd.util.hash_array(votes + np.pi * task)}).groupby(voter)
+    is_idle = (own["vote"].nunique() == 1) | own["print"].sum().duplicated()
+    telling = ~(is_idle & (own.size() > FEW_VALUES)).loc[voter].to_numpy()
+    return telling | (np.mean(np.bincount(task, telling)[task] > 1) < 1 / 2)
+
+
+def likely_scale(votes: np.ndarray, task: np.ndarray, voter: np.ndarray | None = None) -> str:
+    """NOMINAL, INTERVAL or UNSURE, from each vote's number, task and voter."""
     kept = ~np.isnan(votes) & (task % (1 + len(votes) // VOTES_COMPARED) == 0)
+    kept[kept] = ~may_mean_no_vote(votes[kept])
+    if voter is not None and 0 < abs(votes[kept]).max(initial=0) <= 100:  # on sums, two voters may be always right
+        kept[kept] = _are_telling(votes[kept], task[kept], voter[kept])
     values, value = np.unique(votes := votes[kept], return_inverse=True)
     if len(values) <= FEW_VALUES:
         return NOMINAL
@@ -110,12 +122,16 @@ def likely_scale(votes: np.ndarray, task: np.ndarray) -> str:
     is_numbering = is_whole and -1 <= values[0] <= 1 + values[-1] / 20 and 2 * len(values) > values[-1]
     are_marks, pairs = is_rating(votes), Pairs.of(values, value, task[kept])
     is_close = pairs.close > max(CLOSE, min(STANDARD_ERRORS * pairs.error, PLAINLY_CLOSE))
+    # Errors to a near code look like those of measuring, so votes that are often equal may always be classes.
+    may_be_classes = pairs.exact > (FAIR if is_many or len(votes) < 2 * len(values) else FAIR / 2)
     if are_marks and (is_close or pairs.close > pairs.exact + CLOSE):  # judges do repeat round marks
-        return INTERVAL if is_close or pairs.exact < FAIR else UNSURE
+        are_quarters = not (is_whole or (values * 4 % 1).any())
+        are_no_codes = values[-1] <= 1 or (values[0], values[-1]) == (0, 100) or are_quarters
+        return INTERVAL if not may_be_classes or (are_no_codes and (is_close or pairs.exact < FAIR)) else UNSURE
     if pairs.exact > FIRM or pairs.is_peaked or (pairs.exact > FAIR and pairs.close < CARRIED * pairs.exact):
         return UNSURE if is_close and is_many and not is_whole and pairs.exact < 2 * FIRM else NOMINAL
     if is_close or (is_many and not is_whole):
-        return UNSURE if is_numbering and pairs.exact > FAIR else INTERVAL
+        return UNSURE if may_be_classes else INTERVAL
     # The votes show nothing, as in a small table, so only the look of the numbers is left.
     may_be_slider = 90 <= values[-1] <= 100 and pairs.close > CLOSE
     are_codes = is_whole and ((is_numbering and not may_be_slider) or len(values) <= LONGEST_SCALE or not pairs.error)
@@ -130,16 +146,18 @@ def is_rating(votes: np.ndarray) -> bool:
     return bool(top <= 100 and np.mean(votes[votes != 0] % 5 == 0) > 1 / 2)
 
 
-def choose_scale(label: Column, task: Column, truths: list[Column], notes: list[str]) -> str:
+def choose_scale(task: Column, voter: Column, label: Column, truths: list[Column], notes: list[str]) -> str:
     """The scale of votes for which none is given, with a note where they are numbers."""
     if (numbers := numbers_in(label)) is None:
         return NOMINAL
     values = np.unique(numbers[~np.isnan(numbers)])
-    is_few = len(values) <= FEW_VALUES
-    scale = NOMINAL if is_few else likely_scale(numbers[label.codes], task.sorted().codes)
-    if scale != INTERVAL and any(_are_means(truth, values) for truth in truths):
+    is_padded = label.matches(PADDED).sum() > 1  # one may be a slip
+    look_coded = is_padded or label.matches(LETTERED).mean() > 1 / 2
+    are_classes = len(values) <= FEW_VALUES or (look_coded and agreement(label, task.codes) > FAIR)
+    scale = NOMINAL if are_classes else likely_scale(numbers[label.codes], task.sorted().codes, voter.codes)
+    if scale != INTERVAL and any(_are_means(truth, values) for truth in truths if truth.texts):
         scale = INTERVAL
-    if scale == UNSURE:
+    if scale == UNSURE or (scale == INTERVAL and is_padded):
         raise AmbiguousTable(
             f"the votes are {len(values):,} different numbers ({listed(label.names, 3)}), which may be scores or the "
             "codes of classes.",

@@ -1,18 +1,23 @@
 """Which columns hold scores. Unlike classes, scores seldom repeat: judges share a range, and rise and fall together."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from analysis.columns import NOMINAL
 from simulator.real_votes.reading.columns import Columns, Places
-from simulator.real_votes.reading.evidence import CELLS_COMPARED, MOSTLY
+from simulator.real_votes.reading.evidence import CELLS_COMPARED, FEW_VALUES, MOSTLY
 from simulator.real_votes.reading.layout import words
-from simulator.real_votes.reading.scale import FEW_VALUES, is_rating, likely_scale, numbers_in
+from simulator.real_votes.reading.scale import is_rating, likely_scale, numbers_in
 from simulator.real_votes.reading.sheet import melted
 
-NO_SCORES = "id time timestamp seconds secs ms duration latency length tokens cost confidence conf"
+NO_SCORES = "id time timestamp seconds secs ms duration latency length len tokens words word chars cost confidence conf"
+SUMMARIES = {"avg", "min", "max", "best", "worst", "lowest", "highest", "total"}
+MOST_ADDED = 5  # columns before and after the judges, among which their summaries are looked for
+ROWS_COMPARED = 300
+SLACKS = {"mean": 0.2, "median": 0.05, "sum": 0.01, "min": 0, "max": 0}  # for rounding, over the nearest judge's miss
 RELATED, CLOSELY_RELATED = 0.3, 0.8  # correlations of ranks
 SKEWED = 0.9  # the median over the mean
 STANDARD_ERRORS = 1.5
@@ -20,12 +25,13 @@ STANDARD_ERRORS = 1.5
 
 @dataclass(frozen=True)
 class Scores:
-    """Of a wide sheet's columns of numbers, the `panel` of judges, and those that are `doubtful`."""
+    """Of a wide sheet's columns of numbers, the `panel` of judges, those `doubtful`, and those `derived`."""
 
     panel: Places = ()
     doubtful: Places = ()
     are_related: bool = False
     may_be_counts: bool = False
+    derived: Places = ()
 
 
 def score_cells(table: Columns, place: int, is_named: bool = False) -> np.ndarray | None:
@@ -49,17 +55,17 @@ def find_scores(table: Columns, places: Places, classes: Places) -> Scores:
         labels = melted([table.columns[place] for place in classes], CELLS_COMPARED)[0]
         if len(labels.texts) <= 2 or numbers_in(labels) is None:
             return Scores()
-    parts = {}
-    for place in places:
-        if (cells := score_cells(table, place, place in given)) is not None:
-            rows = np.flatnonzero(~np.isnan(cells))[:CELLS_COMPARED]
-            parts[place] = np.column_stack([np.full(len(rows), place), rows, cells[rows]])
+    columns = ((place, score_cells(table, place, place in given)) for place in places)
+    parts = {place: pd.Series(cells).dropna().head(CELLS_COMPARED) for place, cells in columns if cells is not None}
     if len(parts) < 2:
         return Scores()
-    votes = pd.DataFrame(np.concatenate(list(parts.values())), columns=["place", "row", "score"])
+    votes = pd.concat(parts, names=["place", "row"]).reset_index(name="score")
+    if derived := _derived(table, votes):
+        votes = votes[~votes["place"].isin(derived)]
+        classes = next(iter(table.panels(place for place in places if place not in derived)), ())
     if votes["score"].nunique() <= FEW_VALUES and classes:
-        return Scores()
-    signs = _signs(votes := votes.astype({"place": int, "row": int}))
+        return Scores(derived=derived)
+    signs = _signs(votes)
     usual = signs["correlation"].median()
     lags = usual - signs["correlation"]
     is_odd = (usual > RELATED) & (lags > usual / 2) & (lags * signs["cells"] ** 0.5 > STANDARD_ERRORS)
@@ -68,31 +74,42 @@ def find_scores(table: Columns, places: Places, classes: Places) -> Scores:
     is_told = layout.wide or layout.voter_rows
     panel = tuple(signs.index[is_judge] if is_judge.sum() > 1 else signs.index)
     own = votes[votes["place"].isin(panel)]
-    are_classes = likely_scale(own["score"].to_numpy(), own["row"].to_numpy()) == NOMINAL
+    are_classes = likely_scale(*(own[name].to_numpy() for name in ("score", "row", "place"))) == NOMINAL
     if not set(panel).isdisjoint(classes):  # with those whose few cells are mostly marks, such as NA
         panel = tuple(sorted({*panel, *classes}))
     if are_classes and not is_asked and (classes or not is_told):
-        return Scores()
+        return Scores(derived=derived)
+    panel = tuple(sorted({*panel, *derived}))
     if is_judge.sum() < 2 and not is_told:
-        return Scores(panel, panel)
+        return Scores(panel, panel, derived=derived)
     doubtful = signs.index[~is_judge & (signs["inside"] | (signs["correlation"] > RELATED) | is_told)]
     # Counts by class rise together too, where their totals differ widely. They trail off from near 0.
     scores = own["score"].to_numpy()
     trail_off = 0 <= 8 * scores.min() <= scores.mean() > np.median(scores) / SKEWED
     are_marks = (scores % 1).any() or is_rating(scores) or np.sort(scores)[-2] == scores.max() == 100
     may_be_counts = trail_off and usual < CLOSELY_RELATED and not are_marks
-    return Scores(panel, tuple(doubtful), usual > RELATED and not may_be_counts, may_be_counts and not classes)
+    return Scores(panel, tuple(doubtful), usual > RELATED and not may_be_counts, may_be_counts and not classes, derived)
 
 
-def averages_among(table: Columns, panel: Places) -> Places:
-    """The first or the last column, if it is the others' mean or median but for rounding."""
-    cells = pd.DataFrame({place: score_cells(table, place, True) for place in panel})[:CELLS_COMPARED]
-    for place in (panel[-1], panel[0]) if len(panel) > 2 else ():
-        others = cells.drop(columns=place)
-        miss = min((cells[place] - average).abs().mean() for average in (others.mean(axis=1), others.median(axis=1)))
-        if miss < others.std(axis=1).mean() / 10:
-            return (place,)
-    return ()
+def _derived(table: Columns, votes: pd.DataFrame) -> Places:
+    """The most columns that are each the mean, median, sum, least or greatest of one run of the others."""
+    sheet = votes[votes["row"] < ROWS_COMPARED].pivot_table("score", "row", "place")
+    cells, places, found = np.ma.masked_invalid(sheet), list(sheet), []
+    for left, right in product(range(MOST_ADDED + 1), repeat=2):
+        if 0 < left + right <= min(MOST_ADDED, len(places) - 2):
+            run, rest = cells[:, left : -right or None], (*range(left), *range(-right, 0))
+            found.append(tuple(places[n] for n in rest if _sums_up(table.header[places[n]], cells[:, n], run)))
+    return max(found, key=len, default=())
+
+
+def _sums_up(name: str, column: np.ma.MaskedArray, run: np.ma.MaskedArray) -> bool:
+    """A good voter too may follow the others wherever most agree, so only the remaining rows prove anything."""
+    gaps = abs(run - column[:, None])
+    proofs = np.count_nonzero(((gaps > 0).mean(axis=1) > 1 / 2).filled(False))
+    if proofs < (1 if words(name) & SUMMARIES else min(FEW_VALUES, len(run))) or not column.std():
+        return False
+    misses = {how: abs(getattr(np.ma, how)(run, axis=1) - column).mean() for how in SLACKS}
+    return any(misses[how] <= slack * gaps.mean(axis=0).min() for how, slack in SLACKS.items())
 
 
 def _signs(votes: pd.DataFrame) -> pd.DataFrame:

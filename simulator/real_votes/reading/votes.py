@@ -88,7 +88,7 @@ def _columns(sheet: Sheet, golds: list[GoldSheet], layout: Layout) -> Columns:
 
 def _cells(reading: Reading, apart: list[GoldSheet]) -> tuple[list[Column], Ruler | None, list[Gold], list[str]]:
     """The task, the voter and the label of each vote; their numbers, unless they are classes; own gold; and notes."""
-    table, golds = reading.table, []
+    table, layout, golds = reading.table, reading.table.layout, []
     if table.gold_is_apart and "task" not in reading.roles:
         raise InputError(
             "no column names the tasks, so gold that is given apart cannot be matched to them. Add a column of the "
@@ -99,26 +99,19 @@ def _cells(reading: Reading, apart: list[GoldSheet]) -> tuple[list[Column], Rule
     ids = sheet.read(*reading.ids) if reading.ids else Column.of(list(map(str, sheet.numbers)))
     if reading.gold is not None and table.gold_is_apart:
         notes.append("Left out the votes' own gold column, as gold was given apart.")
-    elif reading.gold is not None and (sheet.columns[reading.gold].texts or table.layout.gold):
+    elif reading.gold is not None and (sheet.columns[reading.gold].texts or layout.gold):
         golds.append(reading.gold)
-    task, _, label = votes = cast_votes(sheet, reading, ids, notes)
+    task, voter, label = votes = cast_votes(sheet, reading, ids, notes)
     truths = [*(sheet.columns[place] for place in golds), *(own.sheet.columns[own.truth] for own in apart)]
     places = () if reading.shape == COUNTS else reading.roles.get("label", reading.across)
-    ruler = _ruler(Cells(label, sheet, places), task, truths, table.layout, notes)
-    return votes, ruler, [Gold(ids, sheet.columns[place]).on(ruler, sheet, place) for place in golds], notes
-
-
-def _ruler(votes: Cells, task: Column, truths: list[Column], layout: Layout, notes: list[str]) -> Ruler | None:
-    if not votes.label.texts:
+    if not label.texts:
         raise InputError("it has no votes. Give it rows with a task, a voter and a label.")
-    if not (layout.scale or layout.exact_labels):
-        truths = [truth for truth in truths if truth.texts]
-        layout = replace(layout, scale=choose_scale(votes.label, task, truths, notes))
-    if layout.scale not in (None, NOMINAL):
-        return Ruler(votes, layout)
-    for place in votes.places:
-        votes.sheet.read(place)  # a class needs all its digits
-    return None
+    if is_guess := not (layout.scale or layout.exact_labels):
+        layout = replace(layout, scale=choose_scale(task, voter, label, truths, notes))
+    ruler = None if layout.scale in (None, NOMINAL) else Ruler(Cells(label, sheet, places), layout, is_guess)
+    for place in () if ruler else places:
+        sheet.read(place)  # a class needs all its digits
+    return votes, ruler, [Gold(ids, sheet.columns[place]).on(ruler, sheet, place) for place in golds], notes
 
 
 def _without_asides(sheet: Sheet, reading: Reading) -> Sheet:

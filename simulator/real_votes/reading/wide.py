@@ -23,7 +23,7 @@ from simulator.real_votes.reading.layout import (
     words,
 )
 from simulator.real_votes.reading.scale import numbers_in
-from simulator.real_votes.reading.scores import averages_among, find_scores
+from simulator.real_votes.reading.scores import find_scores
 from simulator.real_votes.reading.sheet import FILE, Column, count_distinct, melted
 
 PERSONS = ("email", "emailaddress", "username", "name", "respondent", "participant")
@@ -190,8 +190,9 @@ class WideTable:
             return "it has no header"
         if self._is_long():
             return "no column is named as the task or the label of those voters"
-        others = [p for p in sorted({*self.answers} - {*panel}) if table.distinct(p) > 1 or table.are_voters(p)]
-        are_suggestive = any(table.are_voters(place) or words(self.header[place]) & RESULTS for place in others)
+        likely = {place for place in self.answers if table.are_voters(place) or place in self.scores.doubtful}
+        others = [place for place in sorted({*self.answers} - {*panel}) if table.distinct(place) > 1 or place in likely]
+        are_suggestive = any(place in likely or words(self.header[place]) & RESULTS for place in others)
         if others and (self.panels[1:] or are_suggestive or not table.are_voters(*panel)):
             return f"{table.names(others)} may or may not hold votes, beside {table.names(panel)}"
         if panel == self.scores.doubtful:
@@ -214,7 +215,7 @@ class WideTable:
             choices = self._task_ids(panel)
         results = () if self.given["voter"] else self._results_among(panel)
         if results:
-            table.doubts.append(f"{table.names(results)} may be the truth or the majority, and no voter")
+            table.doubts.append(f"{table.names(results)} may be the truth or the majority or a summary, and no voter")
         has_named_voters = table.are_voters(*panel)
         has_named_tasks = any(rank(self.header[place], "task") is not None for place in self.ids)
         is_numbered = self._families(panel) == [panel] and not self._why_voter_rows  # tasks are numbered too
@@ -239,16 +240,16 @@ class WideTable:
             yield panel, next(iter(golds), None)  # a human may be one voter among the others
 
     def _results_among(self, panel: Places) -> Places:
-        """Those named as a truth or a result, in a word that the others' names lack; or the others' majority."""
+        """Those named as a truth or a result, in a word that the others' names lack; or a summary of the others."""
         table = self.table
         signs = RESULTS if table.golds or table.gold_is_apart or table.layout.wide else RESULTS | MAKERS_OF_GOLD
         own = {place: words(self.header[place]) & signs for place in panel}
         uses, plainly = Counter(word for found in own.values() for word in found), {*RESULTS, *RANKS["gold"]}
         named = [p for p in panel if plain(self.header[p]) in plainly or any(uses[word] == 1 for word in own[p])]
-        if named or table.layout.wide or table.are_voters(*panel) or self._families(panel) == [panel]:
-            return tuple(named)
-        if panel == self.scores.panel:
-            return averages_among(table, panel)
+        found = tuple(p for p in panel if p in named or (p in self.scores.derived and not table.layout.wide))
+        are_voters = table.layout.wide or table.are_voters(*panel) or self._families(panel) == [panel]
+        if found or are_voters or panel == self.scores.panel:
+            return found
         chances = self._never_outvoted(panel)
         unnumbered = [place for place in panel if not self.header[place][-1:].isdigit()]
         if len(unnumbered) == 1 and chances.get(unnumbered[0], 1) < 1:

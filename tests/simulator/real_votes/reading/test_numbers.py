@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from simulator import InputError, fit
-from simulator.real_votes.reading import Layout, read_votes
+from simulator.real_votes.reading import AmbiguousTable, Layout, read_votes
 from tests.simulator.real_votes.reading.tables import answers, read, refusal, write
 
 JUDGES = ["ann", "bob", "cy", "di"]
@@ -82,6 +82,19 @@ def test_both_decimal_marks_are_refused_where_they_could_change_a_value(tmp_path
     assert "row 3 has a mark" in refusal(tmp_path, column("2,5", "1.234"), scale="interval")
 
 
+def test_a_point_that_may_part_thousands_is_refused(tmp_path):
+    assert "row 3 has a mark" in refusal(tmp_path, column(950, "1.209", 870, "1.450"), scale="interval")
+    assert "gold.csv: row 2 has a mark" in refusal(tmp_path, column(950, 1209), truths("1.209"), scale="interval")
+    assert read(tmp_path, column(950, "1.2090", "1.450"), scale="interval").values.tolist() == [1.209, 1.45, 950]
+
+
+@pytest.mark.parametrize("vote", ["3", "3.5", "1,234.5"])
+def test_a_review_shows_its_decimal_mark_beside_the_truths(tmp_path, vote):
+    review = "task;why;label;doubt;truth\nt0;random;3,25;0,4;3,125\nt1;random;2;1;\n"
+    table = read(tmp_path, column(vote, 2), review, scale="interval")
+    assert table.values[table.gold[0]] == 3.125
+
+
 def test_floats_keep_every_digit_at_any_size():
     cells = scores() * 10.0 ** np.linspace(-30, 30, 40)[:, None] + 1e-40
     cells[0, 0] = np.nan
@@ -100,7 +113,7 @@ def test_numbers_that_only_the_gold_has_come_last(tmp_path):
     )
 
 
-@pytest.mark.parametrize("code", ["-1", "-99,0", "−999"])
+@pytest.mark.parametrize("code", ["-1", "-99,0", "−999", "9", "99", "999"])
 def test_a_code_for_no_vote_is_asked_about(tmp_path, code):
     question, (without, kept) = answers(write(tmp_path, column(1, 5, code, 3)), scale="interval")
     assert "often means no vote" in question
@@ -108,12 +121,21 @@ def test_a_code_for_no_vote_is_asked_about(tmp_path, code):
     assert "often means no vote" in refusal(tmp_path, column(1, 5), truths(2, code), scale="interval")
 
 
+@pytest.mark.parametrize("scale", ["ordinal", "interval"])
+def test_only_codes_that_lie_apart_are_asked_about(tmp_path, scale):
+    for cells, code in (([-2, -1, 2, -99], "'-99'"), ([-1, 0, 1, 99], "'99'"), ([0, 9, 99, 100, 999], "'999'")):
+        assert f": {code} often means no vote" in refusal(tmp_path, column(*cells), scale=scale)
+    for cells in ([-2, -1, 2], [1, 7, 9], [20, 80, 99], [-1, 9], [-99, -60, 40]):
+        assert len(read(tmp_path, column(*cells), scale=scale).values) == len(cells)
+
+
 @pytest.mark.parametrize(
     ("cells", "gold", "names", "values"),
     [
         (["10", "2", "3.0", "3,0", "3"], ["10", "4"], ["2", "3", "10", "4"], [2, 3, 10, 4]),
         (["100", "0"], ["100", "50"], ["0", "100", "50"], [0, 2, 1]),
-        (["1.5", "1", "3"], ["1"], ["1", "1.5", "3"], [0, 1, 2]),
+        (["1.5", "1", "3"], ["1"], ["1", "1.5", "3"], [1, 1.5, 3]),
+        (["0.5", "1", "50"], ["1"], ["0.5", "1", "50"], [0, 1, 2]),
         (["4 stars", "1 - poor", "4"], ["4", "1"], ["1 - poor", "4"], [1, 4]),
         (["3/5", "1/5"], ["3"], ["1/5", "3/5"], [1, 3]),
     ],
@@ -167,6 +189,7 @@ NUMBERS = {
     "half stars": (scores(noise=0.4, low=1, high=5) * 2).round() / 2,
     "probabilities": scores(noise=0.3, high=1),
     "ages": scores(noise=4, low=18, high=80).round(),
+    "slider with a copy": scores().round()[:, [0, 0, 1, 1]],
 }
 CLASSES = {
     "thirty": classes(range(30), 0.8),
@@ -175,6 +198,13 @@ CLASSES = {
     "verdicts": classes([0, 0.5, 1], 0.7),
     "codes": classes([101, 102, 205, 310, 404, 500, 777], 0.5),
     "ratings": scores(noise=1, high=10).round(),
+}
+CODES = {
+    "codebook": [f"{group}.{entry}" for group in range(1, 7) for entry in range(1, 6)],
+    "tens": range(10, 100, 10),
+    "speed limits": [30, 50, 60, 70, 80, 100, 120],
+    "years": range(2000, 2024),
+    "statuses": [200, 201, 204, 301, 302, 400, 401, 403, 404, 500, 502, 503],
 }
 
 
@@ -193,6 +223,43 @@ def test_classes_that_are_coded_as_numbers_stay_classes(kind):
     assert "--scale ordinal" in table.notes[0]
 
 
+@pytest.mark.parametrize("shape", [long, wide])
+@pytest.mark.parametrize("right", [0.3, 0.6, 0.9])
+@pytest.mark.parametrize("kind", CODES)
+def test_codes_whose_errors_are_near_are_never_taken_for_numbers(kind, right, shape):
+    votes = shape(classes(CODES[kind], right, to_neighbours=True))
+    try:
+        assert read_votes(votes).scale == "nominal"
+    except AmbiguousTable as question:
+        assert question.readings["classes"] == ["--scale", "nominal"]
+
+
+@pytest.mark.parametrize("spelling", ["0{}", "{}mg", "{}a"])
+def test_leading_zeros_and_letters_mark_codes_that_repeat(spelling):
+    codes = [spelling.format(number) for number in range(0, 101, 10)]
+    assert read_votes(long(classes(codes, 0.5, to_neighbours=True))).scale == "nominal"
+
+
+def test_leading_zeros_are_asked_about_where_votes_seldom_repeat():
+    assert "codes of classes" in answers(long(np.char.mod("%05d", scores())))[0]
+
+
+def test_a_voter_who_keeps_to_one_number_does_not_hide_a_slider():
+    cells = np.column_stack([scores(200, noise=25).round()[:, :3], np.zeros(200)])
+    assert read_votes(long(cells)).scale == "interval"
+    question, tables = answers(wide(cells))
+    assert "'di' may or may not hold votes" in question
+    assert {(table.scale, len(table.voters)) for table in tables} == {("interval", 3), ("interval", 4)}
+
+
+def test_a_code_for_no_vote_does_not_hide_the_scale():
+    cells = NUMBERS["half stars"].copy()
+    cells[::7, 0] = 99
+    question, (without, _) = answers(long(cells))
+    assert "often means no vote" in question
+    assert (without.scale, without.values.max()) == ("interval", 5)
+
+
 def test_gold_with_fractions_makes_whole_ratings_numbers():
     ratings = scores(noise=1, low=1, high=5).round()
     assert read_votes(long(ratings), wide(ratings).set_index("task").mean(axis=1)).scale == "interval"
@@ -208,7 +275,7 @@ def test_stray_text_among_scores_is_refused_with_its_row():
     votes.loc[6, "label"] = "85%"
     with pytest.raises(InputError, match="row 7 has no number in 'label': '85%'"):
         read_votes(votes)
-    with pytest.raises(InputError, match="row 1 has no number"):
+    with pytest.raises(InputError, match=r"row 1 has no number.*--scale nominal"):
         read_votes(long(NUMBERS["slider"].astype(str).astype(object) + " kg"))
 
 
@@ -236,6 +303,26 @@ def test_the_mean_of_the_judges_is_asked_about():
     question, tables = answers(wide(scores()).assign(overall=scores().mean(axis=1).round(1)))
     assert "'overall' may be the truth or the majority" in question
     assert tables[0].voters == JUDGES
+
+
+@pytest.mark.parametrize("cells", [scores(noise=1, low=1, high=5).round(), scores().round(), scores().round(2)])
+@pytest.mark.parametrize("added", [["mean"], ["min"], ["max"], ["min", "mean", "max"], ["median", "min", "max"]])
+def test_summaries_of_the_judges_are_no_voters(cells, added):
+    summaries = {
+        f"judge {name}": getattr(np, how)(cells, axis=1).round(2) for name, how in zip("xyz", added, strict=False)
+    }
+    with pytest.raises(AmbiguousTable, match=", ".join(map(repr, summaries)) + " may be") as asked:
+        read_votes(sheet := wide(cells).assign(**summaries))
+    assert read_votes(sheet, layout=Layout().adding(next(iter(asked.value.readings.values())))).voters == JUDGES
+
+
+def test_a_total_is_no_voter():
+    assert answers(wide(scores()).assign(points=scores().sum(axis=1)))[1][0].voters == JUDGES
+
+
+def test_a_length_is_no_voter_and_the_voters_are_named():
+    table = read_votes(wide(scores()).assign(n_words=scores()[:, 0].round() + 3))
+    assert "the voters 'ann', 'bob', 'cy', 'di'; left out 'n_words'" in table.notes[0]
 
 
 def test_gaps_that_are_spelt_out_need_the_option(tmp_path):

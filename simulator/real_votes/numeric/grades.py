@@ -25,7 +25,7 @@ from simulator.votes import Votes, starts
 LEAST_SHARE = 1 / 3  # too little to move the median where the models of classes are over three quarters sure
 FEW_GRADES = 5  # up to which those models have enough votes for each pair of grades
 OTHER_SHARES = (0, 1 / 3, 2 / 3, 1)  # that gold may show to be better
-ROUNDING = 1 / 12  # the variance that rounding to a whole grade adds
+ROUNDING = 1 / 12  # the variance that rounding to a grade adds, in squared steps
 START_TASKS = 5  # made-up gold, as far off as the votes suggest
 REACH = 3  # standard deviations of a bell
 
@@ -44,7 +44,8 @@ class _GradeLearner:
         self.consensus = recommend(numeric)
         squares = numeric.sums((numeric.value - numeric.spread(self.consensus.labels)) ** 2)
         usual = squares.sum() / max(len(numeric.value) - numeric.tasks, 1)
-        self.variances = (squares + usual) / numeric.per_task + ROUNDING
+        step = np.median(np.diff(self.grades[: votes.classes])) if votes.classes > 1 else 1
+        self.variances = (squares + usual) / numeric.per_task + ROUNDING * step**2
 
     def __call__(self, order: np.ndarray) -> Recommendation:
         answer = self.of_classes(order)

@@ -58,6 +58,12 @@ def test_gold_shows_that_all_judges_are_too_kind(grades):
     assert abs(on_gold.mean().diff().iloc[1]) < 3 * on_gold.sem()["gold"]
 
 
+def test_the_size_of_a_step_changes_no_grade():
+    votes, truths = rated(5, 10)
+    whole, tenths = (fuse(votes.assign(label=votes["label"] / part), truths[:50] / part).labels for part in (1, 10))
+    assert (10 * tenths["label"].astype(float)).tolist() == pytest.approx(whole["label"].astype(float).tolist())
+
+
 def test_the_median_and_the_formulas_go_by_the_distance():
     rows = [[1, 1, 3, 4, 5], [2, 2, 2, 5, 5], [1, 2, 4, 5, 5]]
     votes = pd.DataFrame(rows, columns=[f"judge{n}" for n in range(5)]).rename_axis("task").reset_index()

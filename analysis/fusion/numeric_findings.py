@@ -105,8 +105,8 @@ def _strays(fusion: Fusion) -> str:
     if not (strays := fusion.run["stray_tasks"]):
         return ""
     return (
-        f"Check {counted(strays, 'task')} whose only vote lies far outside the usual range: labels.csv gives "
-        f"{'it' if strays == 1 else 'them'} a large doubt."
+        f"Check {counted(strays, 'task')} whose only vote lies far outside the usual range, as such a vote sways the "
+        "mean score. Look for the largest doubt in labels.csv."
     )
 
 

@@ -18,6 +18,7 @@ ALWAYS_RUN = {
     ORDINAL: (BASELINE, "median", RECOMMENDED),
     INTERVAL: ("mean", "median", RECOMMENDED),
 }
+NO_NUMBERS = "takes classes, and not numbers. For grades, give --scale ordinal."
 
 
 def choose_rules(
@@ -26,21 +27,24 @@ def choose_rules(
     """The settings of each registered rule to run. For classes, plurality and the recommended answer are among them."""
     kinds, always = RULE_KINDS.kinds, ALWAYS_RUN[scale]
     models = {name: _settings_on(kind, scale) for name, kind in kinds.items() if kind.runs_on_tables()}
-    models = {name: model for name, model in models.items() if scale != INTERVAL or kinds[name].fuses_numbers()}
+    for_classes = {name for name in models if scale == INTERVAL and not kinds[name].fuses_numbers()}
+    models = {name: model for name, model in models.items() if name not in for_classes}
     if rules is None:
         rules = [name for name in models if not kinds[name].on_request]
     named = [name.strip().lower() for name in ([rules] if isinstance(rules, str) else rules)]
     for name in named:
         if name in models or name in always:
             continue
-        if name in kinds and kinds[name].runs_on_tables():
-            raise InputError(f"--rule {name}: takes classes, and not numbers. For grades, give --scale ordinal.")
+        if name in for_classes:
+            raise InputError(f"--rule {name}: {NO_NUMBERS}")
         fix = "It runs in rounds only, as its class has no `fit`." if name in kinds else suggest(name, models)
         fix = "It needs --scale interval." if name in ALWAYS_RUN[INTERVAL] else fix
         raise InputError(f"--rule {name}: is not a rule for real votes. {fix}")
     tables: dict[str, dict[str, Any]] = {kind: {"kind": kind} for kind in models if kind in {*always, *named}}
     for dotted, value in (overrides or {}).items():
         kind, _, key = dotted.lower().removeprefix("rules.").partition(".")
+        if kind in {*always, *for_classes} - {*models}:
+            raise problem(dotted, value, f"{kind} has no keys here." if kind in always else f"{kind} {NO_NUMBERS}")
         if kind not in models or not key:
             raise problem(dotted, value, "name a rule and its key, as in rules.dawid-skene.smoothing.")
         if kind not in tables:

@@ -81,6 +81,10 @@ def test_rules_and_keys_of_another_scale_are_refused():
     votes = raters(0, tasks=20)[0]
     with pytest.raises(InputError, match="dawid-skene: takes classes"):
         fuse(votes, rules=["dawid-skene"])
+    with pytest.raises(InputError, match="dawid-skene takes classes"):
+        fuse(votes, overrides={"rules.dawid-skene.smoothing": 0})
+    with pytest.raises(InputError, match="median has no keys"):
+        fuse(votes, overrides={"rules.median.distance": "squared"})
     with pytest.raises(InputError, match=r"distance.*absolute"):
         fuse(votes, rules=["catd"], overrides={"rules.catd.distance": "cubic"})
     with pytest.raises(InputError, match="--scale interval"):

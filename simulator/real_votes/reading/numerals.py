@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 from simulator.real_votes.reading.sheet import LOST, TEXT
 
 LARGEST = 1e100  # so that sums of squares stay finite
-MISSING_CODES = (-1, -9, -99, -999, -9999, 9, 99, 999, 9999)
+MISSING_CODES = (-1, *(sign * code for sign in (-1, 1) for code in (9, 99, 999, 9999, 99999, 99.9, 999.9, 9999.9)))
+SECOND_CODES = (-2, -3, -7, -8, -97, -98, -998, 8, 97, 98, 997, 998, 9998)  # surveys code several reasons side by side
 NEAREST_CODE = 4  # as 9 is to ratings up to 5
 WITH_POINT = r"^[+-]?(([0-9]+|[1-9][0-9]{0,2}(,[0-9]{3})+)(\.[0-9]*)?|\.[0-9]+)([eE][+-]?[0-9]+)?$"
 SPACED = "^[+-]?[1-9][0-9]{0,2}([\u00a0\u202f’][0-9]{3})+([.,][0-9]+)?$"  # thousands in French and Swiss spreadsheets
@@ -77,12 +78,18 @@ def _with_point(texts: pa.Array) -> np.ndarray:
 
 def may_mean_no_vote(numbers: np.ndarray) -> np.ndarray:
     """The usual codes that lie beyond the other numbers by their whole range, or alone below 0."""
-    is_code = np.isin(numbers, MISSING_CODES)
-    if not (rest := numbers[~is_code]).size:
-        return np.zeros_like(is_code)
+    is_first, is_second = np.isin(numbers, MISSING_CODES), np.isin(numbers, SECOND_CODES)
+    is_second &= _are_beside(numbers, numbers[is_first])
+    if not (rest := numbers[~is_first & ~is_second]).size:
+        return np.zeros_like(is_first)
     is_far = np.maximum(rest.min() - numbers, numbers - rest.max()) >= max(np.ptp(rest), NEAREST_CODE)
-    is_unsigned = rest.min() >= 0 and not np.isin(rest, (0, 1)).all()  # -1, 0 and 1 are a scale
-    return is_code & (is_far | (is_unsigned & (numbers < 0)))
+    is_mirrored = not (rest % 1).any() and rest.max() <= -numbers.min()  # -2 to 2 is a scale
+    is_code = is_first & (is_far | ((numbers < 0) & (rest.min() >= 0 and not is_mirrored)))
+    return is_code | (is_second & _are_beside(numbers, numbers[is_code]))
+
+
+def _are_beside(numbers: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    return np.isin(numbers, np.add.outer(codes, (-2, -1, 1, 2)))
 
 
 def written(number: float) -> str:

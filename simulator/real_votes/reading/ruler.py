@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from analysis.columns import INTERVAL
 from simulator.errors import InputError
+from simulator.real_votes.reading.evidence import LONGEST_SCALE
 from simulator.real_votes.reading.labels import folded, single_labels
 from simulator.real_votes.reading.layout import Layout
 from simulator.real_votes.reading.numerals import LARGEST, Numerals, may_mean_no_vote, written
@@ -126,6 +127,16 @@ class Ruler:
             pairs = zip(key, (folded(match[2]) if match else "" for match in found), strict=True)
             clashes = [bool(end) and own is not None and ends.setdefault(own, end) != end for own, end in pairs]
             cells.refuse(np.array(clashes), "a grade that its number does not place", order + ", or spell them alike.")
+        units = [folded(match[2]).removesuffix("s") if match else "" for match in found]
+        cells.refuse(_lack_an_order(numbers, units, self.voted), "a grade in another unit than others", f"{order}.")
         for place in np.lexsort((np.array(names), -cells.label.counts)):
             self.names.setdefault(numbers[place], names[place] if found[place] else written(numbers[place]))
         return numbers
+
+
+def _lack_an_order(numbers: np.ndarray, ends: list[str], voted: np.ndarray) -> np.ndarray:
+    """For each grade. `30 min` and `2 hours` do, unlike `1 poor` and `2 fair`, whose numbers only count up."""
+    places = {(number, end) for number, end in zip(numbers, ends, strict=True) if end}
+    words, steps = {end for _, end in places}, np.diff(np.union1d(numbers, voted))
+    count_up = len(set(steps)) < 2 or (steps.sum() < LONGEST_SCALE and len(places) == len(words))
+    return np.array(ends, bool) & (len(words) > 1 and not count_up)

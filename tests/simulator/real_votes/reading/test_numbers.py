@@ -125,8 +125,26 @@ def test_a_code_for_no_vote_is_asked_about(tmp_path, code):
 def test_only_codes_that_lie_apart_are_asked_about(tmp_path, scale):
     for cells, code in (([-2, -1, 2, -99], "'-99'"), ([-1, 0, 1, 99], "'99'"), ([0, 9, 99, 100, 999], "'999'")):
         assert f": {code} often means no vote" in refusal(tmp_path, column(*cells), scale=scale)
-    for cells in ([-2, -1, 2], [1, 7, 9], [20, 80, 99], [-1, 9], [-99, -60, 40]):
+    for cells in ([-2, -1, 2], [1, 7, 9], [20, 80, 99], [-1, 9], [-99, -60, 40], range(1, 10), range(-3, 4), [1, 2, 8]):
         assert len(read(tmp_path, column(*cells), scale=scale).values) == len(cells)
+
+
+@pytest.mark.parametrize("codes", [(8, 9), (97, 98, 99), (998, 999), (-1, -2), (-8, -9), (-999.9,)])
+def test_several_codes_do_not_hide_each_other(tmp_path, codes):
+    _, (without, _) = answers(write(tmp_path, column(1, 5, *codes, 3)), scale="interval")
+    assert without.values.tolist() == [1, 3, 5]
+
+
+def test_grades_in_several_units_need_an_order(tmp_path):
+    for cells in (["30 min", "2 hours", "1 day"], ["500", "1k", "2M"], ["1 week", "3 months", "6 months", "5 years"]):
+        assert "in another unit than others" in refusal(tmp_path, column(*cells), scale="ordinal")
+    for cells in (
+        ["1st", "2nd", "3rd", "4th", "5th"],
+        ["1 poor", "2 fair", "5 great"],
+        ["0 (never)", "50", "100 (always)"],
+        ["1 day", "7 days", "30 days"],
+    ):
+        assert read(tmp_path, column(*reversed(cells)), scale="ordinal").classes == cells
 
 
 @pytest.mark.parametrize(

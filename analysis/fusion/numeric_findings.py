@@ -6,6 +6,7 @@ import pandas as pd
 from analysis import entries
 from analysis.fusion.remarks import HOW_TO_REVIEW, NAMED, agreement, copies, sentences, some_voters, use_of_gold
 from analysis.fusion.tables import BASELINES, RECOMMENDED, Fusion
+from analysis.labels import WIDE_LABEL, short_labels
 from analysis.statistics import BETTER, NOT_CLEAR, WORSE, verdict
 from analysis.table import Table
 from analysis.wording import counted, digits_apart, listed, number, rule_name
@@ -17,7 +18,7 @@ FEWEST_FOR_INTERVALS = 19  # gold tasks: a further one is the worst of 20 with a
 
 
 def findings(fusion: Fusion) -> list[str]:
-    scores = [_source_of_gain, _other_rules, _mean_score, _intervals] if fusion.is_scored else []
+    scores = [_odd_gold, _source_of_gain, _other_rules, _mean_score, _intervals] if fusion.is_scored else []
     faults = _wild_votes, _strays, copies, _left_out
     return sentences(fusion, _headline, *scores, *faults, _voters, agreement, use_of_gold, _next_step)
 
@@ -82,7 +83,23 @@ def _other_rules(fusion: Fusion) -> str:
 
 def _mean_score(fusion: Fusion) -> str:
     row = fusion.mean_score.iloc[0]
-    return f"The true mean score is {entries.plain(row, 'mean')}. The votes average {number(row['vote_mean'])}."
+    width = row["mean_high"] - row["mean_low"]
+    digits = 3 + int(np.log10(max(abs(row["mean"]) / width / 3, 1))) if width > 0 else 3  # to a tenth of the width
+    mean, low, high, votes = (number(row[key], digits) for key in ("mean", "mean_low", "mean_high", "vote_mean"))
+    return f"The true mean score is {mean}{f' ({low} to {high})' if width > 0 else ''}. The votes average {votes}."
+
+
+def _odd_gold(fusion: Fusion) -> str:
+    """A slip in one truth widens the intervals, and shifts the mean score and every voter's bias."""
+    gold = fusion.labels[fusion.labels["source"] == "gold"]
+    errors = abs(gold["label"] - gold[RECOMMENDED])
+    if np.count_nonzero(errors) < LONG_RECORD or errors.max() <= errors.sum() / 2:
+        return ""
+    row = gold.loc[errors.idxmax()]
+    return (
+        f"Check the gold of task {short_labels([row['task']], WIDE_LABEL)[row['task']]}. It is {number(row['label'])} "
+        f"where the votes give {number(row[RECOMMENDED])}, which is over half of the error on all gold."
+    )
 
 
 def _intervals(fusion: Fusion) -> str:

@@ -47,15 +47,16 @@ def true_mean(scores: np.ndarray, sample: np.ndarray, truths: np.ndarray, typica
     """Prediction-powered inference: the mean of all scores, plus their mean error on the `sample` with those `truths`.
 
     A small sample often holds none of the rare errors, so one of a vote's `typical` size is added to their scatter. Nor
-    can it vouch for scores far beyond its own range, so the interval holds whether those are right or wild.
+    can it vouch for scores far beyond its own range, so the interval holds if their excess is up to 100% off.
     """
     size, margin = len(truths), UNCHECKED * np.ptp(truths)
-    both = np.array([scores, np.clip(scores, truths.min() - margin, truths.max() + margin)])
-    errors = truths - both[:, sample]
-    values = both.mean(axis=1) + errors.mean(axis=1)
+    excess = scores - (checked := np.clip(scores, truths.min() - margin, truths.max() + margin))
+    versions = np.array([scores, checked, scores + excess])
+    errors = truths - versions[:, sample]
+    values = versions.mean(axis=1) + errors.mean(axis=1)
     if size == 1:
         return Interval(values[0], np.nan, np.nan)
-    variances = both.var(axis=1, ddof=1) / len(scores) + (errors.var(axis=1, ddof=1) + typical**2 / size) / size
+    variances = versions.var(axis=1, ddof=1) / len(scores) + (errors.var(axis=1, ddof=1) + typical**2 / size) / size
     quantile, deviations = stdtrit(size - 1, 1 - statistics.TAIL), errors - errors.mean(axis=1, keepdims=True)
     reach = quantile * np.sqrt(variances)
     # Skewed errors lengthen one side, by the first term of Cornish and Fisher's expansion.

@@ -13,7 +13,8 @@ from scipy.sparse import csr_array
 
 from analysis.statistics import TAIL
 from simulator.real_votes.gold_model import FOLDS, MOST_VOTERS, indicators
-from simulator.real_votes.numeric.consensus import WILD, Consensus, typical_size
+from simulator.real_votes.numeric.consensus import Consensus, typical_size
+from simulator.real_votes.numeric.voter_model import WILD
 from simulator.real_votes.numeric.votes import NumericVotes
 
 # The prior's standard deviations, in those of the noise.
@@ -35,10 +36,12 @@ def calibrated(consensus: Consensus, votes: NumericVotes, truths: np.ndarray, or
         errors = truths[known] - scores[known]
         of_line, of_voters = _correction(line[known], deviations[known].toarray(), errors, units[known])
         corrections, seen = (line[rows] @ of_line + deviations[rows] @ of_voters for rows in (tasks, known))
+        # The fit passes over wild errors, and what it makes of their tasks is not borne out.
+        borne_out = np.clip(seen, errors.clip(max=0), errors.clip(min=0))
         # Gold says little of tasks unlike its own. The better it is explained, the further a correction may reach.
         signal, noise = truths[known].std(), (errors - seen).std()
-        margin = np.ptp(seen) / 2 * signal / max(noise, ROUNDING * signal) if signal else 0
-        corrections = np.clip(corrections, seen.min() - margin, seen.max() + margin)
+        margin = np.ptp(borne_out) / 2 * signal / max(noise, ROUNDING * signal) if signal else 0
+        corrections = np.clip(corrections, borne_out.min() - margin, borne_out.max() + margin)
         return np.clip(scores[tasks] + corrections, *_ends_of_the_scale(votes, truths[known]))
 
     answers, fold = corrected(learnt_from, slice(None)), np.arange(len(learnt_from)) % FOLDS

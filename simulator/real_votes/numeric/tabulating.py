@@ -87,6 +87,7 @@ def _records(table: VoteTable, votes: NumericVotes, consensus: Consensus, label:
     twin[copies], twin[name[copies]] = name[copies], copies
     return {
         "bias": bias,
+        "slope": consensus.slope,
         "spread": consensus.spread,
         "wild_votes": votes.by_voter(consensus.is_wild).astype(int),
         "counts_as": (name != NONE) / np.bincount(name + 1)[name + 1],

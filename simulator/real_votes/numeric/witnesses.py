@@ -11,11 +11,19 @@ from scipy.special import ndtri
 
 from simulator import kernels
 from simulator.real_votes.numeric.votes import NumericVotes
-from simulator.rules.tables.copies import LEAST_REPEATED, MOST_VOTERS, STANDARD_ERRORS, SUSPECT_ERRORS, TINY, overlaps
+from simulator.rules.tables.copies import (
+    EXACT_COPY,
+    LEAST_REPEATED,
+    MOST_VOTERS,
+    STANDARD_ERRORS,
+    SUSPECT_ERRORS,
+    TINY,
+    overlaps,
+)
 from simulator.votes import NONE, starts
 
 LEAST_SLOPE = 1 / 5  # of a voter's votes on the others', as a part of the usual one
-START_VOTES = 2  # made-up ones of the usual scatter, in each voter's record
+START_VOTES = 2  # made-up ones of the usual scatter, in a record
 USUAL_KAPPA = 1 / 2  # to which the correlations are brought by a power, which leaves their tetrads as they are
 PAIRS_COMPARED = 10**7
 
@@ -57,18 +65,36 @@ def _bloc_of_copies(votes: NumericVotes, ranks: np.ndarray) -> np.ndarray:
     kept &= votes.task % (1 + int(np.sum(votes.sums(kept * 1.0) ** 2) // PAIRS_COMPARED)) == 0
     cells, shape = (votes.task[kept], place[votes.voter[kept]]), (votes.tasks, len(busiest))
     ones, values, squares = (csr_array((ranks[kept] ** power, cells), shape=shape) for power in range(3))
-    pairs, sums = (ones.T @ ones).toarray(), (values.T @ ones).toarray()
-    scatter = np.maximum((squares.T @ ones).toarray() - sums**2 / (pairs + TINY), 0)
-    both = (values.T @ values).toarray() - sums * sums.T / (pairs + TINY)
+    meetings, sums = (ones.T @ ones).toarray(), (values.T @ ones).toarray()
+    scatter = np.maximum((squares.T @ ones).toarray() - sums**2 / (meetings + TINY), 0)
+    both = (values.T @ values).toarray() - sums * sums.T / (meetings + TINY)
     kappa = np.clip(both / (np.sqrt(scatter * scatter.T) + TINY), 0, 1)
     # Voters who are not clearly related are no witnesses for each other.
-    pairs *= (kappa * np.sqrt(pairs) > SUSPECT_ERRORS) & ~np.eye(len(busiest), dtype=bool)
+    pairs = meetings * (kappa * np.sqrt(meetings) > SUSPECT_ERRORS) * ~np.eye(len(busiest), dtype=bool)
     usual = np.clip((kappa * pairs).sum() / (pairs.sum() + TINY), USUAL_KAPPA, 1 - TINY)
     # Able voters often share a part of their errors, and are still worth following.
-    bloc = connected_components(overlaps(kappa ** (np.log(USUAL_KAPPA) / np.log(usual)), pairs) > LEAST_REPEATED)[1]
+    linked = overlaps(kappa ** (np.log(USUAL_KAPPA) / np.log(usual)), pairs) > LEAST_REPEATED
+    is_cleared = _are_sound_majorities(connected_components(linked)[1], both, meetings)
+    bloc = connected_components(linked & (~is_cleared | (kappa > EXACT_COPY)))[1]
     name = np.arange(votes.voters)
     name[busiest] = busiest[np.unique(bloc, return_index=True)[1]][bloc]
     return name
+
+
+def _are_sound_majorities(bloc: np.ndarray, products: np.ndarray, meetings: np.ndarray) -> np.ndarray:
+    """For each voter, whether its bloc has half of the votes on its tasks, and varies together less than the others do.
+
+    Experts look like copies if it is the other voters who share an error. Correlations cannot tell these cases apart,
+    but an error adds to the covariance of those who share it. `products` are the covariances times the `meetings`.
+    """
+    inside = (bloc[:, None] == bloc) * 1.0
+
+    def among(first: np.ndarray, second: np.ndarray, amounts: np.ndarray) -> np.ndarray:
+        return (first @ amounts * second).sum(axis=1)
+
+    products, pairs = (each - np.diag(each.diagonal()) for each in (products, meetings))
+    own, others = (among(side, side, products) / (among(side, side, pairs) + TINY) for side in (inside, 1 - inside))
+    return (among(inside, inside, meetings) >= among(inside, 1 - inside, meetings)) & (own < others)
 
 
 def _merged(votes: NumericVotes, name: np.ndarray, kept: np.ndarray) -> NumericVotes:

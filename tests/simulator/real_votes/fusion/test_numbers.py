@@ -159,6 +159,26 @@ def test_experts_are_no_copies():
     assert (fusion.voters["counts_as"] == 1).all() and errors(fusion, truths)["label"] < 1
 
 
+@pytest.mark.parametrize("experts", [3, 4])
+def test_half_of_the_voters_are_no_copies_if_the_rest_share_an_error(experts):
+    truths, grid, rng = panel(23)
+    grid += rng.normal(0, 9, (len(grid), 1))
+    grid[:, :experts] = truths.to_numpy()[:, None] + rng.normal(0, 3, (len(grid), experts))
+    fusion = fuse(long(grid))
+    assert (fusion.voters["counts_as"] == 1).all()
+    assert errors(fusion, truths)["label"] < errors(fusion, truths)[["mean", "median"]].min()
+
+
+@pytest.mark.parametrize("timid", [2, 3])
+def test_judges_who_keep_to_the_middle_do_not_pass_for_precise(timid):
+    truths, grid, _ = panel(24, 2000)
+    slopes = np.where(np.arange(6) < timid, 0.4, 1)
+    fusion = fuse(long(50 + slopes * (grid - 50)))
+    assert errors(fusion, truths)["label"] < 1.1 * errors(fusion, truths)[["mean", "median"]].min()
+    assert fusion.voters["slope"].to_numpy() == pytest.approx(slopes / slopes.mean(), rel=0.05)
+    assert fusion.voters["spread"].to_numpy() == pytest.approx(8 * slopes, rel=0.08)
+
+
 @pytest.mark.parametrize("blind", [2, 4])
 @pytest.mark.parametrize("noise", [0, 1])
 def test_voters_who_stick_to_one_number_are_left_out(blind, noise):
@@ -204,6 +224,28 @@ def test_gold_does_not_erase_scores_of_a_kind_that_it_lacks():
     fusion = fuse(long(grid), (truths * is_rare)[:50])
     assert abs(by_task(fusion)["label"] - truths)[is_rare].mean() < 5
     assert fusion.mean_score["mean_low"].item() < (truths * is_rare).mean() < fusion.mean_score["mean_high"].item()
+
+
+@pytest.mark.parametrize("with_gold", [0, 1, 2])
+def test_rare_scores_that_the_judges_underrate_outlast_the_gold(with_gold):
+    rng = np.random.default_rng(25)
+    truths = pd.Series(np.append(np.zeros(950), rng.uniform(50, 100, 50))).rename_axis("task")
+    votes = long((0.6 * truths.to_numpy()[:, None] + abs(rng.normal(0, 3, (1000, 4)))).round())
+    fusion = fuse(votes, truths[900 + with_gold : 950 + with_gold])
+    labels = by_task(fusion)[950:]
+    assert (labels["label"] > 0.7 * labels["mean"]).all()
+    assert fusion.mean_score["mean_low"].item() < truths.mean() < fusion.mean_score["mean_high"].item()
+
+
+def test_a_slip_in_the_gold_is_named_and_the_mean_has_enough_digits():
+    truths, grid, _ = panel(26)
+    assert "Check the gold" not in " ".join(findings(fuse(long(grid), truths[:30])))
+    assert (
+        "gold of task 3. It is 5,000" in findings(fuse(long(grid), truths[:30].mask(truths.index[:30] == 3, 5000)))[1]
+    )
+    fusion = fuse(long(1013 + grid / 100), 1013 + truths[:50] / 100)
+    mean, low, high = fusion.mean_score.loc[0, ["mean", "mean_low", "mean_high"]]
+    assert f"The true mean score is {mean:.3f} ({low:.3f} to {high:.3f})." in " ".join(findings(fusion))
 
 
 def test_gold_in_other_units_corrects_the_largest_scores_too():

@@ -54,11 +54,12 @@ TERMS_OF_NUMBERS = {
     "Mean and median": "Of a task's votes, which all count the same. The other rules weigh each voter by how close its "
     "votes are to their own answers, and see no gold.",
     "Recommended answer": "A blend of a weighted median and a weighted mean that leaves out wild votes and takes out "
-    "each voter's bias. With gold it is then corrected by a regression on the gold tasks. It is scored only on tasks "
-    "whose gold it did not learn from.",
+    "each voter's bias and slope. With gold it is then corrected by a regression on the gold tasks. It is scored only "
+    "on tasks whose gold it did not learn from.",
     "Wild vote": "One that lies eight times as far from its task's median as is typical.",
     "Bias and spread": "A bias is the mean of a voter's votes less the labels. A spread is the standard deviation of "
     "what is left, and leaves out errors that the voters share. Only gold shows those, or a shared bias.",
+    "Slope": "How far a voter's votes rise when the usual voter's rise by 1. Under 1, it keeps to the middle.",
     "Doubt": "About how far off a score would be if its voters erred independently. It ranks the tasks.",
     "Intervals": "They are 95%, and take the gold tasks for a random sample. Those of the labels are conformal: they "
     "hold the truth on 95% of tasks, and not with that probability on each one.",
@@ -118,8 +119,9 @@ def _numeric_voters(fusion: Fusion, shown: pd.DataFrame) -> list[Part]:
     for row in shown.to_dict("records"):
         counts = [f"{row[name]:,}" for name in ("votes", "wild_votes")]
         on_gold = [entries.plain(row, "gold_bias"), number(row["gold_spread"])] if fusion.is_scored else ["", ""]
-        rows.append([fusion.voter_labels[row["voter"]], *counts, number(row["bias"]), number(row["spread"]), *on_gold])
-    headers = ["voter", "votes", "wild votes", "bias", "spread", "bias on gold (95%)", "spread on gold"]
+        measures = [number(row[name]) for name in ("bias", "slope", "spread")]
+        rows.append([fusion.voter_labels[row["voter"]], *counts, *measures, *on_gold])
+    headers = ["voter", "votes", "wild votes", "bias", "slope", "spread", "bias on gold (95%)", "spread on gold"]
     note = f"These are the {len(shown)} busiest. voters.csv has all." if len(shown) < len(fusion.voters) else ""
     caption = "A voter left of 0 votes lower than the labels. A bias can be taken out, and a spread cannot."
     picture: list[Part] = [_picture(fusion, figures.voter_biases, "The bias and spread of each voter", caption)]

@@ -58,7 +58,8 @@ TERMS_OF_NUMBERS = {
     "on tasks whose gold it did not learn from.",
     "Wild vote": "One that lies eight times as far from its task's median as is typical.",
     "Bias and spread": "A bias is the mean of a voter's votes less the labels. A spread is the standard deviation of "
-    "what is left, and leaves out errors that the voters share. Only gold shows those, or a shared bias.",
+    "its noise, once bias and slope are taken out. It leaves out errors that the voters share. Only gold shows those, "
+    "or a shared bias.",
     "Slope": "How far a voter's votes rise when the usual voter's rise by 1. Under 1, it keeps to the middle.",
     "Doubt": "About how far off a score would be if its voters erred independently. It ranks the tasks.",
     "Intervals": "They are 95%, and take the gold tasks for a random sample. Those of the labels are conformal: they "

@@ -17,13 +17,14 @@ from simulator.real_votes.numeric.voter_model import WILD, fading
 from simulator.real_votes.numeric.votes import NO_TIES, NumericVotes
 from simulator.real_votes.numeric.witnesses import witnesses
 from simulator.rules.reweighting import TruthDiscovery
+from simulator.rules.tables.copies import TINY
 from simulator.votes import NONE, Decisions
 
 FENCE = 3  # widths of the table's usual range, beyond it
 LEAST_OF_THE_MEDIAN = 0.1
 MANY_WILD, MUCH_AGREEMENT = 0.1, 0.25  # a share of the votes, and a nominal alpha: either leaves only the median
 MEDIAN_PASSES = 10
-TINY, HUGE = 1e-9, 1e50  # the second keeps squares finite
+HUGE = 1e50  # keeps squares finite
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from analysis.columns import RARE, REPLICATIONS
 from analysis.labels import WIDE_LABEL, short_labels
 from analysis.results import BASELINE, Results
 from analysis.statistics import BETTER, WORSE, Interval, verdict
@@ -19,6 +20,7 @@ from analysis.wording import key_name, listed, regime_phrase, rule_name
 FEW_CELLS = 6  # up to so many, each is shown
 FINAL_PART = 5  # a final error is taken over the last fifth of the rounds
 FEWER_VOTES = 0.99  # a rule saves votes if it asks under this share of them
+THEORY = "the theory"
 WIDEST_TRUSTED = 3  # the ratio of an interval's ends, past which the estimate alone would mislead
 
 
@@ -92,6 +94,30 @@ def rule_rows(results: Results, rule: str, cells: Any = None) -> pd.DataFrame:
     return rows if cells is None else rows.reindex(np.ravel(cells))
 
 
+def exact_errors(results: Results, rows: pd.DataFrame) -> pd.DataFrame:
+    """For each of those rows, the theory's row with its rule's exact final error. It is empty where there is none."""
+    keys = pd.MultiIndex.from_arrays([rows.index, rows["rule"].replace(BASELINE, "")])
+    return _exact_by_rule(results).reindex(keys).set_axis(rows.index)
+
+
+@lru_cache(maxsize=1)
+def _exact_by_rule(results: Results) -> pd.DataFrame:
+    theory = results.theory
+    return theory[(theory["quantity"] == "exact") & (theory["phase"] == "")].set_index("rule", append=True)
+
+
+def sources(results: Results, rows: pd.DataFrame) -> np.ndarray:
+    """Where each row's errors come from: REPLICATIONS, THEORY or RARE. The rows are of any table with a `method`.
+
+    The theory may sample too, so the method alone does not tell.
+    """
+    finals = results.summary.set_index("rule", append=True)["final_error"]
+    final = finals.reindex(pd.MultiIndex.from_arrays([rows.index, rows["rule"]])).to_numpy()
+    is_copied = final == exact_errors(results, rows)["value"].to_numpy()
+    is_replicated = rows["method"].str.startswith(REPLICATIONS, na=True)
+    return np.select([is_replicated, is_copied], [REPLICATIONS, THEORY], RARE)
+
+
 def has_phases(results: Results, cells: Collection[int]) -> bool:
     """Whether attacks change in any of them, so that the main rows of the theory hold for the final rounds only."""
     return bool((results.summary.loc[list(cells), "phases"] > 1).any())
@@ -126,13 +152,24 @@ def regime_scope(results: Results, cells: Collection[int]) -> str:
 
 
 class RuleTraits(NamedTuple):
-    """What a rule says of itself, as `simulator.Rule` explains. What differs between cells has its default."""
+    """What a rule says of itself, as `simulator.Rule` explains. What differs between cells has its default.
+
+    Attributes:
+        least_gold, most_gold: The share of tasks whose truth it is told, over the cells.
+    """
 
     kind: str | None = None
     explanation: str = ""
     weighs_by: str = "record"
     votes_by_weight: bool = True
     signed_weights: bool = True
+    least_gold: float = 0.0
+    most_gold: float = 0.0
+
+    @property
+    def gold(self) -> str:
+        """For example "10%" or "up to 20%", and empty for a rule that gets none."""
+        return f"{'up to ' * (self.least_gold < self.most_gold)}{100 * self.most_gold:g}%" if self.most_gold else ""
 
 
 def rule_traits(results: Results) -> dict[str, RuleTraits]:
@@ -141,16 +178,14 @@ def rule_traits(results: Results) -> dict[str, RuleTraits]:
 
 
 def rules_explained(results: Results) -> dict[str, str]:
-    """A sentence for each kind of rule, and one more for those of that kind whose settings make it another."""
-    alike: dict[tuple[str, str], list[str]] = {}
+    """What each rule does under its settings. Those of which the same is said share an entry."""
+    alike: dict[str, list[str]] = {}
     for rule, traits in rule_traits(results).items():
-        if traits.kind and traits.explanation:
-            alike.setdefault((rule_name(traits.kind), traits.explanation), []).append(rule_name(rule))
-    meanings = {}
-    for (kind, explanation), named in alike.items():
-        term = listed(named) if kind in meanings else kind
-        meanings[term] = explanation + ("" if term == listed(named) else f" Here: {listed(named)}.")
-    return meanings
+        gold = f" Its gold is the truth of {traits.gold} of the tasks." if traits.gold else ""
+        kind = f" ({rule_name(traits.kind)})" if traits.kind not in (None, rule) else ""
+        if meaning := (traits.explanation + gold).strip():
+            alike.setdefault(meaning, []).append(rule_name(rule) + kind)
+    return {listed(named): meaning for meaning, named in alike.items()}
 
 
 def ranked_rules(summary: pd.DataFrame, traits: Mapping[str, RuleTraits]) -> list[str]:
@@ -161,24 +196,39 @@ def ranked_rules(summary: pd.DataFrame, traits: Mapping[str, RuleTraits]) -> lis
     return [rule for rule in order if rule != BASELINE and traits[rule].weighs_by != "truth"]
 
 
+class Reason(NamedTuple):
+    """Why a cell is shown, and the rule that a figure of it must then draw."""
+
+    text: str = ""
+    rule: str = BASELINE
+
+
 @lru_cache(maxsize=1)
-def shown_cells(results: Results) -> dict[int, str]:
-    """Every cell of a small sweep, or up to three of a large one, each with the reason for its choice."""
+def shown_cells(results: Results) -> dict[int, Reason]:
+    """Every cell of a small sweep, or up to three of a large one."""
     if len(results.cells) <= FEW_CELLS:
-        return dict.fromkeys(results.cells.index, "")
+        return dict.fromkeys(results.cells.index, Reason())
     summary, baseline = results.summary, rule_rows(results, BASELINE)
-    helped, harmed = summary[verdict(summary) == BETTER], summary[verdict(summary) == WORSE]
+    choices = summary[summary["rule"].isin(ranked_rules(summary, rule_traits(results)))]
     delta, errors = baseline["delta_min"], baseline["final_error"]
     by_error = errors[errors > 0].sort_values(kind="stable").index
+
+    def largest(outcome: str, verb: str) -> tuple[int | None, Reason]:
+        rows = choices[verdict(choices) == outcome]
+        if rows.empty:
+            return None, Reason()
+        row = rows.iloc[rows["difference"].abs().argmax()]
+        return row.name, Reason(f"a rule {verb} the error most ({rule_name(row['rule'])})", row["rule"])
+
     candidates = [
-        (helped["difference"].idxmin() if len(helped) else None, "a rule lowers the error most"),
-        (delta.abs().idxmin() if delta.min() <= 0 < delta.max() else None, "δ is nearest 0"),
-        (harmed["difference"].idxmax() if len(harmed) else None, "a rule raises the error most"),
-        (errors.idxmax(), "plurality errs most"),
-        (by_error[len(by_error) // 2] if len(by_error) else None, "plurality's error is middling"),
-        (results.cells.index[-1], "the sweep ends"),
+        largest(BETTER, "lowers"),
+        (delta.abs().idxmin() if delta.min() <= 0 < delta.max() else None, Reason("δ is nearest 0")),
+        largest(WORSE, "raises"),
+        (errors.idxmax(), Reason("plurality errs most")),
+        (by_error[len(by_error) // 2] if len(by_error) else None, Reason("plurality's error is middling")),
+        (results.cells.index[-1], Reason("the sweep ends")),
     ]
-    chosen: dict[int, str] = {}
+    chosen: dict[int, Reason] = {}
     for cell, reason in candidates:
         if cell is not None and len(chosen) < 3:
             chosen.setdefault(int(cell), reason)

@@ -24,13 +24,17 @@ COLUMNS = {
         *("rule", "voters", *with_intervals("error", "final_error", "lock_in", "difference", "amplification")),
         *with_intervals("undecided", "final_undecided", "lock_in_round", "bad_spell", "recovered", "recovery_round"),
         *("wrong", "final_wrong", "method", "delta_min", "votes_per_task", "phases"),
+        *with_intervals("replicated_error"),
     ),
     "trajectory": (
         *("rule", "round", *with_intervals("error", "delta"), "exact", "method"),
         *(*with_intervals("locked_in"), "phase", "final", "strength", "predicted"),
     ),
     "comparisons": ("rule", "other", *with_intervals("difference")),
-    "classes": ("rule", "class", *with_intervals("error", "final_error"), "delta_min", "rival", "regime", "method"),
+    "classes": (
+        *("rule", "class", *with_intervals("error", "final_error"), "delta_min", "rival", "regime", "method"),
+        *with_intervals("replicated_error"),
+    ),
     "weights": ("rule", "round", "group", *with_intervals("share")),
     "spread": ("rule", "final_error", "count"),
     "locked_in": ("rule", "replication", "lock_in_round", "final_error"),

@@ -1,121 +1,15 @@
 """What rules did to the error, in words that claim no more than the intervals. Rows are those of the summary."""
 
-from collections.abc import Mapping
-
-import numpy as np
 import pandas as pd
 
-from analysis.cells import FEWER_VOTES, WIDEST_TRUSTED, RuleTraits, ranked_rules
+from analysis.cells import FEWER_VOTES, WIDEST_TRUSTED
 from analysis.columns import EXACT, RARE
 from analysis.loops import has_more_spells
-from analysis.results import BASELINE
 from analysis.statistics import BETTER, NOT_CLEAR, WORSE, Interval, Row, verdict
 from analysis.wording import counted, digits_apart, frequency, listed, number, percent, rule_name, under
 
 NOTABLE_LOCK_IN = 0.01  # of the final error: a smaller lock-in is not mentioned
-COMMON_LOCK_IN = 0.01  # of the replications: a rule that locks in so often is not called safe
-MOSTLY = 0.75  # of the cells
 SAME_MARGIN = 1e-9  # margins closer than this differ only by rounding
-
-
-def headline(
-    summary: pd.DataFrame, comparisons: pd.DataFrame, traits: Mapping[str, RuleTraits], settings: pd.DataFrame
-) -> str:
-    """Which rule to choose, and where it stops helping. `settings` has each cell's numbers, to place that by."""
-    return " ".join(filter(None, (_by_error(summary, comparisons, traits, settings), _by_cost(summary))))
-
-
-def _by_error(
-    summary: pd.DataFrame, comparisons: pd.DataFrame, traits: Mapping[str, RuleTraits], settings: pd.DataFrame
-) -> str:
-    """The rule with the lowest mean error among those that ever beat plurality, its record, and its close rivals."""
-    ranked = ranked_rules(summary, traits)
-    if not ranked:
-        return ""
-    rows = dict(tuple(summary.groupby("rule")))
-    if len(ranked) == 1:
-        name = "Truth discovery" if ranked[0] == "truth-discovery" else ranked[0]
-        return f"{name} {_record(rows[ranked[0]], settings)}."
-    rule = "real rule" if any(each.weighs_by == "truth" for each in traits.values()) else "rule"
-    wins = {name: (verdict(rows[name]) == BETTER).sum() for name in ranked}
-    best = next((name for name in ranked if wins[name]), None)
-    if best is None:
-        all_lose = all((verdict(rows[name]) == WORSE).all() for name in ranked)
-        return f"Plurality beats every other {rule}." if all_lose else f"No {rule} clearly beats plurality."
-    record, usual = _record(rows[best], settings), rows[BASELINE]["final_error"]
-    if (rows[best]["final_error"] - usual).mean() >= 0:
-        return f"It depends on the setting: {rule_name(best)} {record}."
-    level = [rule_name(name) for name in ranked if name != best and not _ever_beats(summary, comparisons, best, name)]
-    named = listed(level) if len(level) <= 2 else f"{len(level)} others"
-    rivals = f", with {named} not clearly behind" if level else ""
-    steadiest = max(wins, key=wins.__getitem__)
-    steadier = f" More often, in {wins[steadiest]:,}, plurality is beaten by {rule_name(steadiest)}."
-    lead = f"The best {rule}{' on average' if len(usual) > 1 else ''} is {rule_name(best)}{rivals}: it {record}."
-    return lead + (steadier if wins[steadiest] > wins[best] else "")
-
-
-def _ever_beats(summary: pd.DataFrame, comparisons: pd.DataFrame, rule: str, other: str) -> bool:
-    """By the paired difference or, without one, by intervals that do not meet."""
-    paired = comparisons[(comparisons["rule"] == rule) & (comparisons["other"] == other)]
-    if len(paired):
-        return BETTER in verdict(paired)
-    own, others = (summary[summary["rule"] == name] for name in (rule, other))
-    return bool((own["final_high"] - others["final_low"] < 0).any())
-
-
-def _record(rows: pd.DataFrame, settings: pd.DataFrame) -> str:
-    """One rule against plurality, over all the cells."""
-    wins, losses = verdict(rows) == BETTER, verdict(rows) == WORSE
-
-    def share(chosen: np.ndarray) -> str:
-        if chosen.all():
-            return {1: "", 2: " in both settings"}.get(len(rows), f" in all {len(rows):,} settings")
-        return f" in {chosen.sum():,} of {len(rows):,} settings"
-
-    if not wins.any() and not losses.any():
-        return f"cannot be told from plurality{share(~wins)}"
-    if not losses.any():
-        worst = rows["lock_in"].max()
-        if worst >= COMMON_LOCK_IN:
-            risk = f"{'' if len(rows) == 1 else 'up to '}{percent(worst)} of replications"
-            return f"beats plurality{share(wins)}, but locks in on wrong answers in {risk}"
-        return f"beats plurality{share(wins)}" + ("" if wins.all() else ", and clearly loses in none")
-    if not wins.any():
-        return f"loses to plurality{share(losses)}" + ("" if losses.all() else ", and clearly wins in none")
-    settings = settings.reindex(rows.index)
-    for name, values in settings.dropna(axis=1).items():
-        below = values[wins].max() < values[losses].min()
-        if below or values[losses].max() < values[wins].min():
-            sides = _side(name, values, wins, below), _side(name, values, losses, not below)
-            return "beats plurality {}, and loses to it {}".format(*sides)
-    delta = settings["δ"]
-    won = ", mostly where δ > 0" if (delta[wins] > 0).mean() > MOSTLY else ""
-    lost = ", mostly where δ < 0" if (delta[losses] < 0).mean() > MOSTLY else ""
-    return f"beats plurality{share(wins)}{won}, and loses to it in {losses.sum():,}{lost}"
-
-
-def _side(name: str, values: pd.Series, chosen: np.ndarray, below: bool) -> str:
-    """For example "where n is at most 2", for chosen cells that lie at the low or the high end of a swept value."""
-    edge = values[chosen].max() if below else values[chosen].min()
-    within = values <= edge if below else values >= edge
-    bound = "is at most" if below else "is at least"
-    relation = "is" if values[within].nunique() == 1 else bound
-    return f"{'' if chosen[within].all() else 'only '}where {name} {relation} {edge:.{2 if name == 'δ' else 6}g}"
-
-
-def _by_cost(summary: pd.DataFrame) -> str:
-    """Of the rules that ask fewer voters than plurality, the cheapest that never clearly loses, or else the nearest."""
-    rules = summary.groupby("rule", sort=False).agg(cost=("votes_per_task", "mean"), error=("final_error", "mean"))
-    usual, cheaper = rules.loc[BASELINE], rules[rules["cost"] < FEWER_VOTES * rules.at[BASELINE, "cost"]]
-    if cheaper.empty:
-        return ""
-    harmless = cheaper[~cheaper.index.isin(summary.loc[verdict(summary) == WORSE, "rule"])]
-    rule = harmless["cost"].idxmin() if len(harmless) else cheaper["error"].idxmin()
-    cost, error = rules.loc[rule, ["cost", "error"]]
-    digits = digits_apart(error, usual["error"])
-    price = f"for a mean error of {number(error, digits)} against {number(usual['error'], digits)}"
-    saving = f"{rule_name(rule)} asks {number(cost, 2)} votes a task instead of {number(usual['cost'], 2)}"
-    return f"To save votes, {saving}, {'with no clear loss' if len(harmless) else price}."
 
 
 def effects(summary: pd.DataFrame, rules: list[str], phased: bool) -> str:
@@ -159,6 +53,7 @@ def _final_error(row: Row, digits: int = 2) -> str:
     value, low, high = Interval.of(row, "final_error")
     remarks = [f"{number(low, 2)} to {number(high, 2)}"] if value and high > WIDEST_TRUSTED * low else []
     remarks += ["by rare-event sampling"] if str(row["method"]).startswith(RARE) else []
+    remarks += [EXACT] if row["method"] == EXACT else []
     stated = under(high) if value == 0 < high else number(value, digits)
     return f"{stated} ({', '.join(remarks)})" if remarks else stated
 
@@ -183,8 +78,8 @@ def _earlier_harm(row: Row, baseline: Row, phased: bool) -> str:
 
 
 def _alone(baseline: Row) -> str:
-    exact = "exact " if baseline["method"] == EXACT else ""
-    text = f"plurality's {exact}error was {_final_error(baseline)}{_undecided_and_wrong(baseline)}"
+    voters = "" if pd.isna(baseline["voters"]) else f" with {counted(int(baseline['voters']), 'voter')}"
+    text = f"plurality's error{voters} was {_final_error(baseline)}{_undecided_and_wrong(baseline)}"
     earlier = baseline["error_low"] > baseline["final_high"]
     return text + (f" in the end, and {number(baseline['error'], 2)} over all rounds" if earlier else "")
 

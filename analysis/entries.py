@@ -2,7 +2,7 @@
 
 import math
 
-from analysis.columns import PREDICTED_DECADES
+from analysis.columns import PREDICTED_DECADES, RARE, REPLICATIONS, WIDENED
 from analysis.statistics import Interval, Row, verdict
 from analysis.table import Entry
 from analysis.wording import COMMON, digits_apart, estimate, from_log, number, percent, rarity, round_number, under
@@ -19,13 +19,24 @@ def rate(row: Row, name: str) -> Entry:
     return Entry("none seen", under(high)) if value == 0 < high else estimate(value, low, high)
 
 
+def final_error(row: Row, source: str) -> Entry:
+    """With its source, unless that is the replications."""
+    entry = rate(row, "final_error")
+    origin = {REPLICATIONS: "", RARE: f"by {RARE}"}.get(source, f"from {source}")
+    widened = "".join(row["method"].partition(WIDENED)[1:]).removeprefix(", ")
+    return entry._replace(remark=", ".join(filter(None, (entry.remark, origin, widened))))
+
+
 def share(row: Row, name: str) -> Entry:
-    """For example "34% (30% to 38%)", or "1 in 2,000 (under 1 in 300)"."""
-    value, low, high = Interval.of(row, name)
+    """For example "34% (30% to 38%)" or "1 in 2,000 (1 in 9,000 to 1 in 300)". Numbers that differ read differently."""
+    value, low, high = ends = Interval.of(row, name)
     if math.isnan(value):
         return Entry("–")
+    if value == 0:
+        return Entry("none seen", f"under {rarity(high)}")
     text = percent if value >= COMMON else rarity
-    return Entry(text(value), f"{text(low)} to {text(high)}" if low > 0 else f"under {text(high)}")
+    digits = next((each for each in (2, 3) if len({text(end, each) for end in ends}) == len(set(ends))), 4)
+    return Entry(text(value, digits), f"{text(low, digits)} to {text(high, digits)}" if low < high else "")
 
 
 def median_round(row: Row, name: str) -> Entry:

@@ -22,15 +22,17 @@ from analysis.cells import (
     rule_traits,
 )
 from analysis.columns import COLUMNS, RARE, WIDENED
-from analysis.effects import effects, headline, tally
+from analysis.effects import effects, tally
+from analysis.headline import headline
 from analysis.labels import printable
 from analysis.loops import attack_command, learners, lock_in_caveat, shared_path, strays
 from analysis.migration import TRAITS_BY_KIND
 from analysis.results import BASELINE, Results
-from analysis.statistics import BETTER, WORSE, Row, verdict
-from analysis.wording import UNKNOWN_REGIME, counted, from_log, listed, number, percent, rule_name, under
+from analysis.statistics import BETTER, WORSE, Interval, Row, verdict
+from analysis.wording import UNKNOWN_REGIME, counted, from_log, listed, number, percent, ratio, rule_name, under
 
 MOST_NAMED_RULES, MOST_CLAUSES, MOST_NAMED_CLASSES, MOST_NAMED_CELLS = 3, 6, 3, 3
+FAR_LARGER = 2  # times the ratio already told, for another cell's to be worth a sentence
 REGIMES = {1: "δ > 0 in every class", 0: "the smallest δ is 0", -1: "δ < 0 in some class"}  # by the sign of δ
 
 
@@ -95,18 +97,34 @@ def _extremes(results: Results) -> Iterator[str]:
     """What the best rule gains and risks, and the most harm that any other does."""
     summary = results.summary
     best = (ranked_rules(summary, rule_traits(results)) or summary["rule"].iloc[1:].tolist())[0]
-    own = rule_rows(results, best)
-    gain, loss = own["difference_high"].idxmin(), own["difference_low"].idxmax()
-    if BETTER in verdict(own):
-        yield f"{_cell_finding(results, gain, [best])} That is its largest gain."
-    if WORSE in verdict(own):
-        yield f"{_cell_finding(results, loss, [best])} That is its largest loss."
+    for outcome in (BETTER, WORSE):
+        yield from _largest_changes(results, best, outcome)
     others = summary[summary["rule"] != best]
-    for column, fault in {"difference_low": "does more harm", "lock_in": "locks in more often"}.items():
-        if others[column].max() > 0:
-            worst = others.iloc[others[column].argmax()]
+    faults = {
+        "adds more to the error": others["difference"].where(verdict(others) == WORSE),
+        "locks in more often": others["lock_in"],
+    }
+    for fault, sizes in faults.items():
+        if sizes.max() > 0:
+            worst = others.iloc[sizes.argmax()]
             yield f"{_cell_finding(results, worst.name, [worst['rule']])} Of the other rules, none {fault}."
             return
+
+
+def _largest_changes(results: Results, rule: str, outcome: str) -> Iterator[str]:
+    """As a difference and, where that tells another story, as a ratio, whose size is its interval's end nearer 1."""
+    rows = rule_rows(results, rule)
+    rows = rows[verdict(rows) == outcome]
+    if rows.empty:
+        return
+    value, low, high = Interval.of(rows, "amplification")
+    change, factors, least = ("gain", 1 / value, 1 / high) if outcome == BETTER else ("loss", value, low)
+    cell, factors = rows["difference"].abs().idxmax(), factors.where(np.isfinite(factors), least)
+    yield f"{_cell_finding(results, cell, [rule])} In absolute terms, that is its largest {change}."
+    if np.inf > factors.max() > FAR_LARGER * factors[cell]:
+        cell = factors.idxmax()
+        size = f"a factor of {ratio(least[cell], 2)} or more"
+        yield f"{_cell_finding(results, cell, [rule])} In relative terms, that is its largest {change}: {size}."
 
 
 def _cell_finding(results: Results, cell: int, rules: list[str]) -> str:
@@ -138,14 +156,24 @@ def _range_alone(results: Results, cells: pd.Index) -> str:
     """The range of plurality's error. It is the theory's where every cell has one, which can be under any float."""
     exact = predicted(results, "exact").loc[cells]
     if exact["value"].notna().all():
-        ordered = exact.sort_values(["value", "log10"], na_position="first").iloc[[-1, 0]]
-        high, low = (from_log(row.value, row.log10, 2) for row in ordered.itertuples())
+        ends = exact.sort_values(["value", "log10"], na_position="first").iloc[[-1, 0]]
+        high, low = (from_log(row.value, row.log10, 2) for row in ends.itertuples())
         kind = "computed" if (exact["low"] < exact["high"]).any() else "exact"
     else:
-        ordered = results.summary.loc[cells].sort_values("final_error").iloc[[-1, 0]]
-        high, low = (number(r.final_error, 2) if r.final_error else under(r.final_high) for r in ordered.itertuples())
+        ends = results.summary.loc[cells].sort_values("final_error").iloc[[-1, 0]]
+        high, low = (number(r.final_error, 2) if r.final_error else under(r.final_high) for r in ends.itertuples())
         kind = "simulated"
-    return f"plurality's {kind} error " + (f"was {high}" if low == high else f"ran from {high} down to {low}")
+    if low == high:
+        return f"plurality's {kind} error was {high}"
+    worst, best = (_voters_and_settings(results, cell) for cell in ends.index)
+    return f"plurality's {kind} error ran from {high} with {worst} down to {low} with {best}"
+
+
+def _voters_and_settings(results: Results, cell: int) -> str:
+    """For example "25 voters (gamma = 0.3)". A key that is just the number of voters is not repeated."""
+    voters = results.summary["voters"]
+    keys = [key for key in results.keys if (results.cells[key] != voters).any()]
+    return counted(voters[cell], "voter") + (f" ({cell_label(results, cell, keys)})" if keys else "")
 
 
 def _disagreements(results: Results) -> Iterator[str]:

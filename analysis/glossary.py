@@ -9,6 +9,7 @@ TERMS = {
     "Replication": "One whole run through the rounds, on votes drawn anew. All rules see the same votes.",
     "Cell": "One setting of the swept keys.",
     "Final error": "The share of tasks decided wrongly, or not at all, in the last fifth of the rounds.",
+    "Gold": "Tasks whose truth is checked and told to a rule, after it has decided them.",
     "Amplification": "A rule's final error over plurality's. Below 1 the rule helps, and above 1 it harms.",
     "Lock-in": (
         "The share of replications in which a rule that learns ends up trusting the wrong voters, so that it errs "

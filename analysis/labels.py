@@ -1,12 +1,14 @@
 """Short labels for long names, made of the words in which the names differ."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from unicodedata import east_asian_width
 
 LABEL_WIDTH, WIDE_LABEL = 18, 24  # along an axis, and in a legend or a title
-WORD = re.compile(r"[A-Z]?[a-z]{2,15}(?![a-z0-9])|\d{1,6}\.\d{1,6}|[^\W_]{1,8}")  # a longer run counts as several
+OVERRUN, MOST_TELLING = 1.5, 6  # of the width, and in words, for telling a name from the others
+# A longer run of letters counts as several words.
+WORD = re.compile(r"[A-Z]?[a-z]{2,15}(?![a-z0-9])|\d{1,6}\.\d{1,6}|[^\W_]{1,8}|[+<>=≤≥]{1,2}")
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
@@ -24,13 +26,13 @@ def short_labels(names: Iterable[str], width: int = LABEL_WIDTH) -> dict[str, st
     """From each name to a label that no other has. A name that fits is its own label.
 
     Give all the names of a kind, not only those to be shown, so that a thing has one label wherever it appears. A long
-    name keeps its rarest words. Labels that are still alike are numbered by the names' order.
+    name keeps the words that tell it from all others, even if they run over by half, and then its rarest. Labels that
+    are still alike are numbered by the names' order.
     """
     texts = {name: printable(name) for name in names}
-    uses = Counter(word for text in texts.values() for word in set(WORD.findall(text)))
     long = {name for name, text in texts.items() if text_width(text) > width}
-    shared = max(len(long), 2)
-    labels = {name: _abridged(text, uses, shared, width) if name in long else text for name, text in texts.items()}
+    vocabulary = Vocabulary(texts.values() if long else (), shared=max(len(long), 2))
+    labels = {name: vocabulary.abridged(text, width) if name in long else text for name, text in texts.items()}
     alike = Counter(labels.values())
     return {
         name: label if alike[label] == 1 or label == name else f"{label} #{place}"
@@ -38,18 +40,48 @@ def short_labels(names: Iterable[str], width: int = LABEL_WIDTH) -> dict[str, st
     }
 
 
-def _abridged(text: str, uses: Counter[str], shared: int, width: int) -> str:
-    """The text's rarest words, as many as fit. One that `shared` names use does not set it apart, so it is left out."""
-    words = list(WORD.finditer(text))
-    distinctive = [place for place, word in enumerate(words) if uses[word[0]] < shared]
-    label, kept = "", set[int]()
-    for place in sorted(distinctive, key=lambda place: uses[words[place][0]]):
-        longer = _joined(text, words, kept | {place})
-        if kept and text_width(longer) > width:
-            break
-        label = longer
-        kept.add(place)
-    return label or f"{text[: (width - 1) * len(text) // text_width(text)]}…"
+class Vocabulary:
+    """Which texts use which words. A word that `shared` texts use is no filler worth keeping."""
+
+    def __init__(self, texts: Iterable[str], shared: int) -> None:
+        self.shared = shared
+        self.users: dict[tuple[str, ...], set[int]] = defaultdict(set)  # by some words, the texts that have them all
+        for number, text in enumerate(texts):
+            for word in WORD.findall(text):
+                self.users[word,].add(number)
+
+    def abridged(self, text: str, width: int) -> str:
+        words = list(WORD.finditer(text))
+        uses = [len(self.users[word[0],]) for word in words]
+        telling = self._telling([word[0] for word in words])
+        rare = sorted((place for place in range(len(words)) if uses[place] < self.shared), key=uses.__getitem__)
+        label, kept = "", set[int]()
+        for place in dict.fromkeys([*telling, *rare]):
+            longer = _joined(text, words, kept | {place})
+            if kept and text_width(longer) > (OVERRUN * width if place in telling else width):
+                break
+            label = longer
+            kept.add(place)
+        return label or f"{text[: (width - 1) * len(text) // text_width(text)]}…"
+
+    def _telling(self, words: list[str]) -> list[int]:
+        """The places of few words that no other text has together: each in turn rules out the most of those left."""
+        places: list[int] = []
+        chosen: tuple[str, ...] = ()
+        left = self.shared
+        while left > 1 and words and len(places) < MOST_TELLING:
+            fewest, place = min((len(self._having(chosen, word)), place) for place, word in enumerate(words))
+            if fewest >= left:
+                break
+            places.append(place)
+            chosen, left = (*chosen, words[place]), fewest
+        return places
+
+    def _having(self, chosen: tuple[str, ...], word: str) -> set[int]:
+        """Kept, as thousands of names may ask the same."""
+        if (*chosen, word) not in self.users:
+            self.users[*chosen, word] = self.users[chosen] & self.users[word,]
+        return self.users[*chosen, word]
 
 
 def _joined(text: str, words: list[re.Match[str]], kept: set[int]) -> str:

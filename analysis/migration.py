@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from analysis.columns import COLUMNS, NOMINAL, REPLICATIONS, TEXT_COLUMNS
+from analysis.columns import COLUMNS, NOMINAL, REPLICATIONS, TEXT_COLUMNS, with_intervals
 
 Run = dict[str, Any]  # the contents of run.json
 
@@ -15,7 +15,7 @@ Run = dict[str, Any]  # the contents of run.json
 FIRST_MISSING = {
     (1, "run"): {"summary": "method", "trajectory": "method", "classes": "method", "theory": "reached_from"},
     (1, "fuse"): {"labels": "source", "voters": "plurality_difference", "summary": "recommended_difference"},
-    (2, "run"): {"trajectory": "predicted"},
+    (2, "run"): {"summary": "replicated_error", "classes": "replicated_error", "trajectory": "predicted"},
     (2, "fuse"): {"panels": "vote_share"},
 }
 FIRST_FORMATS = {"comparisons": 2, "stable_states": 2, "replications": 2, "urn": 3}  # of the tables that came later
@@ -92,9 +92,15 @@ def old_lock_in(run: Run, priors: Iterable[Sequence[float]]) -> str:
 
 
 def old_rule_traits(run: Run, swept: Collection[str]) -> dict[str, dict[str, Any]]:
-    """`rule_traits`, as far as the kinds give them. A rule whose kind is swept has none."""
-    kinds = {rule: table["kind"] for rule, table in run["scenario"]["rules"].items() if not _kind_is_swept(swept, rule)}
-    return {rule: {"kind": kind, **TRAITS_BY_KIND.get(kind, {})} for rule, kind in kinds.items()}
+    """`rule_traits`, as far as the settings give them. A rule whose kind is swept has none."""
+    values = {key.lower(): own for axis in run["scenario"]["sweep"].get("together", []) for key, own in axis.items()}
+    traits = {}
+    for rule, table in run["scenario"]["rules"].items():
+        if not _kind_is_swept(swept, rule):
+            gold = values.get(f"rules.{rule.lower()}.gold", [table.get("gold", 0)])
+            traits[rule] = {"kind": table["kind"], "least_gold": min(gold), "most_gold": max(gold)}
+            traits[rule] |= TRAITS_BY_KIND.get(table["kind"], {})
+    return traits
 
 
 def old_attackers(run: Run) -> list[str]:
@@ -130,10 +136,13 @@ def upgrade_run_table(
     """With today's columns, which stay empty where the run's other tables, from `read`, do not give their values."""
     added = {column: "" if column in TEXT_COLUMNS else np.nan for column in COLUMNS[name] if column not in table}
     table = table.assign(**added)
-    if run["format"] > 1:
-        return table
     if "method" in added:
         table["method"] = REPLICATIONS
+    if "replicated_error" in added:
+        is_theirs = table["method"] == REPLICATIONS
+        table[with_intervals("replicated_error")] = table[with_intervals("final_error")].where(is_theirs, axis=0)
+    if run["format"] > 1:
+        return table
     if name == "summary":
         _complete_summary(table, read("theory"), run, swept)
     elif name == "trajectory":
@@ -184,6 +193,7 @@ def upgrade_fused_run(run: Run) -> Run:
     counts = dict.fromkeys(("assumed_tasks", "chosen_tasks", "skipped_tasks", "tasks_after_skips"), 0)
     rows = {"labels.csv": run["tasks"], "voters.csv": run["voters"], "summary.csv": len(run["rules"])}
     defaults = {"sample_tasks": run["gold_tasks"], "review": {}, "camp_probability": None, "rows": rows}
+    defaults["rule_traits"] = {rule: {"kind": rule} for rule in run["rules"]}
     return counts | defaults | {"error_without_gold": np.nan} | run
 
 

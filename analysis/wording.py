@@ -70,15 +70,22 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the other letters alone."""
+    return text[0].upper() + text[1:]
+
+
 def round_number(value: float) -> str:
     """A median may lie between two rounds, and is reached in the later."""
     return f"{math.ceil(value):,}"
 
 
-def percent(share: float) -> str:
+def percent(share: float, digits: int = 2) -> str:
     """Nearly all is not rounded to all, unless it falls short only by the rounding of a sum."""
     share = round(share, 12) if share > 0.5 else share
-    return f"{number(100 * share, 2)}%" if share < 0.995 or share == 1 else f"{math.floor(1000 * share) / 10}%"
+    if share == 1 or share < 1 - 0.5 / 10**digits:
+        return "100%" if share == 1 else f"{number(100 * share, digits)}%"
+    return f"{math.floor(10 ** (digits + 1) * share) / 10 ** (digits - 1)}%"
 
 
 def frequency(share: float, noun: str) -> str:
@@ -88,16 +95,16 @@ def frequency(share: float, noun: str) -> str:
     return f"once in {one_in(share)} {noun}s"
 
 
-def rarity(share: float) -> str:
+def rarity(share: float, digits: int = 2) -> str:
     """For example "34%", or "1 in 2,000"."""
-    return f"1 in {one_in(share)}" if 0 < share < COMMON else percent(share)
+    return f"1 in {one_in(share, digits)}" if 0 < share < COMMON else percent(share, digits)
 
 
-def one_in(share: float) -> str:
-    """The inverse of a small share, to two digits: "2,000", "1.2 million" or "4.0e15"."""
-    count = float(f"{1 / share:.2g}")
+def one_in(share: float, digits: int = 2) -> str:
+    """The inverse of a small share, such as "2,000", "1.2 million" or "4.0e15"."""
+    count = float(f"{1 / share:.{digits}g}")
     if count >= 1e15:
-        return f"{count:.1e}".replace("+", "")
+        return f"{count:.{digits - 1}e}".replace("+", "")
     size, name = next((size, name) for size, name in LARGE_NUMBERS.items() if count >= size)
     return f"{count / size:,g}{name}"
 

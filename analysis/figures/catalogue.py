@@ -139,7 +139,8 @@ CATALOGUE = (
     Exhibit(
         "error-by-round", CELLS, "Error by round", figures.error_by_round, {"rounds or few cells"},
         "Plurality has no memory, so its error is the exact one for that round's voters. A rule that learns moves away "
-        f"from it: down if it helps, up if it harms. Coloured lines and markers are simulated. {PREDICTIONS} The named "
+        f"from it: down if it helps, up if it harms. Coloured lines are simulated, unless the footnote says "
+        f"otherwise. {PREDICTIONS} The named "
         "bounds, and the limit for ever more voters in the same proportions, are proved for plurality alone. "
         f"{RULES_BOUNDS} A bound that says nothing is called vacuous and is not drawn. {LIMITS}",
     ),
@@ -197,4 +198,11 @@ CATALOGUE = (
 def exhibits(results: Results) -> list[Exhibit]:
     """The figures that this run gets, in the report's order."""
     properties = _properties(results)
-    return [exhibit for exhibit in CATALOGUE if exhibit.needs <= properties]
+    return [_captioned(exhibit, properties) for exhibit in CATALOGUE if exhibit.needs <= properties]
+
+
+def _captioned(exhibit: Exhibit, properties: set[str]) -> Exhibit:
+    """Without the sentences on lines that the run cannot have."""
+    if "a learner" in properties:
+        return exhibit
+    return exhibit._replace(caption=exhibit.caption.replace(f" {PREDICTIONS}", "").replace(f" {RULES_BOUNDS}", ""))

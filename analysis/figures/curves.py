@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from analysis.cells import judged_amplification, predicted, rule_rows
 from analysis.columns import with_intervals
 from analysis.figures.chart import Chart
-from analysis.figures.estimates import FINAL, dodge, draw_estimates, draw_limits, shade_margins
+from analysis.figures.estimates import FINAL, dodge, draw_estimates, draw_final_errors, draw_limits, shade_margins
 from analysis.figures.references import draw_exact, draw_prediction, floor_of
 from analysis.figures.scales import LARGE_RATE, fit_log, fit_rates, scale_for
 from analysis.figures.style import MUTED, Pen
@@ -61,13 +61,6 @@ class Curves:
             shift = 0 if self.joined else dodge(place, len(self.rules))
             yield x + shift, rule_rows(self.view.results, rule, cells), self.view.pens[rule]
 
-    def draw(self, columns: list[str], label: str, scale: str) -> None:
-        """Draws an estimate of the summary, on that scale unless the caller has asked for one."""
-        for ax in self.along:
-            ax.set(ylabel=label, yscale=self.view.scale or scale)
-            for x, rows, pen in self.series(ax):
-                draw_estimates(self.chart, ax, x, rows[columns], pen, self.joined)
-
 
 def _margin_along_x(chart: Chart, ax: Axes, delta: np.ndarray) -> None:
     """Fits the x axis to those margins, which are sorted, and shades it left of 0."""
@@ -83,10 +76,12 @@ def error_curve(view: View, x: str | None = None) -> Chart:
     """Each rule's final error along a sweep, simulated and in theory. `x` is a swept key, or "delta_min"."""
     curves = Curves(view, x, view.rules())
     fails = curves.rows["final_error"].median() > LARGE_RATE
-    curves.draw(FINAL, "Final error", "linear" if fails else scale_for(curves.rows))
     for ax, (cells, _) in curves.along.items():
-        series, floor = list(curves.series(ax)), floor_of(ax)
-        exact = predicted(view.results, "exact").loc[cells]
+        ax.set(ylabel="Final error", yscale=view.scale or ("linear" if fails else scale_for(curves.rows)))
+        series = list(curves.series(ax))
+        for places, rows, pen in series:
+            draw_final_errors(curves.chart, ax, places, view.results, rows, pen, curves.joined)
+        exact, floor = predicted(view.results, "exact").loc[cells], floor_of(ax)
         draw_exact(curves.chart, ax, series[0][0], exact, "cell", curves.joined)
         for rule, (places, _, pen) in zip(curves.rules, series, strict=True):
             errors = predicted(view.results, "predicted_error", rule).loc[cells, "value"]
@@ -100,7 +95,10 @@ def lock_in_curve(view: View, x: str | None = None) -> Chart:
     """The share of replications in which each rule locks in, along a sweep. `x` is as for `error_curve`."""
     curves = Curves(view, x, view.rules(learners(view.results), "a rule that can lock in"))
     rare = 0 < curves.rows["lock_in"].max() < LARGE_RATE
-    curves.draw(with_intervals("lock_in"), "Share locked in", "log" if rare else "linear")
+    for ax in curves.along:
+        ax.set(ylabel="Share locked in", yscale=view.scale or ("log" if rare else "linear"))
+        for places, rows, pen in curves.series(ax):
+            draw_estimates(curves.chart, ax, places, rows[with_intervals("lock_in")], pen, curves.joined)
     fit_rates(curves.chart.axes, least_top=LARGE_RATE)
     curves.chart.footnote(lock_in_caveat(view.results))
     return curves.chart

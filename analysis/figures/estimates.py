@@ -7,12 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from analysis.cells import THEORY, sources
 from analysis.columns import with_intervals
 from analysis.figures.chart import Chart
 from analysis.figures.scales import whole_ticks
 from analysis.figures.style import MUTED, Pen, scaled
+from analysis.results import Results
 
-FINAL = with_intervals("final_error")
+FINAL, REPLICATED = with_intervals("final_error"), with_intervals("replicated_error")
 MOST_MARKERS, MOST_LARGE_MARKERS, MOST_LIMITS = 30, 16, 20  # more in a row would merge into a bar
 MOST_ROUNDS, ROUNDS_ON_A_LINEAR_AXIS = 500, 1000  # in longer runs the learning is over in the first few hundred
 NEGATIVE_SHADE: dict[str, Any] = {"color": "#a06060", "alpha": 0.16, "linewidth": 0, "zorder": 0}
@@ -44,6 +46,21 @@ def draw_estimates(
         ax.vlines(x[dotted], low[dotted], high[dotted], pen.colour, linewidth=scaled(1, "lines.linewidth"), alpha=alpha)
     ax.plot(x, value, marker=(pen.marker or "o") if dotted.any() else "", markevery=dotted.tolist(), **look)
     chart.key(pen.label, Line2D([], [], marker="" if banded else pen.marker, **look))
+
+
+def draw_final_errors(
+    chart: Chart, ax: Axes, x: Any, results: Results, rows: pd.DataFrame, pen: Pen, joined: bool
+) -> None:
+    """A marker passes for a simulation. So the theory's values get dashes, and markers show what replications saw."""
+    is_copied = sources(results, rows) == THEORY
+    if not is_copied.any():
+        draw_estimates(chart, ax, x, rows[FINAL], pen, joined)
+        return
+    seen = np.where(rows[["replicated_error"]] > 0, rows[REPLICATED], np.nan)
+    simulated = pd.DataFrame(np.where(is_copied[:, None], seen, rows[FINAL]))
+    draw_estimates(chart, ax, x, simulated, pen, joined=False)
+    draw_estimates(chart, ax, x, rows[FINAL], pen._replace(marker="_"), joined)
+    chart.footnote("Where an error is the theory's, the marker shows what the replications saw, if anything.")
 
 
 def isolated(values: np.ndarray) -> np.ndarray:

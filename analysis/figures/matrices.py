@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 
 from analysis.cells import labels, regime_of, regime_scope
-from analysis.figures.chart import Chart
+from analysis.figures.chart import FIGURE_WIDTHS, Chart
 from analysis.figures.scales import NAMES_IN_FULL_SIZE, name_ticks
 from analysis.figures.style import colour_map, scaled
 from analysis.figures.view import View, figure_call
@@ -62,9 +62,12 @@ def _distinct_margins(view: View) -> Matrices:
 
 def _draw(view: View, matrices: Matrices, across: str, meaning: str, palette: str, ends: tuple[float, float]) -> Chart:
     results, label = view.results, labels(view.results)["class"]
-    crowded = max(map(len, matrices.values())) > NAMES_IN_FULL_SIZE or max(map(len, label.values())) > SHORT_NAME
-    columns = min(len(matrices), 2) if crowded else None
-    chart = Chart(len(matrices), view.ax, view.width, columns=columns, has_colour_bar=True)
+    many, long = max(map(len, matrices.values())) > NAMES_IN_FULL_SIZE, max(map(len, label.values())) > SHORT_NAME
+    if many and long:  # only the whole width has room to name every row and column
+        chart = Chart(len(matrices), view.ax, view.width or FIGURE_WIDTHS[2], columns=1, has_colour_bar=True)
+    else:
+        columns = min(len(matrices), 2) if many or long else None
+        chart = Chart(len(matrices), view.ax, view.width, columns=columns, has_colour_bar=True)
     for ax, (cells, matrix) in zip(chart.axes, matrices.items(), strict=True):
         chart.titles[ax] = _shared_title(view, cells, len(matrices) == 1)
         chart.note(ax, regime_of(results, cells[0]))
@@ -111,7 +114,7 @@ def draw_matrix(
 
     names = [label.get(name, name) for name in matrix.index]
     centres = (np.arange(len(names)) + 0.5).tolist()
-    side = max(1.0, chart.width + 0.15 - name_ticks(ax.yaxis, centres, names, chart.width))
+    side = max(1.0, chart.width + 0.15 - name_ticks(ax.yaxis, centres, names, chart.width, every=True))
     if chart.on_users_axes:
         side = min(side, chart.height + 0.3)
         chart.height = side
@@ -136,8 +139,8 @@ def draw_matrix(
     )
     for figure in (chart.figure, ax.figure):
         figure.set_visible(True)
-    name_ticks(ax.xaxis, centres, names, side)
-    name_ticks(ax.yaxis, centres, names, chart.height)
+    name_ticks(ax.xaxis, centres, names, side, every=True)
+    name_ticks(ax.yaxis, centres, names, chart.height, every=True)
     ax.tick_params(length=0)
     ax.grid(False)
 

@@ -15,7 +15,7 @@ from analysis.figures.chart import Chart
 from analysis.figures.estimates import isolated
 from analysis.figures.style import MUTED, Pen
 from analysis.results import Results
-from analysis.wording import counted, from_log, number
+from analysis.wording import capitalised, counted, from_log, number
 
 PAPER = "#882255"
 PENS = {
@@ -56,11 +56,6 @@ def is_vacuous(quantity: str, value: Any) -> Any:
     return (value >= 1) & (quantity not in NOT_BOUNDS)
 
 
-def heading(pen: Pen) -> str:
-    """Its label, to begin a note."""
-    return pen.label[0].upper() + pen.label[1:]
-
-
 def _rank(quantity: str) -> float:
     """In the legend the theory follows the rules, in the order of `PENS`."""
     return 2 + list(PENS).index(quantity) / len(PENS)
@@ -87,7 +82,7 @@ def draw_level(
 ) -> None:
     """One cell's value as a level line over `span`. Without one, or out of `reach`, it is only stated."""
     pen, value, log10 = pen_of(quantity, rows), rows["value"].iloc[0], rows["log10"].iloc[0]
-    name, stated = heading(pen), ("≈ " if pen is ESTIMATED else "") + from_log(value, log10)
+    name, stated = capitalised(pen.label), ("≈ " if pen is ESTIMATED else "") + from_log(value, log10)
     if np.isnan(value):
         return
     if is_vacuous(quantity, value):
@@ -151,7 +146,7 @@ def draw_phases(chart: Chart, ax: Axes, rows: pd.DataFrame, pen: Pen, floor: flo
     """Plurality's exact error in each round's phase, from its rows of the trajectory."""
     exact = rows["exact"]
     if (exact < floor).any():
-        chart.note(ax, f"{heading(pen)}: down to {number(exact.min())}, too small to draw")
+        chart.note(ax, f"{capitalised(pen.label)}: down to {number(exact.min())}, too small to draw")
     flickers = np.count_nonzero(np.diff(exact)) > MOST_STEPS_IN_FRONT
     look: dict[str, Any] = pen.line | ({"zorder": 1.5, "linewidth": 0.5} if flickers else {"zorder": 3})
     (line,) = ax.plot(rows["round"], exact.where(exact >= floor), drawstyle="steps-mid", **look)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.transforms import offset_copy
 
-from analysis.cells import has_phases, predicted
+from analysis.cells import THEORY, has_phases, predicted, sources
 from analysis.columns import REPLICATIONS, with_intervals
 from analysis.figures import references
 from analysis.figures.chart import GAP, Chart
@@ -36,6 +36,9 @@ def error_by_round(view: View) -> Chart:
         ax.set(ylabel="Error rate", yscale=view.scale or _scale(results.summary.loc[[subplot.cell]], own))
         rows = round_axis(chart, ax, own)
         _draw_errors(chart, ax, subplot.rows(rows), view.pens)
+        finals = subplot.rows(results.summary)
+        for row in finals[(sources(results, finals) == THEORY) & (finals["replicated_error"] > 0)].to_dict("records"):
+            chart.note(ax, f"{view.pens[row['rule']].label}: replications saw {number(row['replicated_error'])}")
         drawn.append(rows)
     reaches = [references.reach_of(ax, chart) for ax in chart.axes]  # before the theory moves them
     for subplot, rows, reach in zip(subplots, drawn, reaches, strict=True):
@@ -120,7 +123,7 @@ def _label_final_errors(chart: Chart, ax: Axes, summary: pd.DataFrame, pens: dic
     beside = offset_copy(ax.transAxes, chart.figure, x=GAP / 2)
     for height, rule, error in zip(heights, rows["rule"], rows["final_error"], strict=True):
         ax.text(1, height, number(error, 2), c=pens[rule].colour, size=size, weight=700, va="center", transform=beside)
-    chart.footnote("Coloured numbers: the simulated error over the last fifth of the rounds.")
+    chart.footnote("Coloured numbers: the error over the last fifth of the rounds.")
 
 
 @figure_call

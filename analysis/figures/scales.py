@@ -15,6 +15,7 @@ from analysis.labels import text_width
 
 Scale = Literal["linear", "log"]
 NAMES_IN_FULL_SIZE = 12  # along one axis
+SMALLEST_LEGIBLE = 6  # in points
 SMALL_RATE = 0.01  # less cannot be told from 0 on an axis that reaches 1
 LARGE_RATE = 0.1  # a log axis would squeeze such rates together
 # The ticks in each decade, on a log axis of up to so many decades.
@@ -74,11 +75,17 @@ def whole_ticks(axis: Axis) -> None:
     axis.set_major_formatter("{x:,.0f}")
 
 
-def name_ticks(axis: Axis, places: Sequence[float], labels: Sequence[str], inches: float) -> float:
-    """Short labels along an axis of that length, upright or thinned if they must be. Returns the longest's length."""
+def name_ticks(axis: Axis, places: Sequence[float], labels: Sequence[str], inches: float, every: bool = False) -> float:
+    """Short labels along an axis of that length, upright and smaller if they must be. Returns the longest's length.
+
+    They are thinned only where they would be illegible, and not even then if `every` one must show.
+    """
     size = axis.get_major_ticks(1)[0].label1.get_fontproperties().get_size()
     size *= 1 if len(labels) <= NAMES_IN_FULL_SIZE else 0.85
-    stride = math.ceil(len(labels) * size / 72 / inches)
+    room = 72 * inches / len(labels)
+    if every or room >= SMALLEST_LEGIBLE:
+        size = min(size, room)
+    stride = math.ceil(size / room)
     shown = list(labels)[::stride]
     longest = max(map(text_width, shown)) * size * LETTER_WIDTH
     upright = isinstance(axis, XAxis) and (1.1 * longest + 0.04) * len(shown) > inches

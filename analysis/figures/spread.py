@@ -11,7 +11,7 @@ from matplotlib.transforms import offset_copy
 
 from analysis.cells import final_tasks, labels
 from analysis.figures.chart import Chart
-from analysis.figures.estimates import FINAL, dodge, draw_estimates, shade_margins
+from analysis.figures.estimates import dodge, draw_final_errors, shade_margins
 from analysis.figures.references import STABLE_STATE, draw_exact
 from analysis.figures.scales import fit_rates, name_ticks, scale_for, whole_ticks
 from analysis.figures.style import MUTED, Pen
@@ -114,7 +114,8 @@ def error_by_class(view: View) -> Chart:
         ax.set(xlabel="True class", ylabel="Final error", yscale=view.scale or scale_for(rows))
         by_rule = subplot.rows(rows).groupby("rule", sort=False)
         for place, (rule, own) in enumerate(by_rule):
-            draw_estimates(chart, ax, x + dodge(place, len(by_rule)), own[FINAL], view.pens[rule], joined=False)
+            places = x + dodge(place, len(by_rule))
+            draw_final_errors(chart, ax, places, view.results, own, view.pens[rule], joined=False)
         shade_margins(chart, ax, np.arange(len(x) + 1) - 0.5, x, baseline["delta_min"].to_numpy())
         if unseen := int(baseline["final_error"].isna().sum()):
             chart.note(ax, f"{counted(unseen, 'class')} did not come up in the final rounds")

@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 
 from analysis.cells import (
     FEW_CELLS,
+    THEORY,
     cell_label,
     ranked_rules,
     regime_of,
@@ -22,9 +23,10 @@ from analysis.cells import (
     rule_traits,
     setting,
     shown_cells,
+    sources,
     table_of,
 )
-from analysis.columns import RARE
+from analysis.columns import RARE, REPLICATIONS
 from analysis.figures.chart import Chart, UsersAxes
 from analysis.figures.scales import Scale
 from analysis.figures.style import Pen, house_style, pens_by_kind
@@ -93,11 +95,16 @@ class View:
         return rules
 
     def at_most(self, rules: list[str], most: int) -> tuple[list[str], str]:
-        """Plurality, the best, the worst and then the next best, with a note on the rest. Those asked for all stay."""
+        """Plurality, those that cells were picked for, the best, the worst and the next best, with a note on the rest.
+
+        Those asked for all stay.
+        """
         if len(rules) <= most or self.asked_rules:
             return rules, ""
         ranked = [rule for rule in ranked_rules(self.results.summary, self.traits) if rule in rules]
-        order = dict.fromkeys(rule for rule in (BASELINE, *ranked[:1], *ranked[-1:], *ranked, *rules) if rule in rules)
+        picked = [reason.rule for reason in shown_cells(self.results).values()]
+        wanted = BASELINE, *picked, *ranked[:1], *ranked[-1:], *ranked, *rules
+        order = dict.fromkeys(rule for rule in wanted if rule in rules)
         kept = list(order)[:most]
         rest = listed([self.pens[rule].label for rule in rules if rule not in kept])
         return [rule for rule in rules if rule in kept], f"Leaves out {rest}."
@@ -166,17 +173,18 @@ class View:
 
     def explain(self, chart: Chart, rows: pd.DataFrame, intervals: bool = True) -> None:
         """Says in the footnote how the errors in those rows of the summary were found, and what they include."""
-        sampled = rows[rows["method"].str.startswith(RARE)]
+        source = sources(self.results, rows)
         if intervals:
             is_swept = "replications" in self.results.plain_keys
             cells = rows.index.unique() if is_swept else rows.index[:1]
             sizes = {int(setting(self.results, cell, "replications")) for cell in cells}
-            over = f" over {counted(sizes.pop(), 'replication')}" if len(sizes) == 1 and sampled.empty else ""
+            are_theirs = len(sizes) == 1 and (source == REPLICATIONS).all()
+            over = f" over {counted(sizes.pop(), 'replication')}" if are_theirs else ""
             chart.footnote(f"95% intervals{over}.")
-        if len(sampled):
-            where = "" if sampled.index.nunique() == rows.index.nunique() else ", where errors are rare"
-            rules = listed([self.pens[rule].label for rule in sampled["rule"].unique()])
-            chart.footnote(f"By rare-event sampling{where}: {rules}.")
+        for name, words in {RARE: f"By {RARE}", THEORY: f"Taken from {THEORY}, not simulated"}.items():
+            if len(own := rows[source == name]):
+                where = "" if own.index.nunique() == rows.index.nunique() else ", where errors are rare"
+                chart.footnote(f"{words}{where}: {listed([self.pens[rule].label for rule in own['rule'].unique()])}.")
         if rows["undecided"].any():
             chart.footnote(UNDECIDED)
         fewest, most = rows["voters"].min(), rows["voters"].max()

@@ -7,14 +7,14 @@ from matplotlib.axes import Axes
 from analysis.cells import WIDEST_TRUSTED, predicted, rule_rows, setting
 from analysis.figures import references
 from analysis.figures.chart import Chart
-from analysis.figures.estimates import FINAL, draw_estimates
+from analysis.figures.estimates import FINAL, draw_final_errors
 from analysis.figures.references import SMALLEST_DRAWN, papers_bound
 from analysis.figures.scales import fit_log, whole_ticks
 from analysis.figures.style import MUTED, Pen
 from analysis.figures.sweep import voter_axis
 from analysis.figures.view import View, figure_call
 from analysis.results import BASELINE, Results
-from analysis.wording import from_log, number
+from analysis.wording import capitalised, from_log, number
 
 LOWEST_SHOWN = 1e-30  # a longer axis would flatten the errors that can be simulated
 STEPS = 150  # of a smooth line
@@ -92,7 +92,8 @@ def _draw_errors(chart: Chart, ax: Axes, view: View, cells: np.ndarray) -> None:
     ax.set(xlabel="Voters, M", ylabel="Error rate" if one_round else "Final error", yscale="log")
     whole_ticks(ax.xaxis)
     for rule in view.rules():
-        draw_estimates(chart, ax, voters, rule_rows(results, rule, cells)[FINAL], view.pens[rule], rule != BASELINE)
+        own = rule_rows(results, rule, cells)
+        draw_final_errors(chart, ax, voters, results, own, view.pens[rule], joined=rule != BASELINE)
         x, rows = _smoothed(ax, voters, predicted(results, "predicted_error", rule).loc[cells])
         references.draw_prediction(chart, ax, x, rows["value"], view.pens[rule], floor=0, joined=True)
     _draw_theory(chart, ax, results, cells, "exact")
@@ -116,7 +117,7 @@ def _draw_theory(chart: Chart, ax: Axes, results: Results, cells: np.ndarray, qu
     voters, rows = _voters(results, cells), predicted(results, quantity).loc[cells]
     vacuous = references.is_vacuous(quantity, rows["value"].dropna())
     if len(vacuous) and vacuous.all():
-        chart.note(ax, f"{references.heading(references.PENS[quantity])}: vacuous throughout")
+        chart.note(ax, f"{capitalised(references.PENS[quantity].label)}: vacuous throughout")
         return
     voters, rows = _smoothed(ax, voters, rows)
     references.draw_curve(chart, ax, voters, quantity, rows)

@@ -9,7 +9,7 @@ from analysis.fusion.tables import RECOMMENDED, Fusion
 from analysis.fusion.verdicts import CONTRARY, GUESSING, SURE_OF_A_CAMP, UNCLEAR, WEAK, worst_first
 from analysis.migration import old_texts
 from analysis.results import BASELINE
-from analysis.statistics import BETTER, NOT_CLEAR, WORSE, Interval, verdict
+from analysis.statistics import BETTER, NOT_CLEAR, WORSE, verdict
 from analysis.table import Table
 from analysis.wording import counted, digits_apart, listed, number, percent, rule_name
 
@@ -184,9 +184,9 @@ def _shares(fusion: Fusion) -> str:
         return ""
     rows = fusion.classes
     row = rows.loc[(rows["plurality_share"] - rows["share"]).round(9).idxmax()]
-    share, low, high = map(percent, Interval.of(row, "share"))
+    share = entries.share(row, "share") if row["share"] > 0 else f"under {percent(row['share_high'])}"
     return (
-        f"The true share of {fusion.class_labels[row['class']]!r} is {share} ({low} to {high}). Plurality gives it "
+        f"The true share of {fusion.class_labels[row['class']]!r} is {share}. Plurality gives it "
         f"{percent(row['plurality_share'])} of the tasks, and labels.csv {percent(row['label_share'])}."
     )
 

@@ -13,7 +13,7 @@ from analysis.figures import fusion as figures
 from analysis.fusion import numeric_findings
 from analysis.fusion.findings import findings, rules_table
 from analysis.fusion.remarks import extent
-from analysis.fusion.tables import BASELINES, Fusion
+from analysis.fusion.tables import BASELINES, RECOMMENDED, Fusion
 from analysis.fusion.verdicts import worst_first
 from analysis.migration import old_texts
 from analysis.report.page import Part, Picture, Spread, in_turn, key_table, write_page
@@ -21,6 +21,7 @@ from analysis.table import Entry, Fields, Table
 from analysis.wording import counted, number
 
 MOST_BAD_VOTERS, MOST_OTHER_VOTERS, MOST_CLASSES, MOST_TASKS = 200, 30, 30, 10
+OTHER_RULES = {"mean": "The average of a task's votes.", "median": "The middle one of a task's votes."}
 TERMS = {
     "Plurality": "The class with the most votes. The other rules weigh each voter by its agreement with their own "
     "answers, and see no gold.",
@@ -73,9 +74,10 @@ ALPHA = {
 
 def write_report(fusion: Fusion, folder: Path, spread: Spread = in_turn) -> None:
     """Writes report.html, and each figure as figures/NAME.png and figures/NAME.svg."""
-    intro: list[Part] = [f"{extent(fusion)} The answers are in the label column of labels.csv.", *fusion.run["notes"]]
+    lead, *others = findings(fusion)
+    found = [lead, f"The answers are in the label column of labels.csv, beside this page. {extent(fusion)}", *others]
     sections = _numeric_sections(fusion) if fusion.scale == INTERVAL else _sections(fusion)
-    write_page(folder, fusion.run["name"], findings(fusion), {"": intro, **sections}, fusion.run["versions"], spread)
+    write_page(folder, fusion.run["name"], found, {"": fusion.run["notes"], **sections}, fusion.run["versions"], spread)
 
 
 def _sections(fusion: Fusion) -> dict[str, list[Part]]:
@@ -148,13 +150,17 @@ def _least_certain(fusion: Fusion) -> Table:
 
 def _rules(fusion: Fusion) -> list[Part]:
     table = rules_table(fusion)._replace(title="Rules")
+    traits = fusion.run.get("rule_traits", {})
+    meanings = {rule: traits.get(rule, {}).get("explanation") or OTHER_RULES.get(rule) for rule in fusion.run["rules"]}
+    meanings[RECOMMENDED] = "The answer in labels.csv. The definitions below say how it is found."
+    explained = {rule: meaning for rule, meaning in meanings.items() if meaning}
     if not fusion.is_scored:
-        return [table]
+        return [table, explained]
     caption = (
         "The right panel compares on the same tasks, which is sharper than comparing the intervals on the left. The "
         "best of several rules on this gold is flattered by having been picked on it."
     )
-    return [_picture(fusion, figures.rule_errors, "Each rule's error", caption), table]
+    return [_picture(fusion, figures.rule_errors, "Each rule's error", caption), table, explained]
 
 
 def _voters(fusion: Fusion, shown: pd.DataFrame) -> list[Part]:

@@ -2,9 +2,20 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
 
 from analysis import entries
-from analysis.cells import FEWER_VOTES, by_cell, judged_amplification, predicted, rule_rows, shown_cells, table_of
+from analysis.cells import (
+    FEWER_VOTES,
+    by_cell,
+    exact_errors,
+    judged_amplification,
+    rule_rows,
+    rule_traits,
+    shown_cells,
+    sources,
+    table_of,
+)
 from analysis.columns import REPLICATIONS
 from analysis.loops import has_more_spells, learners, locked_in, replay_command, shared_path
 from analysis.results import BASELINE, Results
@@ -13,48 +24,60 @@ from analysis.table import Entry, Fields, Table
 from analysis.wording import estimate, number, rarity, ratio, round_number, rule_name
 
 MOST_ROWS, MOST_REPLAYS = 36, 9
+OTHER_SOURCES = (
+    "Where the replications saw too few errors to compare the rules, the final error is not theirs and names its "
+    "source. The findings and the amplification go by it."
+)
 
 
 def _listed_rows(results: Results) -> dict[int, list[Row]]:
-    """The summary of every cell or, where that is too long, of a few."""
+    """The summary of every cell or, where that is too long, of a few. Each row has its `source`."""
     cells = results.cells.index if len(results.summary) <= MOST_ROWS else shown_cells(results)
-    return {cell: results.summary.loc[[cell]].to_dict("records") for cell in cells}
+    rows = results.summary.assign(source=sources(results, results.summary))
+    return {cell: rows.loc[[cell]].to_dict("records") for cell in cells}
 
 
 def scoreboard(results: Results) -> Table:
     """A row for each rule, over all the cells of a sweep, the best first."""
-    rows, learning = [], learners(results)
+    rows, learning, traits = [], learners(results), rule_traits(results)
     for rule in results.summary.groupby("rule", sort=False)["final_error"].mean().sort_values(kind="stable").index:
         own = rule_rows(results, rule)
         wins, losses = (verdict(own) == BETTER).sum(), (verdict(own) == WORSE).sum()
         record = ["", ""] if rule == BASELINE else [f"{wins:,} of {len(own):,}", f"{losses:,}"]
-        errors = [_seen(error) for error in own["final_error"].agg(["mean", "max"])]
-        rows.append([rule_name(rule), *record, *errors, rarity(own["lock_in"].max()) if rule in learning else "–"])
-    headers = ["Rule", "Beats plurality in", "Loses in", "Mean final error", "Worst final error", "Worst lock-in"]
-    note = "Over the cells of the sweep. A win or a loss counts where its 95% interval leaves out 0."
-    return Table(headers, rows if len(rows) > 1 else [], "The rules over all cells", note)
+        mean, worst = (_seen(error) for error in own["final_error"].agg(["mean", "max"]))
+        lock_in = _seen(own["lock_in"].max(), rarity) if rule in learning else "–"
+        rows.append([rule_name(rule), mean, *record, worst, lock_in, traits[rule].gold])
+    headers = ["Rule", "Mean final error", "Beats plurality in", "Loses in", "Worst final error", "Worst lock-in"]
+    note = "A win or a loss counts where its 95% interval leaves out 0."
+    table = Table([*headers, "Gold needed"], rows if len(rows) > 1 else [], "The rules over all cells", note)
+    return table.without_empty_columns()
 
 
 def summary_table(results: Results) -> Table:
-    summary, exact = results.summary, predicted(results, "exact")
+    summary, listed = results.summary, _listed_rows(results)
     saves_votes = (summary["votes_per_task"] < FEWER_VOTES * summary["voters"]).any()
+    has_others = any(row["source"] != REPLICATIONS for own in listed.values() for row in own)
     rows = defaultdict(list)
-    for cell, listed in _listed_rows(results).items():
-        for row, judged in zip(listed, judged_amplification(summary.loc[[cell]]).to_dict("records"), strict=True):
+    for cell, own in listed.items():
+        amplifications = judged_amplification(summary.loc[[cell]]).to_dict("records")
+        in_theory = exact_errors(results, summary.loc[[cell]]).to_dict("records")
+        for row, judged, exact in zip(own, amplifications, in_theory, strict=True):
             is_baseline = row["rule"] == BASELINE
             fields: Fields = [
-                f"{row['voters']:,}" if is_baseline and summary["voters"].nunique() > 1 else "",
                 rule_name(row["rule"]),
-                _final_error(row),
-                entries.prediction(exact.loc[cell]) if is_baseline and exact["value"].notna().any() else "",
-                number(row["votes_per_task"]) if saves_votes else "",
+                entries.final_error(row, row["source"]),
+                entries.rate(row, "replicated_error") if has_others else "",
+                "" if math.isnan(exact["value"]) else entries.prediction(exact),
                 _amplification(judged) if not is_baseline else "",
                 entries.share(row, "lock_in") if not is_baseline and summary["lock_in"].notna().any() else "",
+                number(row["votes_per_task"]) if saves_votes else "",
+                f"{row['voters']:,}" if is_baseline and summary["voters"].nunique() > 1 else "",
             ]
             rows[cell].append(fields)
-    headers = ["Voters", "Rule", "Final error", "Exact error", "Votes a task", "Amplification", "Lock-in"]
-    note = "Beside each estimate is its 95% interval."
-    return by_cell(results, headers, rows, "Summary", note, "summary.csv").without_empty_columns()
+    headers = ["Rule", "Final error", "Replications saw", "Exact error", "Amplification", "Lock-in"]
+    note = f"Beside each estimate is its 95% interval.{f' {OTHER_SOURCES}' if has_others else ''}"
+    table = by_cell(results, [*headers, "Votes a task", "Voters"], rows, "Summary", note, "summary.csv")
+    return table.without_empty_columns()
 
 
 def comparisons_table(results: Results) -> Table:
@@ -78,7 +101,8 @@ def undecided_table(results: Results) -> Table:
     def fields(row: Row) -> Fields:
         wrong, decided = row["final_wrong"], 1 - row["final_undecided"]
         parts = _seen(wrong), entries.rate(row, "final_undecided")
-        return [rule_name(row["rule"]), _final_error(row), *parts, _seen(wrong / decided) if decided else "–"]
+        among_decided = _seen(wrong / decided) if decided else "–"
+        return [rule_name(row["rule"]), entries.final_error(row, row["source"]), *parts, among_decided]
 
     listed = _listed_rows(results).items()
     rows = {cell: list(map(fields, own)) for cell, own in listed if any(row["undecided"] > 0 for row in own)}
@@ -128,15 +152,8 @@ def replay_table(results: Results) -> Table:
     return by_cell(results, headers, rows, "Locked-in replications", f"{note} locked_in.csv names more.")
 
 
-def _seen(rate: float) -> str:
-    return number(rate) if rate else "none seen"
-
-
-def _final_error(row: Row) -> Entry:
-    """With its method, unless that is the usual one."""
-    entry = entries.rate(row, "final_error")
-    method = "" if row["method"] == REPLICATIONS else row["method"]
-    return entry._replace(remark=", ".join(filter(None, (entry.remark, method))))
+def _seen(rate: float, text: Callable[[float], str] = number) -> str:
+    return text(rate) if rate else "none seen"
 
 
 def _amplification(judged: Row) -> Entry:

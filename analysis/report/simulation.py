@@ -72,7 +72,7 @@ def _choice_of_cells(results: Results) -> str:
     chosen = shown_cells(results)
     if len(chosen) == len(results.cells):
         return ""
-    reasons = "; ".join(f"cell {cell}, where {why}" for cell, why in chosen.items())
+    reasons = "; ".join(f"cell {cell}, where {why.text}" for cell, why in chosen.items())
     return f"These figures show {len(chosen)} of the {len(results.cells):,} cells, picked and not typical: {reasons}."
 
 

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 from analysis import attacks, entries
-from analysis.cells import FEWER_VOTES, cell_label, predicted
+from analysis.cells import FEWER_VOTES, THEORY, cell_label, exact_errors, sources
+from analysis.columns import REPLICATIONS
 from analysis.findings import findings
 from analysis.fusion import findings as fused
 from analysis.fusion.remarks import extent
@@ -19,7 +20,15 @@ from analysis.wording import number, percent, rarity, ratio, round_number
 from simulator.cli.terminal import say, show
 
 MOST_ROWS = 24
-HEADERS = ("cell", "rule", "final error (95%)", "undecided", "exact", "votes", "amplification", "lock-in", "recovered")
+HEADERS = (
+    *("cell", "rule", "final error (95%)", "replicated", "undecided", "exact", "votes"),
+    *("amplification", "lock-in", "recovered"),
+)
+NOTES = {  # by the column that needs each
+    "replicated": "Replicated is what the replications saw, where the final error comes from the theory or from "
+    "rare-event sampling.",
+    "recovered": "Recovered is a share of the replications that had a bad spell. Rounds are medians.",
+}
 COMMON_SPELLS = 0.05  # recovery from rarer ones is left to the report
 PRECISE_ENOUGH = 1.25  # the ratio of an interval's ends
 LEAST_PERCENTAGE = 1e-4  # a smaller upper limit has too many zeros to read
@@ -67,20 +76,28 @@ def _show_findings(sentences: list[str]) -> None:
 
 
 def _summary_table(results: Results) -> Table:
-    rows = []
+    rows, summary = [], results.summary.assign(source=sources(results, results.summary))
     for cell in results.cells.index:
-        baseline, *others = results.summary.loc[[cell]].to_dict("records")
-        exact = entries.prediction(predicted(results, "exact").loc[cell], 3)
-        rows.append([cell_label(results, cell), *_errors(baseline), exact, _votes(baseline), "", "", ""])
-        rows += [["", *_errors(row), "", _votes(row), _amplification(row), *_lock_in(row, baseline)] for row in others]
+        own = summary.loc[[cell]]
+        baseline, *others = own.to_dict("records")
+        exact, *of_others = exact_errors(results, own).to_dict("records")
+        rows.append([cell_label(results, cell), *_errors(baseline, exact), "", "", ""])
+        for row, exact in zip(others, of_others, strict=True):
+            rows.append(["", *_errors(row, exact), _amplification(row), *_lock_in(row, baseline)])
     table = Table(HEADERS, rows).without_empty_columns()
-    note = "Recovered is a share of the replications that had a bad spell. Rounds are medians."
-    return table._replace(note=note) if "recovered" in table.headers else table
+    return table._replace(note=" ".join(note for header, note in NOTES.items() if header in table.headers))
 
 
-def _errors(row: Row) -> list[str]:
+def _errors(row: Row, exact: Row) -> list[str]:
+    """The columns from the rule to its votes. `exact` is its row of the theory."""
+    final, replicated = entries.plain(row, "final_error"), ""
+    if row["source"] != REPLICATIONS:
+        replicated = number(row["replicated_error"]) if row["replicated_error"] else "no errors"
+    if row["source"] == THEORY:
+        final = f"{number(row['final_error'])} (theory)"
     undecided = number(row["final_undecided"]) if row["final_undecided"] > 0 else ""
-    return [row["rule"], entries.plain(row, "final_error"), undecided]
+    in_theory = "" if math.isnan(exact["value"]) else entries.prediction(exact, 3)
+    return [row["rule"], final, replicated, undecided, in_theory, _votes(row)]
 
 
 def _votes(row: Row) -> str:

@@ -10,7 +10,7 @@ from analysis.fusion.agreement import krippendorff_alpha
 from analysis.wording import counted
 from simulator.real_votes.review import Review
 from simulator.real_votes.table import VoteTable
-from simulator.rules import FixedSettings
+from simulator.rules import RULE_KINDS, FixedSettings
 from simulator.store.folder import versions
 from simulator.votes import Decisions, Votes
 
@@ -57,6 +57,7 @@ def describe(
         "shared_tasks": int(is_shared.sum()),
         "gold_tasks": int(table.has_gold.sum()),
         "rules": ran,
+        "rule_traits": {rule: {"explanation": RULE_KINDS.kinds[rule].own_words()} for rule in rules},
         "notes": notes,
         "versions": versions(*LIBRARIES),
         "sample_tasks": int(review.in_sample.sum()),

@@ -68,7 +68,7 @@ class Guarded(Rule):
         proposals: The latest decisions of plurality and then of each candidate.
     """
 
-    plain_words = "Plurality, until checked answers show that a learning rule is better, and again when they do not."
+    plain_words = "Plurality, until gold shows that a learning rule is better, and again when it does not."
     votes_by_weight = False
     state_axes: ClassVar[dict[str, int]] = {"weights": -1, "wealth": -1, "proposals": -1}
 
@@ -119,10 +119,6 @@ class Guarded(Rule):
             return table
         named = [others.get(each, each) if isinstance(each, str) else each for each in table["candidates"]]
         return {**table, "candidates": named}
-
-    @classmethod
-    def plain_words_with(cls, settings: Any) -> str:
-        return cls.plain_words
 
     @classmethod
     def proved_of_it(cls, settings: Any, name: str, tasks_per_round: int) -> str:

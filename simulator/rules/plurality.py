@@ -1,5 +1,6 @@
 """The baseline, and its stricter forms."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,13 @@ class Plurality(Rule):
 
         quorum: Probability = 0.0
         stop: Stop | None = None
+
+        def in_words(self) -> Iterator[str]:
+            if self.quorum:
+                needed = "all" if self.quorum == 1 else f"over {100 * self.quorum:g}%"
+                yield f"It leaves a task undecided unless that class has {needed} of the votes."
+            if self.stop:
+                yield self.stop.in_words()
 
     plain_words = "The majority vote: every voter counts the same, and the class with most votes wins."
     weighs_by = "head"

@@ -1,5 +1,6 @@
 """The weighted votes: each keeps a voter's loss and number of votes, and has a formula that makes those a weight."""
 
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -27,6 +28,11 @@ class ReweightingSettings(RuleSettings):
     decay: Probability = 1.0
     smoothing: Annotated[Real, Field(ge=1e-12, le=1e6)] = 1.0
     iterations: Passes | None = None
+
+    def in_words(self) -> Iterator[str]:
+        if self.decay < 1:
+            yield f"Each round it forgets {100 * (1 - self.decay):g}% of the records."
+        yield from super().in_words()
 
 
 class Reweighting(Rule):
@@ -199,17 +205,15 @@ class TruthDiscovery(Reweighting):
         normaliser: Annotated[Literal["sum", "max"], AnyCase] = "sum"
         distance: Annotated[str | Matrix, word_or_matrix(DISTANCES, _distance_matrix)] = "zero-one"
 
+        def in_words(self) -> Iterator[str]:
+            if self.normaliser == "max":
+                yield 'It uses the "max" weights, which set the voters far apart.'
+            if self.distance != "zero-one":
+                yield "A vote counts as less wrong the nearer its class lies."
+            yield from super().in_words()
+
     plain_words = "A weighted vote, which gives more weight to voters with a better record."
     signed_weights = False
-
-    @classmethod
-    def plain_words_with(cls, settings: Any) -> str:
-        if not settings.teaches_itself:
-            return super().plain_words_with(settings)
-        return (
-            "A weighted vote. It never sees the truth, so it gives more weight to voters who agreed with its own "
-            "earlier decisions. That feedback can find the good voters, or hand the vote to the bad ones."
-        )
 
     def __init__(self, settings: Settings, shape: Shape) -> None:
         super().__init__(settings, shape)

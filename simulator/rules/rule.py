@@ -146,13 +146,9 @@ class Rule:
         return 1 - _decay(settings)
 
     @classmethod
-    def plain_words_with(cls, settings: Any) -> str:
-        """`plain_words`, and what it learns from if that is more, or less, than its own decisions."""
-        if cls.fits_each_round():
-            return f"{cls.plain_words} It is fitted anew to each round's votes."
-        if cls.weighs_by == "record" and isinstance(settings, RuleSettings) and not settings.teaches_itself:
-            return f"{cls.plain_words} {settings.teacher()}".strip()
-        return cls.plain_words
+    def own_words(cls) -> str:
+        """`plain_words`, unless a plug-in has only inherited them from a built-in rule, which it may be unlike."""
+        return cls.plain_words if is_built_in(cls) or not is_built_in(cls._author("plain_words")) else ""
 
     @classmethod
     def has_exact_error(cls, settings: Any) -> bool:
@@ -332,8 +328,23 @@ class RuleChoice(NamedTuple):
         traits = {"kind": self.settings.kind}
         if is_built_in(self.kind):
             traits |= {name: getattr(self.kind, name) for name in ("weighs_by", "votes_by_weight", "signed_weights")}
-            traits["explanation"] = self.kind.plain_words_with(self.settings)
         return traits
+
+    @property
+    def gold(self) -> float:
+        """The share of tasks whose truth it is told and can use."""
+        return self.controls.gold if self.controls and self.learns else 0.0
+
+    @property
+    def in_words(self) -> list[str]:
+        """Sentences on what it does with these settings."""
+        sentences = [words] if (words := self.kind.own_words()) else []
+        if self.kind.fits_each_round():
+            return [*sentences, "It is fitted anew to each round's votes."]
+        # The candidates of a guard have teachers of their own.
+        if self.controls and len(self.parts) == 1 and (self.learns or self.controls.feedback == "none"):
+            sentences.append(self.controls.teacher())
+        return [*sentences, *self.settings.in_words()]
 
     @property
     def can_forget(self) -> bool:

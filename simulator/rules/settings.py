@@ -1,5 +1,6 @@
 """The keys that the `[rules.NAME]` tables share: stopping early, and the controls on the feedback loop."""
 
+from collections.abc import Iterator
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
@@ -22,6 +23,11 @@ class Stop(Settings):
         if (self.lead is None) == (self.confidence is None):
             raise ValueError("needs a lead or a confidence, and not both: { lead = 3 } or { confidence = 0.95 }.")
         return self
+
+    def in_words(self) -> str:
+        enough = f"leads by {self.lead:,}" if self.lead else f"leads with a confidence of {self.confidence}"
+        order = ", the weightiest first," if self.order == "weight" else ""
+        return f"It asks voters one by one{order} until a class {enough}."
 
     def leads_needed(self, votes: int) -> np.ndarray:
         """For each count of the second class, up to `votes`, the lead at which the asking stops.
@@ -48,6 +54,10 @@ class FixedSettings(Settings):
 
     kind: str
 
+    def in_words(self) -> Iterator[str]:
+        """For a report, a sentence on each setting that makes the rule unlike others of its kind."""
+        yield from ()
+
 
 class RuleSettings(FixedSettings):
     """The table of a rule that learns, with the controls on its feedback loop."""
@@ -60,15 +70,19 @@ class RuleSettings(FixedSettings):
     max_weight_ratio: Annotated[Real, Field(ge=1)] | None = None
     stop: Stop | None = None
 
+    def in_words(self) -> Iterator[str]:
+        if self.max_weight_ratio:
+            yield f"No voter outweighs another more than {self.max_weight_ratio:g} times."
+        if self.forced_errors:
+            yield f"It is made to err up to round {self.forced_errors:,}."
+        if self.stop:
+            yield self.stop.in_words()
+
     def teacher(self) -> str:
-        """What the rule is given to learn from, in a sentence."""
+        """What the rule is given to learn from."""
         if self.feedback == "none":
-            return "It learns only from gold: tasks whose truth is checked." if self.gold else "It learns nothing."
+            return "It learns only from gold." if self.gold else "It is given nothing to learn from."
         decisions = "its own decisions" if self.feedback == "own" else "plurality's decisions"
         if self.gold:
-            return f"It learns from gold, where a task's truth is checked, and elsewhere from {decisions}."
-        return f"It learns from {decisions}."
-
-    @property
-    def teaches_itself(self) -> bool:
-        return self.feedback == "own" and not self.gold
+            return f"It learns from gold, and on the other tasks from {decisions}."
+        return f"It never sees the truth, and learns from {decisions}."

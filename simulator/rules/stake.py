@@ -1,5 +1,6 @@
 """The vote of oracles and courts that run on deposits."""
 
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import numpy as np
@@ -25,7 +26,12 @@ class Stake(Rule):
     class Settings(RuleSettings):
         slash: Probability = 0.0
 
-    plain_words = "A vote weighted by stake. With slashing, a dissenter loses part of its stake to those who agreed."
+        def in_words(self) -> Iterator[str]:
+            if self.slash:
+                yield f"A dissenter loses {100 * self.slash:g}% of its stake to those who agreed."
+            yield from super().in_words()
+
+    plain_words = "A vote weighted by stake."
     weighs_by = "stake"
     signed_weights = False
     state_axes: ClassVar[dict[str, int]] = {"weights": -1, "stakes": -1}

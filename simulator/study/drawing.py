@@ -31,7 +31,7 @@ def draw_report(folder: ResultsFolder, results: Any) -> None:
 
 
 def _explain_built_in_rules(run: dict[str, Any]) -> None:
-    """Older results, and rules with swept settings, store no explanation. They get their kind's general one."""
+    """Older results store no explanations. Their rules get the general one of their kind."""
     for traits in run.get("rule_traits", {}).values():
         if RULE_KINDS.sources.get(traits.get("kind")) == BUILT_IN:
             traits.setdefault("explanation", RULE_KINDS.kinds[traits["kind"]].plain_words)

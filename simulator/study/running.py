@@ -1,6 +1,7 @@
 """A whole run: complete the folder's store, write the tables, draw the report."""
 
 import json
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -78,14 +79,25 @@ def basis(run: dict[str, Any]) -> str:
 
 
 def _rules_and_attackers(scenario: Scenario) -> dict[str, Any]:
-    """The traits that each rule has in all its cells, and the groups that attack in some. One pass builds the cells."""
-    common: dict[str, dict[str, Any]] = {}
+    """What holds of each rule in all its cells, and the groups that attack in some. One pass builds the cells."""
+    traits: dict[str, dict[str, Any]] = {}
+    wordings: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    gold: dict[str, set[float]] = defaultdict(set)
     attackers: dict[str, VoterGroup] = {}
     for _, cell in scenario:
         for name, rule in cell.rules.items():
-            common[name] = dict(sorted(rule.traits.items() & common.get(name, rule.traits).items()))
+            traits[name] = dict(sorted(rule.traits.items() & traits.get(name, rule.traits).items()))
+            wordings[name].add(tuple(rule.in_words))
+            gold[name].add(rule.gold)
         attackers |= {name: group for name, group in cell.population.present.items() if group.is_attacker}
-    return {"rule_traits": common, "attackers": list(attackers)}
+    for name, own in traits.items():
+        own.update(explanation=_said_in_all(wordings[name]), least_gold=min(gold[name]), most_gold=max(gold[name]))
+    return {"rule_traits": traits, "attackers": list(attackers)}
+
+
+def _said_in_all(wordings: set[tuple[str, ...]]) -> str:
+    common = [sentence for sentence in min(wordings) if all(sentence in other for other in wordings)]
+    return " ".join([*common, "Its settings vary with the sweep."] if len(wordings) > 1 else common)
 
 
 def _table_names(size: Survey) -> list[str]:

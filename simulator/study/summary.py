@@ -26,14 +26,18 @@ STRAY_CHANCE = 1e-4  # final errors that a state gives less often than this, or 
 
 
 class Outcome:
-    """One rule's. `best` is the estimate that the tables hold; methods named after a table give its rows."""
+    """One rule's. Methods named after a table give its rows.
+
+    Attributes:
+        replicated, best: What the replications saw, and the estimate that rules are compared by, which may be that.
+    """
 
     def __init__(self, cell: Cell, counts: Counts, masses: Masses | None, place: int) -> None:
         self.cell, self.rule, self.counts, self.place = cell, list(cell.rules)[place], counts, place
         self.tasks = np.array([cell.rounds, cell.final_rounds]) * cell.tasks_per_round
         self.errors, self.locked = counts.errors[place], counts.locked[place]
         self.lock_in_round = estimates.lock_in_rounds(cell, counts, place)
-        self.best = estimates.from_replications(cell, counts, place)
+        self.best = self.replicated = estimates.from_replications(cell, counts, place)
         if masses is not None:
             self.best = estimates.from_ensembles(cell, masses, self.best)
 

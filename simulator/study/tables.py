@@ -74,7 +74,8 @@ def _theory(name: str, prediction: Prediction) -> Rows:
 def _summary(result: CellResult) -> Rows:
     for outcome in result.outcomes:
         margin, phases = result.prediction.margin(outcome.rule), len(result.cell.phases)
-        yield [*outcome.summary(result.outcomes[0]), margin, outcome.votes_per_task(), phases]
+        replicated = map(float, outcome.replicated.windows.at(1))
+        yield [*outcome.summary(result.outcomes[0]), margin, outcome.votes_per_task(), phases, *replicated]
 
 
 def _comparisons(result: CellResult) -> Rows:
@@ -111,7 +112,7 @@ def _classes(result: CellResult) -> Rows:
     for outcome in result.outcomes:
         best = outcome.best
         columns: tuple[Any, ...] = (*best.classes.at(0), *best.classes.at(1), *about_classes, best.class_methods)
-        yield from _beside(product([outcome.rule], result.cell.classes), *columns)
+        yield from _beside(product([outcome.rule], result.cell.classes), *columns, *outcome.replicated.classes.at(1))
 
 
 def _weights(result: CellResult) -> Rows:

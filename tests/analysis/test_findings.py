@@ -5,8 +5,8 @@ import pytest
 
 from analysis.cells import RuleTraits
 from analysis.columns import COLUMNS
-from analysis.effects import headline
 from analysis.findings import findings, findings_of
+from analysis.headline import headline
 from analysis.results import Results
 from tests.analysis.figures.drawn import group, rows_of, run, sleepers, theory
 from tests.builders import ROOT
@@ -64,7 +64,9 @@ def test_plurality_alone_is_told_by_its_exact_error(tmp_path_factory):
     sweep = {"voters.all.count": [1, 3, 5, 7, 9, 11, 13]}
     results = run(tmp_path_factory, classes=2, voters={"all": group(1, 0.8)}, rules={"plurality": {}}, sweep=sweep)
     least = f"{theory(results, 'exact')[-1]:.1e}".replace("e-0", "e-")
-    assert findings(results)[0].endswith(f"plurality's exact error ran from 0.10 down to {least}.")
+    assert findings(results)[0].endswith(
+        f"plurality's exact error ran from 0.10 with 1 voter down to {least} with 13 voters."
+    )
 
 
 def test_cells_whose_values_differ_only_past_the_cut_are_told_apart(tmp_path_factory):
@@ -153,7 +155,17 @@ def summary(*cells):
         ([(0.3, 0.2, 0.1), (0.5, 0.3, 0.5)], "The best rule on average is a: it beats plurality in both settings."),
         (
             [(0.3, 0.2, 0.3), (0.5, 0.9, 0.99)],
-            "It depends on the setting: a beats plurality where n is 1, and loses to it where n is 2.",
+            "Plurality is the best rule on average; a beats plurality where n is 1, and loses to it where n is 2.",
+        ),
+        (
+            [(0.3, 0.2, 0.9), (0.3, 0.39, 0.9)],
+            "On average a errs least, though not clearly less than plurality: it beats plurality where n is 1, and "
+            "loses to it where n is 2.",
+        ),
+        (
+            [(0.9, 0.1), (0.3, 0.4), (0.3, 0.4)],
+            "a beats plurality where n is 1, and loses to it where n is at least 2, so plurality is the better in most "
+            "settings.",
         ),
     ],
 )
@@ -189,5 +201,33 @@ def test_the_headline_hides_neither_lock_in_nor_a_rule_that_wins_more_often():
     table = summary((0.9, 0.3, 0.8), (0.3, 0.3, 0.2)).assign(lock_in=[float("nan"), 0.3, 0] * 2)
     assert headline(table, pd.DataFrame(columns=COLUMNS["comparisons"]), TRAITS, pd.DataFrame()) == (
         "The best rule on average is a: it beats plurality in 1 of 2 settings, but locks in on wrong answers in up to "
-        "30% of replications. More often, in 2, plurality is beaten by b."
+        "30% of replications. Plurality is beaten more often by b, in 2."
     )
+
+
+@pytest.mark.parametrize(
+    ("errors", "ending"),
+    [
+        ((0.3, 0.1, 0.2), " Without gold, the best rule is b: it beats plurality."),
+        ((0.3, 0.1, 0.4), " Without gold, plurality beats every other rule."),
+        ((0.3, 0.2, 0.1), None),
+    ],
+)
+def test_a_winner_that_needs_gold_comes_with_the_best_rule_that_does_not(errors, ending):
+    traits = TRAITS | {"a": RuleTraits(least_gold=0.05, most_gold=0.1)}
+    lead = headline(summary(errors), pd.DataFrame(columns=COLUMNS["comparisons"]), traits, pd.DataFrame())
+    if ending:
+        assert lead == f"The best rule is a (which needs gold for up to 10% of the tasks): it beats plurality.{ending}"
+    else:
+        assert "gold" not in lead
+
+
+def test_the_largest_gain_is_told_in_relative_terms_too(tmp_path_factory):
+    voters = {"good": group(3, 0.9), "poor": group(8, 0.1)}
+    rules, sweep = {"log-odds": {"gold": 1}, "catd": {}}, {"voters.good.count": [1, 2, 3, 6]}
+    results = run(tmp_path_factory, replications=2000, voters=voters, rules=rules, sweep=sweep)
+    own = rows_of(results.summary, "log-odds").set_index("voters.good.count")
+    absolute, relative = details(results)[:2]
+    assert own["difference"].idxmin() != own["amplification"].idxmin()
+    assert absolute.startswith(f"With good.count = {own['difference'].idxmin()},") and "In absolute terms" in absolute
+    assert relative.startswith(f"With good.count = {own['amplification'].idxmin()},") and "In relative" in relative

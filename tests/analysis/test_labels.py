@@ -1,5 +1,7 @@
+import re
 from hashlib import sha256
 
+import numpy as np
 import pytest
 
 from analysis.labels import short_labels, text_width
@@ -37,3 +39,14 @@ def test_a_name_that_fits_is_left_alone_and_a_lone_long_one_keeps_its_start():
         "cat": "cat",
         "golden retriever with a collar": "golden retriever…",
     }
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_label_has_words_that_only_its_own_name_has_together(seed):
+    rng = np.random.default_rng(seed)
+    vocabulary = rng.permutation(["early", "late", "refund", "parcel", "urgent", "minor", "praise", "query", "broken"])
+    first, second = np.split(vocabulary, [rng.integers(2, 8)])
+    names = [f"message from a customer, {a}, filed under {b}" for a in first for b in second]
+    for name, label in short_labels(names).items():
+        kept = set(re.findall(r"\w+", label))
+        assert [other for other in names if kept <= set(re.findall(r"\w+", other))] == [name]

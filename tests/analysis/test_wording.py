@@ -2,6 +2,7 @@ import math
 
 import pytest
 
+from analysis import entries
 from analysis.wording import cell_name, counted, from_log, interval, number, percent, rarity, regime_phrase
 
 
@@ -64,3 +65,18 @@ def test_names_and_counts():
 def test_a_tiny_share_is_one_in_so_many():
     told = [rarity(share) for share in (0, 0.34, 1 / 2040, 8.7e-7, 1e-12, 2.5e-16)]
     assert told == ["0%", "34%", "1 in 2,000", "1 in 1.1 million", "1 in 1 trillion", "1 in 4.0e15"]
+
+
+@pytest.mark.parametrize(
+    ("ends", "text"),
+    [
+        ((0.33, 0, 0.36), "33% (0% to 36%)"),
+        ((0.991, 0.988, 0.994), "99.1% (98.8% to 99.4%)"),
+        ((0.9995, 0.9992, 0.9998), "99.95% (99.9% to 99.98%)"),
+        ((1, 0.9991, 1), "100% (99.9% to 100%)"),
+        ((0, 0, 0.002), "none seen (under 1 in 500)"),
+        ((0.002, 0.00199, 0.00201), "1 in 500 (1 in 503 to 1 in 498)"),
+    ],
+)
+def test_a_share_and_its_ends_read_differently(ends, text):
+    assert str(entries.share(dict(zip(("x", "x_low", "x_high"), ends, strict=True)), "x")) == text

@@ -1,7 +1,9 @@
 import base64
+from unittest.mock import patch
 
 import pytest
 
+import simulator
 from analysis.figures.catalogue import exhibits
 from analysis.report import write_report
 from analysis.report.page import write_page
@@ -13,6 +15,7 @@ TEXT_OF_AN_IMAGE = "svg => new DOMParser().parseFromString(svg, 'image/svg+xml')
 A4_TEXT_WIDTH = 680  # CSS pixels, within margins of 15 mm
 CUT_OFF = """() => [...document.querySelectorAll('th, td')].filter(field => {
     const [own, box] = [field, field.closest('.scroll')].map(each => each.getBoundingClientRect());
+    if (!field.checkVisibility()) return false;
     return own.right > box.right + 1 || own.bottom > box.bottom + 1 || field.scrollWidth > field.clientWidth + 1;
 }).length"""
 
@@ -66,3 +69,33 @@ def test_a_printed_table_keeps_its_columns_and_rows_and_a_command_its_options(ta
     page.emulate_media(media="print")
     assert page.evaluate(CUT_OFF) == 0
     assert page.evaluate("document.documentElement.scrollWidth") == A4_TEXT_WIDTH
+
+
+@pytest.fixture(scope="module")
+def defences(tmp_path_factory):
+    """The shipped scenario, with a rule of a long name added. Figures are left out, for speed."""
+    folder, long = tmp_path_factory.mktemp("defences"), "a_rule_whose_name_is_far_too_long_for_any_phone"
+    overrides = {"replications": 300, "rounds": 100, "rare_errors": "never", f"rules.{long}.kind": "catd"}
+    with patch("analysis.report.simulation.exhibits", lambda results: []):
+        write_report(simulator.run("defences", overrides=overrides, out=folder, report=False, workers=1), folder)
+    return (folder / "report.html").as_uri()
+
+
+@pytest.mark.parametrize("width", [1280, 700, 390])
+def test_the_first_screen_says_what_needs_gold_and_no_table_cuts_a_number(tab, defences, width):
+    page = tab.page
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(defences)
+    headline = page.locator("#findings p").first
+    assert "is only-gold (which needs gold for 10% of the tasks)" in headline.inner_text()
+    assert "Without gold, " in headline.inner_text()
+    assert headline.evaluate("line => line.getBoundingClientRect().bottom") < 800
+
+    meanings = dict(text.split(": ", 1) for text in page.locator("dl").first.locator("div").all_inner_texts())
+    blind = {term.split()[0] for term, meaning in meanings.items() if "never sees the truth" in meaning}
+    assert {"undefended", "capped", "open-loop"} <= blind and not blind & {"only-gold", "some-gold", "guarded"}
+    assert "learns only from gold" in meanings["only-gold (truth discovery)"]
+
+    for fold in page.locator(".more input").all():
+        fold.check()
+    assert page.evaluate(CUT_OFF) == 0

@@ -77,6 +77,6 @@ def test_only_a_population_that_keeps_its_make_up_is_drawn_against_m(tmp_path_fa
 def test_every_rules_decay_is_drawn_and_its_slope_stated(rare):
     (ax,) = decay_slope(rare).axes
     for rule in ("plurality", "log-odds"):
-        voters, (few, many) = points(ax, rule)
+        voters, (few, many) = lines(ax, rule)[-1].get_data()  # plurality's first has what its replications saw
         assert voters.tolist() == [15, 33]
         assert f"{rule}: {np.log(many / few) / 18:.3f}" in words(ax)

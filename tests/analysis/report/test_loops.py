@@ -45,7 +45,7 @@ def test_the_theory_keeps_phases_and_states_to_their_own_tables(turned):
 def test_lock_in_dates_from_the_turn_and_is_not_told_of_a_quorum(turned):
     rows = by_rule(timing_table(turned))
     assert list(rows) == ["plurality", "log-odds", "dawid-skene"]
-    assert list(rows["log-odds"].values()) == ["log-odds", "100%", "30", "100%", "0%", "–"]
+    assert list(rows["log-odds"].values()) == ["log-odds", "100%", "30", "100%", "none seen", "–"]
     assert by_rule(summary_table(turned))["strong"]["Lock-in"] == "–"
     assert "strong" not in by_rule(replay_table(turned))
 
@@ -109,9 +109,9 @@ def test_a_replay_prints_the_rounds_of_the_turn(turned, capsys):
 def test_each_stable_state_has_its_probability(turned):
     rows = [row for row in texts(states_table(turned)) if row[0] == "log-odds"]
     ended = rows_of(turned.stable_states, "log-odds")
-    assert [row[2] for row in rows] == [rarity(share) for share in ended["probability"]]
+    assert [row[2] for row in rows] == [rarity(share) if share else "none seen" for share in ended["probability"]]
     assert rows[-1][1] == "near none of these"
-    assert max(rows, key=lambda row: float(row[2].rstrip("%")))[1].lstrip("≈ ") > "0.9"
+    assert rows[ended["probability"].argmax()][1].lstrip("≈ ") > "0.9"
 
 
 @pytest.mark.parametrize(

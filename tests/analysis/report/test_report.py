@@ -8,10 +8,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from scipy.stats import binom
 
 import simulator
-from analysis.cells import rules_explained
-from analysis.figures import save_figure
+from analysis.cells import rules_explained, shown_cells
+from analysis.figures import error_by_class, error_by_round, save_figure, transition_matrix
 from analysis.figures.chart import Chart
 from analysis.figures.view import View
 from analysis.findings import findings
@@ -19,7 +20,7 @@ from analysis.report import write_report
 from analysis.report.outcomes import scoreboard, summary_table
 from analysis.report.predictions import sensors_table, theory_table
 from analysis.report.simulation import members_table
-from tests.analysis.figures.drawn import ODD_NAMES, group, run, texts
+from tests.analysis.figures.drawn import ODD_NAMES, group, lines, run, texts, words
 
 LARGE_TABLES = {"trajectory", "weights", "spread", "margins", "theory_by_class"}
 
@@ -143,7 +144,7 @@ def test_one_round_of_one_replication_with_no_error_or_nothing_else(tmp_path_fac
         "transition-matrix",
     ]
     assert not re.search(r"\bnan\b", text_of(page))
-    assert texts(summary_table(results))[1][1:5] == ["truth discovery", "none seen", "", "–"]
+    assert texts(summary_table(results))[1][:4] == ["truth discovery", "none seen", "", "–"]
 
 
 def test_each_group_of_sensors_has_its_own_row(tmp_path):
@@ -172,9 +173,45 @@ def test_a_rule_is_described_by_its_settings_in_all_its_cells(tmp_path_factory):
     rules = {"truth-discovery": {}, "taught": taught, "swept": {"kind": "iwmv"}}
     results = run(tmp_path_factory, rounds=2, rules=rules, sweep={"rules.swept.feedback": ["own", "none"]})
     meanings = rules_explained(results)
-    assert "never sees the truth" in meanings["truth discovery"] and "taught" not in meanings["truth discovery"]
-    assert "learns only from gold" in meanings["taught"] and "never sees" not in meanings["taught"]
-    assert "learns nothing" not in " ".join(meanings.values())
+    assert "never sees the truth" in meanings["truth discovery"]
+    taught, swept = meanings["taught (truth discovery)"], meanings["swept (iwmv)"]
+    assert "learns only from gold" in taught and "20% of the tasks" in taught and "never sees" not in taught
+    assert "vary with the sweep" in swept and "learn" not in swept
+
+
+@pytest.mark.parametrize(
+    ("table", "phrase"),
+    [
+        ({"kind": "plurality", "quorum": 0.6}, "over 60% of the votes"),
+        ({"kind": "plurality", "stop": {"lead": 3}}, "until a class leads by 3"),
+        ({"kind": "stake", "slash": 0.05}, "loses 5% of its stake"),
+        ({"kind": "catd", "decay": 0.99}, "forgets 1% of"),
+        ({"kind": "iwmv", "max_weight_ratio": 1.5}, "more than 1.5 times"),
+        ({"kind": "log-odds", "forced_errors": 1}, "made to err up to round 1"),
+        ({"kind": "log-odds", "feedback": "plurality"}, "learns from plurality's decisions"),
+        ({"kind": "guarded"}, "the truth of 10% of the tasks"),
+    ],
+)
+def test_a_setting_that_changes_a_rule_shows_in_its_description(tmp_path_factory, table, phrase):
+    usual, own = rules_explained(run(tmp_path_factory, rounds=2, replications=2, rules={"own": table})).values()
+    assert phrase in own and phrase not in usual
+
+
+def test_an_error_taken_from_the_theory_stands_beside_what_the_replications_saw(tmp_path_factory):
+    changes = {"classes": 2, "rounds": 5, "replications": 1000, "rare_errors": "auto", "rules": {"plurality": {}}}
+    results = run(tmp_path_factory, voters={"all": group(5, 0.7)}, **changes)
+    seen = np.average(results.spread["final_error"], weights=results.spread["count"])
+    exact = binom.cdf(2, 5, 0.85)
+    table = summary_table(results)
+    fields = dict(zip(table.headers, table.rows[0], strict=True))
+    assert seen != exact and str(fields["Final error"]) == f"{exact:.3g} (from the theory)"
+    assert float(fields["Replications saw"].text) == seen and fields["Exact error"] == f"{exact:.4g}"
+
+    figure = error_by_class(results)
+    (markers,) = (line for line in lines(figure.axes[0], "plurality") if line.get_marker() == "o")
+    assert np.array_equal(markers.get_ydata(), results.classes["replicated_error"])
+    assert min(markers.get_ydata()) <= seen <= max(markers.get_ydata())
+    assert "Taken from the theory, not simulated: plurality." in words(figure)
 
 
 def test_a_long_class_name_has_one_label_in_the_finding_the_figures_and_the_key(tmp_path_factory):
@@ -205,7 +242,26 @@ def test_of_many_rules_the_winner_is_named_and_never_left_out(tmp_path_factory):
     rules = {f"r{i}": {"kind": "truth-discovery", "decay": 1 - i / 100} for i in range(6)}
     rules["winner"] = {"kind": "log-odds", "gold": 1}
     results = run(tmp_path_factory, rounds=20, replications=30, rules=rules, sweep={"voters.liars.count": [3, 5, 7]})
-    assert findings(results)[0].startswith("The best rule on average is winner: it beats plurality in")
+    assert findings(results)[0].startswith("The best rule on average is winner (which needs gold for 100% of")
     assert texts(scoreboard(results))[0][0] == "winner"
     shown, left_out = View(results).at_most(list(rules), 5)
     assert "winner" in shown and re.fullmatch(r"Leaves out r\d and r\d\.", left_out)
+
+
+def test_a_cell_is_drawn_with_the_rule_that_it_was_picked_for(tmp_path_factory):
+    """The spoilt rule does the most harm in one cell, but on average it is neither the best nor the worst."""
+    rules = {f"fine{i}": {"kind": "log-odds", "gold": 1, "decay": 1 - i / 100} for i in range(5)}
+    rules |= {"strict": {"kind": "plurality", "quorum": 0.6}, "spoilt": {"kind": "log-odds", "gold": 1}}
+    sweep = {"rules.spoilt.forced_errors": [0, 1, 2, 3, 4, 5, 20]}
+    results = run(tmp_path_factory, rounds=20, replications=50, rules=rules, sweep=sweep)
+    assert "raises the error most (spoilt)" in shown_cells(results)[6].text
+    assert results.summary.groupby("rule")["final_error"].mean().idxmax() == "strict"
+    assert all(lines(ax, "spoilt") for ax in error_by_round(results).axes)
+
+
+@pytest.mark.parametrize("width", [None, 3.3])
+def test_every_row_and_column_of_a_matrix_has_its_name(tmp_path_factory, width):
+    names = [f"{word} sentiment about topic {i}" for word in ("positive", "negative") for i in range(12)]
+    results = run(tmp_path_factory, classes=names, rounds=1, replications=2, sweep={"voters.liars.count": [1, 5]})
+    for ax in transition_matrix(results, width=width).axes:
+        assert len(ax.get_xticklabels()) == len(ax.get_yticklabels()) == 24

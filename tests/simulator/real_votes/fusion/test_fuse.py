@@ -148,6 +148,8 @@ def test_text_stays_text_in_the_tables_and_the_redrawn_page(tmp_path):
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "&lt;b&gt;" in page and "<b>" not in page and page.count("<figure") == 6
     assert (tmp_path / "labels.csv").read_bytes() == tables
+    assert all(f"<dt>{rule}:</dt>" in page for rule in fusion.summary["rule"])
+    assert "label column of labels.csv" in page.split("<p>")[2], "right under the headline"
 
 
 def test_a_second_run_leaves_no_stale_table(cli):

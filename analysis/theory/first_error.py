@@ -1,7 +1,17 @@
 """A proved bound on the probability that a weighted vote that learns ever errs, or ends locked in.
 
 Until its first wrong decision it is the rule that is told every truth. Given the truths and the kinds of task, that
-rule's records are independent, so Chernoff's bound holds for each task and rival. The bound is their sum.
+rule's records are independent, so Chernoff's bound holds for each task and rival. The bound is their sum, plus
+plurality's errors where those are the feedback.
+
+1. An error needs a lead S = Σ w x ≥ 0, where x is 1 for the rival and -1 for the truth: at most E exp(θS) for θ ≥ 0.
+2. Cut the ranges of the numbers that all weights share into cells. In a cell, a voter's rate r confines its weight to
+   an interval. E exp(θwx) is convex in w, so it is at most Z(r), the greater value at the ends. An error in the cell
+   then has a probability of at most Π E Z(r), and at most that of the cell.
+3. Weights do not rise with r, so Z has no peak, and the tails of r bound E Z. A voter's highest chances of a miss and
+   of a hit bound those tails, whatever the truths.
+4. A rule that revises stops once its second pass repeats a right first one, which adds one such term: see `_Record`.
+5. By Markov's inequality, lock-in adds the error of that rule's last state over `locked_error`.
 """
 
 import math

@@ -18,7 +18,7 @@ from simulator.scenario import Cell
 from simulator.scenario.assumptions import WEIGHTED_MARGIN
 
 STANDARD_ERRORS = 3.3  # at which the trial of a replication ends
-MOST_TASKS = 512
+MOST_TASKS = 512  # in a trial, which then knows an error near one half to about 0.02
 TASKS_AT_ONCE, VOTES_AT_ONCE = 16, 2**20
 PRIOR_DISAGREEMENTS = 4  # with plurality, added to the variance so that a few alike tasks do not end a trial
 GOLDEN = (5**0.5 - 1) / 2  # its multiples spread evenly over the final rounds, whatever an attack's period

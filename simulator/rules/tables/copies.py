@@ -19,10 +19,10 @@ from simulator.rules.tables.candidates import MOST_CANDIDATES
 from simulator.rules.tables.fingerprints import fingerprints
 from simulator.votes import NONE, Votes
 
-MOST_VOTERS = 200
-FEWEST_SHARED_TASKS = 20
+MOST_VOTERS = 200  # the busiest, as the test compares all their pairs
+FEWEST_SHARED_TASKS = 20  # of a pair; on fewer, its agreement may be luck
 STANDARD_ERRORS = 2
-LEAST_OVERLAP = 1 / 3
+LEAST_OVERLAP = 1 / 3  # from which a pair shares its weight
 # Real experts err on the same hard tasks, and are still worth following. So a pair with whom the witnesses agree more
 # than with each other, by this factor, must be nearly the same voter.
 ABLER, LEAST_OVERLAP_OF_THE_ABLE = 1.25, 0.75

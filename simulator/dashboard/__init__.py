@@ -1,1 +1,1 @@
-"""The dashboard: panel → run → view → page. Only the page and the server import Solara."""
+"""The dashboard: link → panel → run → view → page. Only the page and the server import Solara."""

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 import solara
 from solara.util import CancelledError
 
+from simulator.dashboard.link import opening
 from simulator.dashboard.panel import Choice, ControlPanel
-from simulator.dashboard.runs import Run, runs_of
+from simulator.dashboard.runs import Run, file_name, runs_of
 from simulator.dashboard.view import view_of
 from simulator.errors import InputError, RunError
 from simulator.scenario import load_scenario
@@ -31,9 +32,7 @@ class Reply(NamedTuple):
 
 
 @solara.component_vue("page.vue")
-def Dashboard(
-    panel: dict[str, Any], answer: str, file: dict[str, Any], event_ask: Callable, event_save: Callable
-) -> None:
+def Dashboard(panel: dict, opening: dict, answer: str, file: dict, event_ask: Callable, event_save: Callable) -> None:
     """`answer` is JSON text, which spares the browser from watching each of its many numbers."""
 
 
@@ -46,7 +45,9 @@ def Layout(children: list[solara.Element]) -> solara.Element:
 @solara.component
 def Page() -> None:
     panel: ControlPanel = served.panel
-    request, ask = solara.use_state(dict[str, Any](choice=panel.start, replication=None))
+    query = solara.use_router().search or ""
+    start = solara.use_memo(lambda: opening(panel, query), [])
+    request, ask = solara.use_state(start)
     file, offer = solara.use_state(dict[str, Any]())
     choice, replication = request["choice"], request["replication"]
     reply: Any = solara.use_thread(partial(_replies, panel, choice), [choice], intrusive_cancel=False).value
@@ -54,7 +55,8 @@ def Page() -> None:
     solara.Title(f"votefusion: {panel.name}")
     solara.Style(STYLE)
     Dashboard(
-        panel=panel.for_page(),
+        panel=solara.use_memo(panel.for_page, []),
+        opening=start,
         answer=shown or "null",
         file=file,
         event_ask=ask,
@@ -65,7 +67,7 @@ def Page() -> None:
 def _replies(panel: ControlPanel, choice: Choice, outdated: threading.Event) -> Iterator[Reply]:
     """Solara runs these in turn, so a drag's backlog is skipped."""
     try:
-        for run in runs_of(panel.document_of(choice), partial(_stop_if, outdated)):
+        for run in runs_of(panel.name, panel.document_of(choice), partial(_stop_if, outdated)):
             yield Reply(choice, run)
     except Exception as error:
         yield Reply(choice, _message(error))
@@ -92,7 +94,7 @@ def _file(panel: ControlPanel, choice: Choice) -> dict[str, str]:
         next(load_scenario(document).cells())
     except InputError as error:
         return {"problem": _message(error)}
-    return {"name": f"{panel.name}-dashboard.toml", "text": as_toml(document)}
+    return {"name": file_name(panel.name, document), "text": as_toml(document)}
 
 
 def _stop_if(outdated: threading.Event) -> None:

@@ -1,9 +1,9 @@
 """What can be changed in the page. The settings are a scenario document, so they validate and save like any other."""
 
-from functools import reduce
-from operator import getitem
+from math import ceil, log10
 from typing import Any, NamedTuple, TypedDict
 
+from analysis.figures.style import pens_by_kind
 from analysis.wording import cell_name
 from simulator.dashboard.runs import affordable_replications
 from simulator.rules import BASELINE, RULE_KINDS
@@ -13,16 +13,21 @@ from simulator.settings import Settings
 
 REPLICATION_CHOICES = (1, 10, 100, 500, 2000, 10_000)
 SHORTEST_COUNT_SLIDER = 20
+MOST_STOPS = 2000
 PROBABILITY = (0, 1, 0.01)
+DASHES = ("none", "8 3", "4 2", "10 3 2 3", "14 4", "2 2")  # so that a line shows through another that covers it
 
 
 class Slider(NamedTuple):
     heading: str
     label: str
     path: KeyPath
-    least: float
-    most: float
-    step: float
+    start: float
+    stops: list[float]
+
+    @property
+    def key(self) -> str:
+        return ".".join(self.path)
 
 
 class Choice(TypedDict):
@@ -53,21 +58,19 @@ class ControlPanel:
         self.rules = own | {kind: {"kind": kind} for kind in usable if kind not in own}
         replications = cell.replications if keep_replications else min(cell.replications, affordable_replications(cell))
         self.replications = sorted({*REPLICATION_CHOICES, replications, cell.replications})
-        values: list[Any] = [reduce(getitem, slider.path, self.document) for slider in self.sliders]
+        values = [slider.start for slider in self.sliders]
         self.start = Choice(sliders=values, rules=list(own), replications=replications)
 
     def document_of(self, choice: Choice) -> Document:
         rules = {name: table for name, table in self.rules.items() if name in choice["rules"]}
         document = {**self.document, "rules": rules, "replications": choice["replications"]}
         for slider, value in zip(self.sliders, choice["sliders"], strict=True):
-            document = assign(document, slider.path, value)
+            stop = slider.stops[slider.stops.index(value)]  # a browser makes 1 of 1.0, which would rename the file
+            document = assign(document, slider.path, stop)
         return document
 
     def for_page(self) -> dict[str, Any]:
-        sliders = [
-            slider._asdict() | {"path": ".".join(slider.path), "place": place}
-            for place, slider in enumerate(self.sliders)
-        ]
+        sliders = [slider._asdict() | {"key": slider.key, "place": place} for place, slider in enumerate(self.sliders)]
         headings = dict.fromkeys(slider.heading for slider in self.sliders)
         return {
             "name": self.name,
@@ -75,10 +78,20 @@ class ControlPanel:
             "first_cell": self.first_cell,
             "sections": [[each for each in sliders if each["heading"] == heading] for heading in headings],
             "rules": list(self.rules),
+            "looks": self._looks(),
             "baseline": BASELINE,
             "replications": self.replications,
             "start": self.start,
         }
+
+    def _looks(self) -> list[dict[str, str]]:
+        """Of all the rules on offer, so that none depends on which are ticked. The scenario's own choose first."""
+        own = {name: self.rules[name].get("kind", name) for name in self.start["rules"]}
+        spare = {kind: "" if kind in own.values() else kind for kind in self.rules if kind not in own}
+        return [
+            {"--own": "var(--ink)" if name == BASELINE else pen.colour, "--dashes": DASHES[max(i - 1, 0) % len(DASHES)]}
+            for i, (name, pen) in enumerate(pens_by_kind(own | spare).items())
+        ]
 
 
 def _first_cell(scenario: Scenario, cell: Cell) -> Document:
@@ -117,12 +130,21 @@ def _sliders(document: Document, cell: Cell) -> list[Slider]:
             "start": (1, cell.rounds, 1),
         }
         sliders += [
-            Slider(f"{name} ({table['kind']})", "γ" if key == "gamma" else key, ("voters", name, key), *ends)
+            _slider(f"{name} ({table['kind']})", ("voters", name, key), table[key], *ends)
             for key, ends in ranges.items()
             if isinstance(table.get(key), int | float)
         ]
     if isinstance(document.get("hard_tasks"), int | float):
-        sliders.append(Slider("Tasks", "hard", ("hard_tasks",), *PROBABILITY))
+        sliders.append(_slider("Tasks", ("hard_tasks",), document["hard_tasks"], *PROBABILITY))
     if cell.committee:
-        sliders.append(Slider("Committee", "size", ("committee", "size"), 1, min(cell.voters, 5 * cell.asked), 1))
+        size = document["committee"]["size"]
+        sliders.append(_slider("Committee", ("committee", "size"), size, 1, min(cell.voters, 5 * cell.asked), 1))
     return sliders
+
+
+def _slider(heading: str, path: KeyPath, start: float, least: float, most: float, step: float) -> Slider:
+    """It stops at round steps, and at the scenario's own value wherever that lies."""
+    step *= 10 ** ceil(log10(max(1, most / step / MOST_STOPS)))
+    steps = [round(step * place, 2) for place in range(ceil(least / step), int(most / step) + 1)]
+    label = {"gamma": "γ", "hard_tasks": "hard"}.get(path[-1], path[-1])
+    return Slider(heading, label, path, start, sorted({start, least, most, *steps}))

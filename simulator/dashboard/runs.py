@@ -1,8 +1,11 @@
 """Runs the page's settings as the command line would, in memory, and records the weights on the way."""
 
+import json
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from math import ceil
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +21,7 @@ from simulator.runner.survey import survey
 from simulator.scenario import Cell, load_scenario
 from simulator.scenario.keys import Document
 from simulator.store.counts import Counts
+from simulator.store.files import checksum
 from simulator.store.work import Store
 from simulator.study.rare_errors import Sampling, sampled_masses
 from simulator.study.running import describe
@@ -40,8 +44,9 @@ class Recording(NamedTuple):
 
     Attributes:
         errors: (rules, all rounds).
-        weights: (rules, frames, bars), as multiples of an equal share. A bar is a voter, or several of a large group.
-        shares: (rules, frames, groups that have voters), of the absolute weight.
+        weights: (signs, rules, frames, bars), as multiples of an equal share: the positive weights, and then the sizes
+            of the negative ones, which a mean would cancel. A bar is a voter, or several of a large group.
+        shares: (signs, rules, frames, groups that have voters), of the absolute weight.
     """
 
     rounds: list[int]
@@ -68,10 +73,17 @@ class Run:
     is_final: bool
 
 
-def runs_of(document: Document, checkpoint: Checkpoint) -> Iterator[Run]:
+def file_name(name: str, document: Document) -> str:
+    """Other settings get another name, so a command that names the file cannot meet an earlier download."""
+    plain = re.sub(r"\W+", "-", name).strip("-") or "scenario"
+    return f"{plain}-{checksum(json.dumps(document).encode())[:6]}.toml"
+
+
+def runs_of(name: str, document: Document, checkpoint: Checkpoint) -> Iterator[Run]:
     """The run by its replications alone if it needs rare-event sampling, which is slow, and then the whole run."""
     scenario = load_scenario(document)
     _, cell = next(scenario.cells())
+    file = file_name(name, document)
     _check_size(cell)
     survey(scenario)
     recording, store = record(cell, range(cell.replications), checkpoint), Store()
@@ -81,8 +93,10 @@ def runs_of(document: Document, checkpoint: Checkpoint) -> Iterator[Run]:
         checkpoint()
         result = CellResult({}, cell, recording.counts, sampled_masses(store, cell, recording.counts))
         results = ResultsInMemory(describe(scenario), result)
-        words = findings(results), rules_explained(results)
-        return Run(cell, recording, *words, results.summary, results.trajectory, is_final)
+        words = findings(results, Path(file))
+        if any(file in sentence for sentence in words):
+            words.append("“Save as a scenario” downloads that file.")
+        return Run(cell, recording, words, rules_explained(results), results.summary, results.trajectory, is_final)
 
     sampling = Sampling(scenario, store)
     if sampling.waiting:
@@ -107,10 +121,10 @@ def record(cell: Cell, replications: range, checkpoint: Checkpoint) -> Recording
         counts = model.counts()
     finally:
         model.release()
-    signed, absolute = np.transpose(frames, (2, 1, 0, 3))
+    sizes = np.transpose(frames, (2, 1, 0, 3))
     bars = np.concatenate(list(bar_starts(cell).values()))
-    weights = np.add.reduceat(signed, bars, axis=-1) / np.diff(bars, append=cell.voters)
-    shares = np.add.reduceat(absolute, [own[0] for own in bar_starts(cell).values()], axis=-1) / cell.voters
+    weights = np.add.reduceat(sizes, bars, axis=-1) / np.diff(bars, append=cell.voters)
+    shares = np.add.reduceat(sizes, [own[0] for own in bar_starts(cell).values()], axis=-1) / cell.voters
     tasks = cell.tasks_per_round * len(replications)
     return Recording(rounds, np.transpose(errors) / tasks, weights, shares, counts)
 
@@ -122,11 +136,11 @@ def bar_starts(cell: Cell) -> dict[str, range]:
 
 
 def _relative(weights: np.ndarray) -> np.ndarray:
-    """Each voter's mean weight and mean absolute weight, over an equal share. No weight at all counts as equal."""
-    sizes = abs(weights)
-    usual = sizes.mean(axis=0)
+    """Each voter's mean weight of each sign, over an equal share. No weight at all counts as equal."""
+    usual = abs(weights).mean(axis=0)
     scale = np.divide(1, usual, out=np.zeros(len(usual)), where=usual > 0)
-    return (np.array([weights @ scale, sizes @ scale], np.float32) + np.count_nonzero(usual == 0)) / len(usual)
+    positive = weights.clip(min=0) @ scale + np.count_nonzero(usual == 0)
+    return np.array([positive, (-weights).clip(min=0) @ scale], np.float32) / len(usual)
 
 
 def affordable_replications(cell: Cell) -> int:

@@ -31,6 +31,7 @@ SOLARA_SETTINGS = {
     "SOLARA_THEME_SHOW_BANNER": "false",
 }
 REFUSAL = "This page needs its token. Open the whole address that `app` printed in the terminal."
+SOLARA_KEYS = {"kernelid", "modelid"}  # in an address, they would leave the page blank
 
 
 class TokenGuard:
@@ -47,19 +48,22 @@ class TokenGuard:
                 MutableHeaders(scope=message).append("set-cookie", cookie)
             await send(message)
 
-        if scope["type"] == "lifespan" or self._admits(HTTPConnection(scope)):
-            await self.app(scope, receive, send_with_cookie)
-        else:
+        if scope["type"] != "lifespan" and not self._admits(HTTPConnection(scope)):
             refusal = PlainTextResponse(REFUSAL, 403) if scope["type"] == "http" else WebSocketClose()
             await refusal(scope, receive, send)
+        elif scope["type"] == "http" and (keys := SOLARA_KEYS & HTTPConnection(scope).query_params.keys()):
+            refusal = PlainTextResponse(f"“{min(keys)}” is not a setting. Take it out of the address.", 400)
+            await refusal(scope, receive, send)
+        else:
+            await self.app(scope, receive, send_with_cookie)
 
     def _admits(self, connection: HTTPConnection) -> bool:
         """A page on another port could make the browser send the cookie, but not with this origin."""
         own = f"http://{connection.headers.get('host')}"
-        given = connection.query_params.get("token") or connection.cookies.get(self.cookie, "")
-        return connection.headers.get("origin", own) == own and secrets.compare_digest(
-            given.encode(), self.token.encode()
-        )
+        # The cookie counts beside an old token too, so that a link outlives the server that it was made with.
+        given = connection.query_params.get("token", ""), connection.cookies.get(self.cookie, "")
+        has_token = any(secrets.compare_digest(each.encode(), self.token.encode()) for each in given)
+        return has_token and connection.headers.get("origin", own) == own
 
 
 def serve(panel: ControlPanel, port: int, open_browser: bool) -> None:

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from analysis import entries, glossary
 from analysis.columns import REPLICATIONS
-from analysis.figures.style import GROUP_COLOURS, pens_by_kind
+from analysis.figures.style import GROUP_COLOURS
 from analysis.statistics import Interval, Row
 from analysis.table import Entry, Table
 from analysis.wording import counted, number, percent, rule_name, under
@@ -24,7 +24,6 @@ View = dict[str, Any]
 TERMS = ("Margin δ", "Replication", "Final error", "Lock-in", "Rare-event sampling", "Intervals")
 GAMMA = "The probability that a voter sees the truth. Otherwise it guesses among all the classes."
 USUAL_KINDS = ("honest", "noisy", "malicious")  # first, so that they have the same colours in every scenario
-DASHES = ("none", "8 3", "4 2", "10 3 2 3")  # so that a line shows through another that covers it
 SMOOTH_TASKS = 20_000  # behind a point of a curve, ...
 NARROWEST_FEATURE = 1 / 15  # ... unless that would blur more of the run than this
 SMALL_ERROR, WIDE_RANGE = 0.05, 100  # errors all under the one, and that far apart, get a logarithmic axis
@@ -33,7 +32,7 @@ MOST_POINTS = 1000
 
 def view_of(run: Run, replication: int | None, checkpoint: Checkpoint) -> View:
     """The finding and the table are of all replications. The plots are too, or else of that one."""
-    cell, kinds = run.cell, {name: rule.settings.kind for name, rule in run.cell.rules.items()}
+    cell = run.cell
     alone = None if replication is None else record(cell, range(replication, replication + 1), checkpoint)
     recording = alone or run.recording
     rows = dict(tuple(run.trajectory.groupby("rule")))
@@ -42,18 +41,15 @@ def view_of(run: Run, replication: int | None, checkpoint: Checkpoint) -> View:
         {
             "name": name,
             "label": rule_name(name),
-            "colour": "var(--ink)" if name == BASELINE else pen.colour,
-            "dashes": DASHES[max(place - 1, 0) % len(DASHES)],
             "line": plot.line(plot.errors[place]),
             "band": "" if alone else plot.band(rows[name]),
-            "weights": recording.weights[place].astype(float).round(2).tolist(),
-            "shares": (100 * recording.shares[place]).round().tolist(),
-            "by_weight": cell.rules[name].by_weight,
-            "is_fitted": cell.rules[name].kind.fits_each_round(),
+            **_weights(recording, place),
+            "by_weight": rule.by_weight,
+            "is_fitted": rule.kind.fits_each_round(),
             "locked": np.flatnonzero(run.recording.counts.locked[place]).tolist(),
             "locked_from": _locked_from(cell, alone, place) if alone else None,
         }
-        for place, (name, pen) in enumerate(pens_by_kind(kinds).items())
+        for place, (name, rule) in enumerate(cell.rules.items())
     ]
     return {
         "findings": run.findings,
@@ -67,6 +63,13 @@ def view_of(run: Run, replication: int | None, checkpoint: Checkpoint) -> View:
         "groups": _groups(cell),
         "terms": list((run.meanings | {term: glossary.TERMS[term] for term in TERMS} | {"A voter's γ": GAMMA}).items()),
     }
+
+
+def _weights(recording: Recording, place: int) -> View:
+    """The bars and percentages of the weight that counts for a voter's choice and, if there is any, against it."""
+    bars, shares = recording.weights[:, place].astype(float), 100 * recording.shares[:, place].astype(float)
+    positive, negative = ({"bars": bars[i].round(2).tolist(), "shares": shares[i].round(2).tolist()} for i in (0, 1))
+    return {"positive": positive, "negative": negative if np.any(negative["shares"]) else None}
 
 
 class ErrorPlot:

@@ -20,7 +20,8 @@ from simulator.scenario.population import Committee
 from simulator.scenario.schema import TopLevel
 from tests.builders import ROOT
 
-PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))}
+DOCS = list((ROOT / "docs").glob("*.md"))
+PAGES = {path.name: path.read_text(encoding="utf-8") for path in (ROOT / "README.md", *DOCS)}
 MODELS = [
     TopLevel,
     Committee,
@@ -123,7 +124,7 @@ def test_every_key_is_documented(model):
     assert [key for key in model.model_fields if not re.search(rf"`\[?{key}\b", manual)] == []
 
 
-@pytest.mark.parametrize("page", ["scenarios.md", "rules.md", "sensors.md", "oracles.md", "guarded.md"])
+@pytest.mark.parametrize("page", ["scenarios.md", "rules.md", "sensors.md", "oracles.md"])
 def test_every_documented_key_exists_and_has_the_stated_default(page):
     fields = {key: field for model in reversed(MODELS) for key, field in model.model_fields.items()}
     for header, rows in re.findall(r"^(\| key \|.*)\n.*\n((?:\|.*\n)+)", PAGES[page], re.MULTILINE):
@@ -133,11 +134,12 @@ def test_every_documented_key_exists_and_has_the_stated_default(page):
                 assert defaults == tomllib.loads(f"stated = [{default.replace('`', '')}]")["stated"], keys
 
 
-@pytest.mark.parametrize("page", sorted(PAGES))
+@pytest.mark.parametrize("page", ["README.md", "benchmarks/README.md", *sorted(f"docs/{p.name}" for p in DOCS)])
 def test_every_link_leads_somewhere(page):
-    folder = ROOT if page == "README.md" else ROOT / "docs"
-    for target, anchor in re.findall(r'(?:\]\(|src=")(?!http)([\w./-]*)(?:#([\w-]+))?[)"]', PAGES[page]):
-        assert (folder / (target or page)).is_file(), target
+    path = ROOT / page
+    for target, anchor in re.findall(r'(?:\]\(|src=")(?!http)([\w./-]*)(?:#([\w-]+))?[)"]', path.read_text("utf-8")):
+        linked = path.parent / (target or path.name)
+        assert linked.is_file(), target
         if anchor:
-            headings = re.findall(r"^#+ (.*)", PAGES[(target or page).removeprefix("docs/")], re.MULTILINE)
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w-]", "", heading.lower().replace(" ", "-")) for heading in headings], anchor

@@ -13,12 +13,11 @@ LARGEST_EXPONENT = 680.0
 @kernel(reads(int16, 2), reads(float64, 2), reads(int64, 1), int64)
 def summed_weights(votes: np.ndarray, weights: np.ndarray, walkers: np.ndarray, classes: int) -> np.ndarray:
     """Each class's weight, (tasks, classes), by the weights of each task's walker."""
-    sums = np.zeros((walkers.size, classes))
+    sums = np.zeros((walkers.size, 1 + classes))  # the first column takes the absent, which spares a branch
     for m in range(votes.shape[0]):
         for i in range(walkers.size):
-            vote = votes[m, i]
-            sums[i, np.uint16(max(vote, 0))] += weights[m, np.uint64(walkers[i])] if vote >= 0 else 0.0
-    return sums
+            sums[i, np.uint16(votes[m, i] + 1)] += weights[m, np.uint64(walkers[i])]
+    return sums[:, 1:].copy()
 
 
 @kernel(reads(int16, 2), reads(float64, 4), reads(int64, 1), writes(float64, 2))

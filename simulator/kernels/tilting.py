@@ -178,7 +178,7 @@ def draw_tilted(
     """
     vectorise()
     walkers, classes = addresses.size, rows.shape[2] - 1
-    votes, totals = np.empty((blocs.size, walkers), np.int16), np.empty((blocs.size, walkers))
+    votes, totals = np.zeros((blocs.size, walkers), np.int16), np.empty((blocs.size, walkers))
     others, own, tilted = np.empty((classes + 1, walkers)), np.empty(outcomes.shape), np.empty(outcomes.shape)
     rest, left = np.empty(walkers), np.empty(walkers)
     for m in range(blocs.size):
@@ -198,13 +198,14 @@ def draw_tilted(
                 total[i] += tilted[j, i]
         for i in range(walkers):
             left[i] = nth_uniform(addresses[i], m) * total[i]
-        for j in range(outcomes.shape[0]):  # the last possible vote that the draw reaches is the one cast
+        # The last possible vote that the draw reaches is cast. By arithmetic, as LLVM would branch on a condition.
+        for j in range(outcomes.shape[0]):
             for i in range(walkers):
-                vote[i] = np.int16(outcomes[j, i]) if (left[i] >= 0) & (tilted[j, i] > 0) else vote[i]
+                vote[i] += (outcomes[j, i] - vote[i]) * ((left[i] >= 0) & (tilted[j, i] > 0))
                 left[i] -= tilted[j, i]
         for other in range(classes + 1):
             label = np.int16(other if other < classes else -1)
             for i in range(walkers):
-                vote[i] = label if (left[i] >= 0) & (others[other, i] > 0) else vote[i]
+                vote[i] += (label - vote[i]) * ((left[i] >= 0) & (others[other, i] > 0))
                 left[i] -= others[other, i]
     return votes, totals

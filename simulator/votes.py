@@ -340,5 +340,5 @@ def ranges(first: np.ndarray, chosen: np.ndarray) -> np.ndarray:
 
 
 def sum_in_order(rows: np.ndarray) -> np.ndarray:
-    """`sum` picks its order by the array's shape, so a replication's last digits would depend on its block's size."""
-    return rows.cumsum(axis=0)[-1]
+    """`sum` adds in pairs along memory's fastest axis, so a replication's last digits would depend on its block."""
+    return np.ascontiguousarray(rows).sum(axis=0) if rows[0].size > 1 else rows.cumsum(axis=0)[-1]

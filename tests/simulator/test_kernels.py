@@ -1,7 +1,10 @@
+from functools import reduce
+
 import numpy as np
 import pytest
 
 from simulator import Ballots, kernels
+from simulator.votes import sum_in_order
 
 
 @pytest.mark.parametrize(
@@ -60,3 +63,10 @@ def test_unanimous_votes_overflow_no_counter(voters, classes):
     for label in (0, classes - 1):
         scores = Ballots(np.full((voters, 1, 1), label, np.int16), np.zeros((1, 1)), classes).tally()
         assert np.array_equal(scores.ravel(), voters * np.eye(classes)[label])
+
+
+@pytest.mark.parametrize("shape", [(300,), (300, 1), (300, 1, 1), (300, 2), (300, 2, 1), (20_000, 3), (20, 3, 70)])
+@pytest.mark.parametrize("layout", ["C", "F"])
+def test_rows_are_summed_in_order_whatever_their_shape_and_layout(shape, layout):
+    rows = np.asarray(np.random.default_rng(1).normal(size=shape), order=layout)
+    assert np.array_equal(sum_in_order(rows), reduce(np.add, rows))

@@ -70,14 +70,13 @@ class Choice:
         best, on_average = winners[0], " on average" * (len(self.rows[BASELINE]) > 1)
         # The cells may share their draws, and the mean of their limits holds however they are correlated.
         if self.rows[best]["difference_high"].mean() >= 0:
-            lead, subject = f"plurality is the best {rule} on average", f"; {self._name(best)}"
+            level = [name for name in ranked if self.rows[name]["difference_low"].mean() <= 0]
+            lead, subject = f"plurality is the best {rule} on average{_close_behind(level)}", f"; {self._name(best)}"
             if self.rows[ranked[0]]["difference"].mean() < 0:
                 lead = f"on average {self._name(ranked[0])} errs least, though not clearly less than plurality"
                 subject = ": it" if best == ranked[0] else subject
             return f"{lead}{subject} {self._record(best)}."
-        level = [rule_name(name) for name in ranked if name != best and not self._ever_beats(best, name)]
-        named = listed(level) if len(level) <= 2 else f"{len(level)} others"
-        rivals = f", with {named} not clearly behind" if level else ""
+        rivals = _close_behind([name for name in ranked if name != best and not self._ever_beats(best, name)])
         lead = f"the best {rule}{on_average} is {self._name(best)}{rivals}: it {self._record(best)}."
         steadiest = max(winners, key=self.wins.__getitem__)
         if self.wins[steadiest] == self.wins[best]:
@@ -99,6 +98,11 @@ class Choice:
         if len(paired):
             return BETTER in verdict(paired)
         return bool((self.rows[rule]["final_high"] - self.rows[other]["final_low"] < 0).any())
+
+
+def _close_behind(rules: list[str]) -> str:
+    named = listed(list(map(rule_name, rules))) if len(rules) <= 2 else f"{len(rules)} others"
+    return f", with {named} not clearly behind" if rules else ""
 
 
 def _record(rows: pd.DataFrame, settings: pd.DataFrame) -> str:

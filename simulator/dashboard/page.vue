@@ -186,7 +186,7 @@ module.exports = {
     problem() { return this.unsaved || (this.isCurrent && this.latest.problem); },
     status() {
       if (!this.isCurrent) return "Running…";
-      return this.view && !this.view.is_final ? "Sampling rare errors. Until then, the intervals are wide." : "";
+      return this.view && !this.view.is_final ? "Sampling rare errors. The numbers and the finding may still change." : "";
     },
     lastFrame() { return this.view.rounds.length - 1; },
     lastRound() { return this.view.rounds[this.lastFrame]; },

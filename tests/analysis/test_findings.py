@@ -158,6 +158,11 @@ def summary(*cells):
             "Plurality is the best rule on average; a beats plurality where n is 1, and loses to it where n is 2.",
         ),
         (
+            [(0.3, 0.2, 0.9), (0.3, 0.41, 0.9)],
+            "Plurality is the best rule on average, with a not clearly behind; a beats plurality where n is 1, and "
+            "loses to it where n is 2.",
+        ),
+        (
             [(0.3, 0.2, 0.9), (0.3, 0.39, 0.9)],
             "On average a errs least, though not clearly less than plurality: it beats plurality where n is 1, and "
             "loses to it where n is 2.",

@@ -73,9 +73,10 @@ def findings_of(
 
 
 def _rules_to_name(summary: pd.DataFrame, traits: Mapping[str, RuleTraits]) -> list[str]:
-    """All that are few, or else the best and the worst."""
+    """All that are few, or else the best, the best without gold, and the worst."""
     others, ranked = summary["rule"].unique().tolist()[1:], ranked_rules(summary, traits)
-    return others if len(others) <= MOST_NAMED_RULES else list(dict.fromkeys(ranked[:1] + ranked[-1:]))
+    unaided = [rule for rule in ranked if not traits[rule].gold]
+    return others if len(others) <= MOST_NAMED_RULES else list(dict.fromkeys(ranked[:1] + unaided[:1] + ranked[-1:]))
 
 
 def _outcomes(results: Results) -> list[str]:

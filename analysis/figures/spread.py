@@ -106,6 +106,10 @@ def error_by_class(view: View) -> Chart:
     """Each rule's final error given the true class, with plurality's exact error and the sign of δ."""
     chart, subplots = view.by_cell(view.rules())
     classes, theory, label = view.results.classes, view.table("theory_by_class"), labels(view.results)["class"]
+    summary, methods = view.summary(view.rules()), classes.groupby(["cell", "rule"])["method"].first()
+    cells_and_rules = list(zip(summary.index, summary["rule"], strict=True))
+    # The footnote gives the method of the errors by class, which may differ from that of the overall error.
+    view.explain(chart, summary.assign(method=methods[cells_and_rules].to_numpy()))
     for subplot in subplots:
         ax, rows = subplot.ax, classes.loc[[subplot.cell]]
         baseline = _hardest(chart, ax, rows[rows["rule"] == BASELINE])
@@ -124,10 +128,6 @@ def error_by_class(view: View) -> Chart:
         name_ticks(ax.xaxis, x.tolist(), [label[name] for name in names], chart.width)
         ax.set_xlim(-0.5, len(names) - 0.5)
     fit_rates(chart.axes)
-    summary, methods = view.summary(view.rules()), classes.groupby(["cell", "rule"])["method"].first()
-    cells_and_rules = list(zip(summary.index, summary["rule"], strict=True))
-    # The footnote gives the method of the errors by class, which may differ from that of the overall error.
-    view.explain(chart, summary.assign(method=methods[cells_and_rules].to_numpy()))
     return chart
 
 

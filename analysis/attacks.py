@@ -81,12 +81,19 @@ def _best(attacks: Attacks, sees: str) -> Iterator[str]:
     gold = f"gold for {percent(best['checks_per_task'])} of the tasks" if best["checks_per_task"] else "no gold"
     needs = f"It needs {round(best['votes_per_task'], 1):,g} votes a task, and {gold}."
     yield f"With {THREATS[sees]}, the best worst case is that of {best['choice']}: {_worst_case(best)}. {needs}"
-    if level := [row["choice"] for row in others if row["error_low"] <= best["error_high"]]:
-        more = [f"{len(level) - MOST_RIVALS:,} more"] if len(level) > MOST_RIVALS else []
-        yield f"Not clearly behind: {listed([*level[:MOST_RIVALS], *more])}."
+    level = [row for row in others if row["error_low"] <= best["error_high"]]
+    if lower := [row["choice"] for row in level if row["error"] < best["error"]]:
+        yield f"It is preferred for its proved ceiling: the attacks found harm {_some(lower)} less, but not clearly."
+    if behind := [row["choice"] for row in level if row["error"] >= best["error"]]:
+        yield f"Not clearly behind: {_some(behind)}."
     if best["checks_per_task"]:
         unchecked = _ranked(choices[choices["checks_per_task"] == 0]).iloc[0]
         yield f"Without gold it is that of {unchecked['choice']}: {_worst_case(unchecked)}."
+
+
+def _some(choices: list[str]) -> str:
+    more = [f"{len(choices) - MOST_RIVALS:,} more"] if len(choices) > MOST_RIVALS else []
+    return listed([*choices[:MOST_RIVALS], *more])
 
 
 def _worst_case(row: Row) -> str:

@@ -273,11 +273,9 @@ def _check_classes(parts: Parts) -> None:
 
 
 def _check_voters(effective: float, log_error: float) -> None:
-    if round(effective, 6) < (FEWEST_IF_COMMON if log_error >= math.log(COMMON) else FEWEST_VOTERS):
-        raise Withheld(
-            f"needs {FEWEST_VOTERS} effective voters, or {FEWEST_IF_COMMON} while it errs {COMMON} or more, "
-            f"and comes to {int(round(effective, 6))}"
-        )
+    voters, fewest = int(round(effective, 6)), FEWEST_IF_COMMON if log_error >= math.log(COMMON) else FEWEST_VOTERS
+    if voters < fewest:
+        raise Withheld(f"needs the weight to be spread over {fewest} voters or more, and it rests on about {voters}")
 
 
 def _lock_in(last: Contest, logs: np.ndarray, log_final: float) -> Answer:

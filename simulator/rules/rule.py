@@ -147,8 +147,10 @@ class Rule:
 
     @classmethod
     def own_words(cls) -> str:
-        """`plain_words`, unless a plug-in has only inherited them from a built-in rule, which it may be unlike."""
-        return cls.plain_words if is_built_in(cls) or not is_built_in(cls._author("plain_words")) else ""
+        """`plain_words` or the docstring's first line, but not a parent's: a plug-in may be unlike that."""
+        if is_built_in(cls):
+            return cls.plain_words
+        return vars(cls).get("plain_words") or (cls.__doc__ or "").strip().partition("\n")[0]
 
     @classmethod
     def has_exact_error(cls, settings: Any) -> bool:

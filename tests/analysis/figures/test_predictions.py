@@ -84,7 +84,7 @@ def test_the_table_has_the_prediction_beside_the_simulation_and_a_reason_once(gr
     assert float(many["Predicted exponent"].text) < float(many["Best exponent"].text)
     simulated = rows_of(growing.summary, "log-odds", TOO_FEW)["final_error"].item()
     assert float(few["Simulated error"].text) == pytest.approx(simulated, abs=1e-3)
-    assert str(few["Predicted error"]).startswith("withheld (needs 10 effective voters")
+    assert str(few["Predicted error"]).startswith("withheld (needs the weight to be spread over")
     assert (few["Errors to tip"].text, few["Proved bound"].text) == ("–", "vacuous")
     assert "best_exponent" not in [row[0] for row in texts(theory_table(growing))]
 

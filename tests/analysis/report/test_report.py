@@ -265,3 +265,11 @@ def test_every_row_and_column_of_a_matrix_has_its_name(tmp_path_factory, width):
     results = run(tmp_path_factory, classes=names, rounds=1, replications=2, sweep={"voters.liars.count": [1, 5]})
     for ax in transition_matrix(results, width=width).axes:
         assert len(ax.get_xticklabels()) == len(ax.get_yticklabels()) == 24
+
+
+def test_a_plug_in_is_described_by_its_own_docstring_and_never_by_its_parents(tmp_path_factory):
+    parent = simulator.RULE_KINDS.kinds["iwmv"]
+    simulator.register_rule("told")(type("Told", (parent,), {"__doc__": "Trusts the bold.\n\nMore detail."}))
+    simulator.register_rule("untold")(type("Untold", (parent,), {}))
+    meanings = rules_explained(run(tmp_path_factory, rounds=2, replications=2, rules={"told": {}, "untold": {}}))
+    assert meanings["told"] == f"Trusts the bold. {meanings['untold']}" and "weighted" not in meanings["untold"]

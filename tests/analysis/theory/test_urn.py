@@ -172,8 +172,8 @@ def test_a_billion_voters_err_at_chernoffs_exponent_or_not_at_all():
 @pytest.mark.parametrize(
     "crowd, formula, learning, reason",
     [
-        (two_classes((8, 0.9)), SUM, {}, "effective voters"),
-        (experts_crowd_and_liars(1), MAX, {}, "effective voters"),
+        (two_classes((8, 0.9)), SUM, {}, "spread over"),
+        (experts_crowd_and_liars(1), MAX, {}, "spread over"),
         (experts_crowd_and_liars(5, 4), LOG_ODDS, {"rounds": 1, "tasks": 100, "revises": True}, "iterations = 1"),
         (Crowd([even(0.2, 100)], [40]), SUM, {}, "exact error"),
         (Crowd([even(0.8)], [50], participation=[0.5]), SUM, {}, "every voter"),

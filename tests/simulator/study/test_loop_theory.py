@@ -160,4 +160,4 @@ def test_check_prints_the_predictions_and_a_reason_only_once(cli):
     lines = cli("check", "positive-margin").out.splitlines()
     (error,) = (line.split()[3] for line in lines if line.startswith("predicted_error of truth-discovery "))
     assert float(error) == pytest.approx(0.111, rel=0.1)
-    assert sum("effective voters" in line for line in lines) == 1
+    assert sum("spread over" in line for line in lines) == 1

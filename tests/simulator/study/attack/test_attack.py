@@ -106,7 +106,8 @@ def test_a_choice_has_the_highest_ceiling_of_its_cells_or_none(swept):
 
 def test_of_rules_that_cannot_be_told_apart_the_one_with_a_proof_leads(swept):
     lead, level, *_ = headline(swept, error=[0.3, 0.29, 0.01], ceiling=[0.4, np.nan, np.nan])
-    assert "that of plurality" in lead and "provably at most 0.40" in lead and level.startswith("Not clearly behind")
+    assert "that of plurality" in lead and "provably at most 0.40" in lead
+    assert level.startswith("It is preferred for its proved ceiling")
 
 
 def test_workers_change_nothing_and_a_second_call_searches_no_more(tmp_path, monkeypatch):

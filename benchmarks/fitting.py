@@ -20,7 +20,7 @@ from simulator.real_votes.fit.result import Fit, fit_table
 from simulator.real_votes.reading import read_votes
 from simulator.real_votes.table import VoteTable
 from simulator.study.voters_needed import participation, parts_at
-from tests.crowds import crowd
+from tests.crowds import crowd, without_gold
 
 HALVINGS = 3
 
@@ -53,7 +53,7 @@ def measure(name: str, table: VoteTable) -> dict[str, object]:
         "degrees": 1 + len(fitted.scenario.get("hard_tasks", [])),
         **last[["observed", "observed_low", "observed_high", "predicted"]],
         "from half": np.mean([error_with(half, usual if half.model == "panel" else last.votes) for half in halves]),
-        "no gold": fit_table(table.without_gold(), name).thinning.predicted.iloc[-1],
+        "no gold": fit_table(without_gold(table), name).thinning.predicted.iloc[-1],
     }
 
 

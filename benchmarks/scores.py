@@ -31,7 +31,7 @@ from simulator.real_votes.table import VoteTable
 from simulator.real_votes.tabulating import fuse_table
 from simulator.rules.tables import recommended
 from simulator.votes import NONE, Votes
-from tests.crowds import crowd
+from tests.crowds import crowd, without_gold
 from tests.raters import NOISES, raters
 
 TABLES_OF_A_NOISE = 12
@@ -58,7 +58,7 @@ def draws(table: VoteTable, count: int) -> Iterator[tuple[VoteTable, np.ndarray]
 def errors_of_numbers(table: VoteTable, count: int = DRAWS) -> pd.Series:
     """Mean absolute errors, and coverage. The mean score is that of the tasks whose truth is known."""
     truths, known, rows = table.values[table.gold], table.has_gold, []
-    unaided, consensus = fused(table.without_gold()).labels, recommend(NumericVotes.of(table))
+    unaided, consensus = fused(without_gold(table)).labels, recommend(NumericVotes.of(table))
     of_known = replace(consensus, labels=consensus.labels[known])
     for seen, scored in draws(table, count):
         given, labels = seen.has_gold, {name: column.to_numpy() for name, column in fused(seen).labels.items()}

@@ -1,6 +1,7 @@
 """Generated tables of votes with known truth, of the kinds on which learning from agreement goes wrong."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,12 @@ def as_table(task: np.ndarray, voter: np.ndarray, label: np.ndarray, gold: np.nd
     sizes = (len(gold), voter.max() + 1, max(label.max(), gold.max()) + 1)
     names = ([f"{i:07}" for i in range(size)] for size in sizes)
     return VoteTable(*names, *(np.int32(column[order]) for column in (task, voter, label)), np.int32(gold))
+
+
+def without_gold(table: VoteTable) -> VoteTable:
+    """The table as it reads with no gold at all, so also without the classes that only the gold has."""
+    voted = slice(table.label.max() + 1)
+    return replace(table, classes=table.classes[voted], values=table.values[voted], gold=None, gold_why=None)
 
 
 def crowd(

@@ -47,11 +47,6 @@ class VoteTable:
         """For each task, whether its true class is known."""
         return np.zeros(len(self.tasks), bool) if self.gold is None else self.gold != NONE
 
-    def without_gold(self) -> "VoteTable":
-        """The table as it reads with no gold at all, so also without the classes that only the gold has."""
-        voted = slice(self.label.max() + 1)
-        return replace(self, classes=self.classes[voted], values=self.values[voted], gold=None, gold_why=None)
-
     def with_votes(self, kept: np.ndarray) -> "VoteTable":
         """The table as it would read with only those votes, so without the names that they do not use."""
         tasks, task = np.unique(self.task[kept], return_inverse=True)

@@ -15,7 +15,7 @@ from simulator import InputError, fuse
 from simulator.real_votes import gold_model
 from simulator.real_votes.review import random_order
 from simulator.rules.tables.candidates import every_class
-from tests.crowds import as_table, crowd
+from tests.crowds import as_table, crowd, without_gold
 from tests.simulator.real_votes.fusion.posteriors import recommend
 
 BRIEFLY = ("--rule", "plurality", "--no-report")
@@ -60,7 +60,7 @@ def test_gold_finds_the_one_good_judge_and_confidence_is_a_probability():
 
 def test_a_handful_of_gold_moves_few_labels():
     table = crowd(1, tasks=500, voters=7)
-    before = recommend(table.without_gold()).argmax(axis=1)
+    before = recommend(without_gold(table)).argmax(axis=1)
     for size in (1, 5):
         after = recommend(replace(table, gold=np.where(np.arange(500) < size, table.gold, -1))).argmax(axis=1)
         assert np.mean(after != before) < 0.03

@@ -10,7 +10,7 @@ from simulator.rules.tables.confusion_em import Hierarchical, OneCoin, expectati
 from simulator.rules.tables.confusions import Confusions
 from simulator.rules.tables.copies import find_copies
 from simulator.rules.tables.recommended import Recommended, error_correlation
-from tests.crowds import CROWDS, as_table, crowd
+from tests.crowds import CROWDS, as_table, crowd, without_gold
 from tests.simulator.real_votes.fusion.posteriors import recommend
 
 KNOWN_LOSSES = {  # in accuracy, against plurality
@@ -103,7 +103,7 @@ def test_confidence_is_near_the_true_posterior_of_independent_voters():
     scores = np.zeros((5000, 3))
     np.add.at(scores, (table.task, table.label), np.log(2 * skill / (1 - skill))[table.voter])
     # An accuracy is known to 0.01, which moves a log-odds by 0.1 and so a posterior by at most 0.025.
-    assert np.abs(recommend(table.without_gold()) - softmax(scores, axis=1)).mean() < 0.025
+    assert np.abs(recommend(without_gold(table)) - softmax(scores, axis=1)).mean() < 0.025
 
 
 @pytest.mark.parametrize("model", [OneCoin, Hierarchical])
@@ -155,7 +155,7 @@ def test_a_lone_vote_stands_and_is_not_certain(classes):
 @pytest.mark.parametrize("has_gold", [False, True])
 def test_posteriors_leave_room_only_for_classes_that_are_no_candidates(has_gold):
     tables = (crowd(6, tasks=300, per_task=3, classes=classes) for classes in (3, 40))
-    few, many = (recommend(table if has_gold else table.without_gold()).sum(axis=1) for table in tables)
+    few, many = (recommend(table if has_gold else without_gold(table)).sum(axis=1) for table in tables)
     assert few == pytest.approx(1) and many.max() < 1 and many.mean() > 0.9
 
 

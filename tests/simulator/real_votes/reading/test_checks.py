@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from simulator.real_votes.reading import Layout, read_votes
+from tests.crowds import without_gold
 from tests.simulator.real_votes.reading.tables import ROWS, gold_of, read, refusal, text, votes_of, write
 
 PETS = [(f"t{n // 3}", f"w{n % 3}", ("cat", "dog")[n // 3 % 2]) for n in range(60)]
@@ -94,7 +95,7 @@ def open_answers(tasks):
 def test_open_answers_have_no_limit_and_their_gold_need_not_be_voted(tasks):
     long = open_answers(tasks).melt("id", var_name="model", value_name="answer")
     table = read_votes(long, pd.Series({task: 1000 + task if task % 2 else 5 * 10**5 + task for task in range(tasks)}))
-    assert table.open_answers and len(table.without_gold().classes) == 2 * tasks
+    assert table.open_answers and len(without_gold(table).classes) == 2 * tasks
     assert (table.label == table.gold[table.task]).sum() == tasks
 
 
@@ -150,7 +151,7 @@ def test_gold_that_does_not_fit_is_refused(tmp_path, gold, cause):
 
 def test_gold_beyond_the_votes_is_reported_and_leaves_them_as_they_were(tmp_path):
     table = read(tmp_path, text(PETS), "task,truth\nt0,cat\nt1,dog\nt2,ant\nt99,cat\n")
-    assert table.classes == ["cat", "dog", "ant"] and table.without_gold().classes == ["cat", "dog"]
+    assert table.classes == ["cat", "dog", "ant"] and without_gold(table).classes == ["cat", "dog"]
     assert "1 task with no votes: 't99'" in said(table) and "Nobody ever voted 'ant'" in said(table)
 
 

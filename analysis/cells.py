@@ -118,6 +118,12 @@ def sources(results: Results, rows: pd.DataFrame) -> np.ndarray:
     return np.select([is_replicated, is_copied], [REPLICATIONS, THEORY], RARE)
 
 
+@lru_cache(maxsize=1)
+def sourced_summary(results: Results) -> pd.DataFrame:
+    """The summary, with each row's `source`."""
+    return results.summary.assign(source=sources(results, results.summary))
+
+
 def has_phases(results: Results, cells: Collection[int]) -> bool:
     """Whether attacks change in any of them, so that the main rows of the theory hold for the final rounds only."""
     return bool((results.summary.loc[list(cells), "phases"] > 1).any())

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from analysis import entries
 from analysis.cells import FEWER_VOTES, WIDEST_TRUSTED
 from analysis.columns import EXACT, RARE
 from analysis.loops import has_more_spells
@@ -52,8 +53,8 @@ def _final_error(row: Row, digits: int = 2) -> str:
     """Seeing no error does not show that the rate is 0, and seeing a few does not show what it is."""
     value, low, high = Interval.of(row, "final_error")
     remarks = [f"{number(low, 2)} to {number(high, 2)}"] if value and high > WIDEST_TRUSTED * low else []
-    remarks += ["by rare-event sampling"] if str(row["method"]).startswith(RARE) else []
-    remarks += [EXACT] if row["method"] == EXACT else []
+    if str(row["method"]).startswith((EXACT, RARE)):
+        remarks.append(EXACT if row["method"] == EXACT else entries.origin(row.get("source", RARE)))
     stated = under(high) if value == 0 < high else number(value, digits)
     return f"{stated} ({', '.join(remarks)})" if remarks else stated
 

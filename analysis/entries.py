@@ -16,15 +16,21 @@ def plain(row: Row, name: str) -> str:
 def rate(row: Row, name: str) -> Entry:
     """Seeing no case does not show that the rate is 0."""
     value, low, high = Interval.of(row, name)
-    return Entry("none seen", under(high)) if value == 0 < high else estimate(value, low, high)
+    if value == 0 != high:
+        return Entry("none seen", "" if math.isnan(high) else under(high))
+    return estimate(value, low, high)
 
 
-def final_error(row: Row, source: str) -> Entry:
-    """With its source, unless that is the replications."""
+def origin(source: str, method: str = "") -> str:
+    """A remark on an error that is not simply the replications', or whose `method` says that it was widened."""
+    words = {REPLICATIONS: "", RARE: f"by {RARE}"}.get(source, f"from {source}")
+    return (words + "".join(method.partition(WIDENED)[1:])).removeprefix(", ")
+
+
+def final_error(row: Row) -> Entry:
+    """From a row of `cells.sourced_summary`."""
     entry = rate(row, "final_error")
-    origin = {REPLICATIONS: "", RARE: f"by {RARE}"}.get(source, f"from {source}")
-    widened = "".join(row["method"].partition(WIDENED)[1:]).removeprefix(", ")
-    return entry._replace(remark=", ".join(filter(None, (entry.remark, origin, widened))))
+    return entry._replace(remark=", ".join(filter(None, (entry.remark, origin(row["source"], row["method"])))))
 
 
 def share(row: Row, name: str) -> Entry:

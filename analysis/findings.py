@@ -20,6 +20,7 @@ from analysis.cells import (
     regime_scope,
     rule_rows,
     rule_traits,
+    sourced_summary,
 )
 from analysis.columns import COLUMNS, RARE, WIDENED
 from analysis.effects import effects, tally
@@ -130,7 +131,7 @@ def _largest_changes(results: Results, rule: str, outcome: str) -> Iterator[str]
 
 def _cell_finding(results: Results, cell: int, rules: list[str]) -> str:
     regime = regime_of(results, cell) + _failing_classes(results, cell) + regime_scope(results, [cell])
-    sentence = f"{regime}: {effects(results.summary.loc[[cell]], rules, has_phases(results, [cell]))}."
+    sentence = f"{regime}: {effects(sourced_summary(results).loc[[cell]], rules, has_phases(results, [cell]))}."
     return f"With {cell_label(results, cell)}, {sentence}" if results.keys else sentence
 
 

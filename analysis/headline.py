@@ -41,9 +41,20 @@ class Choice:
             yield f"{capitalised(name) if ranked[0] == 'truth-discovery' else name} {self._record(ranked[0])}."
         elif ranked:
             yield capitalised(self._among(ranked))
-        unaided = [rule for rule in ranked if not self.traits[rule].gold]
-        if unaided and best and best not in unaided:
-            yield f"Without gold, {self._among(unaided)}"
+        if best and self.traits[best].gold and (unaided := self._without_gold()):
+            yield f"Without gold, {unaided._among(ranked_rules(unaided.summary, unaided.traits))}"
+
+    def _without_gold(self) -> "Choice | None":
+        """Among the rules that can do without, in the cells where they do. None if plurality is left alone."""
+        rows = self.summary[[not self.traits[rule].least_gold for rule in self.summary["rule"]]]
+        for rule in (rule for rule in rows["rule"].unique() if self.traits[rule].gold):
+            key = next((key for key in rows if key.lower().replace('"', "") == f"rules.{rule.lower()}.gold"), None)
+            if key is None:  # its whole table is swept
+                return None
+            rows = rows[rows[key] == 0]
+        traits = {rule: each._replace(most_gold=0.0) for rule, each in self.traits.items()}
+        comparisons = self.comparisons[self.comparisons.index.isin(rows.index)]
+        return Choice(rows, comparisons, traits, self.settings) if ranked_rules(rows, traits) else None
 
     def by_cost(self) -> Iterator[str]:
         """Of the rules that ask fewer voters, the cheapest that never clearly loses, or else the nearest."""

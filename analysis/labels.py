@@ -3,12 +3,14 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import islice
 from unicodedata import east_asian_width
 
 LABEL_WIDTH, WIDE_LABEL = 18, 24  # along an axis, and in a legend or a title
 OVERRUN, MOST_TELLING = 1.5, 6  # of the width, and in words, for telling a name from the others
 # A longer run of letters counts as several words.
-WORD = re.compile(r"[A-Z]?[a-z]{2,15}(?![a-z0-9])|\d{1,6}\.\d{1,6}|[^\W_]{1,8}|[+<>=≤≥]{1,2}")
+SIGNED_NUMBER = r"(?<!\S)[+−-]\d[\d.]{0,7}"
+WORD = re.compile(SIGNED_NUMBER + r"|[A-Z]?[a-z]{2,15}(?![a-z0-9])|\d{1,6}\.\d{1,6}|[^\W_]{1,8}|[+<>=≤≥]{1,2}")
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
 
 
@@ -46,8 +48,9 @@ class Vocabulary:
     def __init__(self, texts: Iterable[str], shared: int) -> None:
         self.shared = shared
         self.users: dict[tuple[str, ...], set[int]] = defaultdict(set)  # by some words, the texts that have them all
-        for number, text in enumerate(texts):
-            for word in WORD.findall(text):
+        self.words = [WORD.findall(text) for text in texts]
+        for number, words in enumerate(self.words):
+            for word in words:
                 self.users[word,].add(number)
 
     def abridged(self, text: str, width: int) -> str:
@@ -62,10 +65,15 @@ class Vocabulary:
                 break
             label = longer
             kept.add(place)
+        if kept and len(kept) == len(words) and text_width(text) <= OVERRUN * width:
+            return text  # only some punctuation would go
         return label or f"{text[: (width - 1) * len(text) // text_width(text)]}…"
 
     def _telling(self, words: list[str]) -> list[int]:
-        """The places of few words that no other text has together: each in turn rules out the most of those left."""
+        """The places of few words that no other text has together: each in turn rules out the most of those left.
+
+        Against a text with the same words in another order, those that have moved come first.
+        """
         places: list[int] = []
         chosen: tuple[str, ...] = ()
         left = self.shared
@@ -75,13 +83,20 @@ class Vocabulary:
                 break
             places.append(place)
             chosen, left = (*chosen, words[place]), fewest
-        return places
+        alike = (self.words[number] for number in (self.users[chosen] if chosen else range(len(self.words))))
+        reordered = next((other for other in islice(alike, MOST_TELLING) if _is_reordered(other, words)), words)
+        moved = [place for place, (own, other) in enumerate(zip(words, reordered, strict=True)) if own != other]
+        return moved + places
 
     def _having(self, chosen: tuple[str, ...], word: str) -> set[int]:
         """Kept, as thousands of names may ask the same."""
         if (*chosen, word) not in self.users:
             self.users[*chosen, word] = self.users[chosen] & self.users[word,]
         return self.users[*chosen, word]
+
+
+def _is_reordered(first: list[str], second: list[str]) -> bool:
+    return first != second and sorted(first) == sorted(second)
 
 
 def _joined(text: str, words: list[re.Match[str]], kept: set[int]) -> str:

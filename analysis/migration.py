@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from analysis.columns import COLUMNS, NOMINAL, REPLICATIONS, TEXT_COLUMNS, with_intervals
+from analysis.statistics import ROUNDING
 
 Run = dict[str, Any]  # the contents of run.json
 
@@ -141,6 +142,11 @@ def upgrade_run_table(
     if "replicated_error" in added:
         is_theirs = table["method"] == REPLICATIONS
         table[with_intervals("replicated_error")] = table[with_intervals("final_error")].where(is_theirs, axis=0)
+        if name == "summary" and not is_theirs.all():
+            table["replicated_error"] = np.where(is_theirs, table["final_error"], _mean_errors(table, read("spread")))
+    if run["format"] == 2 and name == "summary":  # two exact sums for one error could differ by their rounding
+        is_rounding = table[with_intervals("difference")].abs().max(axis=1) < ROUNDING * table["final_error"]
+        table.loc[is_rounding, with_intervals("difference")] = 0.0
     if run["format"] > 1:
         return table
     if name == "summary":
@@ -150,6 +156,13 @@ def upgrade_run_table(
     elif name == "theory":
         _complete_theory(table)
     return table
+
+
+def _mean_errors(summary: pd.DataFrame, spread: pd.DataFrame) -> np.ndarray:
+    """For each row of the summary, the mean of its replications' final errors."""
+    sums = spread.assign(errors=spread["final_error"] * spread["count"]).groupby(["cell", "rule"])[["errors", "count"]]
+    errors, count = sums.sum().reindex(pd.MultiIndex.from_arrays([summary.index, summary["rule"]])).to_numpy().T
+    return errors / count
 
 
 def _complete_summary(table: pd.DataFrame, theory: pd.DataFrame, run: Run, swept: Collection[str]) -> None:

@@ -13,6 +13,7 @@ from analysis.columns import with_intervals
 
 TAIL = 0.025
 LEAST_SCATTER = 0.01  # a relative variance: estimates that agree within a tenth may all have missed the same small part
+ROUNDING = 1e-9  # relative: two exact sums for one error may differ by less, which is no win for either
 BETTER, WORSE, NOT_CLEAR = "better", "worse", "not clear"
 
 Row = Any  # of a table of results, as a dict or a Series
@@ -127,6 +128,8 @@ def contrast(own: Interval, base: Interval, correlation: float) -> tuple[Interva
     Each rate's own interval is carried over by the method of variance estimates recovery (Zou and Donner),
     which keeps the skew of small rates, and an honest width where a rule made no error at all.
     """
+    if np.allclose(own, base, rtol=ROUNDING, atol=0):
+        own = base
     difference = _subtract(own, base, correlation)
     with np.errstate(divide="ignore", invalid="ignore"):
         if own.value == 0 or base.value == 0:

@@ -60,7 +60,7 @@ def draw_final_errors(
     simulated = pd.DataFrame(np.where(is_copied[:, None], seen, rows[FINAL]))
     draw_estimates(chart, ax, x, simulated, pen, joined=False)
     draw_estimates(chart, ax, x, rows[FINAL], pen._replace(marker="_"), joined)
-    chart.footnote("Where an error is the theory's, the marker shows what the replications saw, if anything.")
+    chart.footnote("Those are drawn as short dashes, and every marker is simulated.")
 
 
 def isolated(values: np.ndarray) -> np.ndarray:

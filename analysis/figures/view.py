@@ -181,7 +181,7 @@ class View:
             are_theirs = len(sizes) == 1 and (source == REPLICATIONS).all()
             over = f" over {counted(sizes.pop(), 'replication')}" if are_theirs else ""
             chart.footnote(f"95% intervals{over}.")
-        for name, words in {RARE: f"By {RARE}", THEORY: f"Taken from {THEORY}, not simulated"}.items():
+        for name, words in {RARE: f"By {RARE}", THEORY: f"Taken from {THEORY}"}.items():
             if len(own := rows[source == name]):
                 where = "" if own.index.nunique() == rows.index.nunique() else ", where errors are rare"
                 chart.footnote(f"{words}{where}: {listed([self.pens[rule].label for rule in own['rule'].unique()])}.")

@@ -13,7 +13,7 @@ from analysis.cells import (
     rule_rows,
     rule_traits,
     shown_cells,
-    sources,
+    sourced_summary,
     table_of,
 )
 from analysis.columns import REPLICATIONS
@@ -33,8 +33,7 @@ OTHER_SOURCES = (
 def _listed_rows(results: Results) -> dict[int, list[Row]]:
     """The summary of every cell or, where that is too long, of a few. Each row has its `source`."""
     cells = results.cells.index if len(results.summary) <= MOST_ROWS else shown_cells(results)
-    rows = results.summary.assign(source=sources(results, results.summary))
-    return {cell: rows.loc[[cell]].to_dict("records") for cell in cells}
+    return {cell: sourced_summary(results).loc[[cell]].to_dict("records") for cell in cells}
 
 
 def scoreboard(results: Results) -> Table:
@@ -65,7 +64,7 @@ def summary_table(results: Results) -> Table:
             is_baseline = row["rule"] == BASELINE
             fields: Fields = [
                 rule_name(row["rule"]),
-                entries.final_error(row, row["source"]),
+                entries.final_error(row),
                 entries.rate(row, "replicated_error") if has_others else "",
                 "" if math.isnan(exact["value"]) else entries.prediction(exact),
                 _amplification(judged) if not is_baseline else "",
@@ -102,7 +101,7 @@ def undecided_table(results: Results) -> Table:
         wrong, decided = row["final_wrong"], 1 - row["final_undecided"]
         parts = _seen(wrong), entries.rate(row, "final_undecided")
         among_decided = _seen(wrong / decided) if decided else "–"
-        return [rule_name(row["rule"]), entries.final_error(row, row["source"]), *parts, among_decided]
+        return [rule_name(row["rule"]), entries.final_error(row), *parts, among_decided]
 
     listed = _listed_rows(results).items()
     rows = {cell: list(map(fields, own)) for cell, own in listed if any(row["undecided"] > 0 for row in own)}

@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 
 from analysis import entries
-from analysis.cells import by_cell, cell_label, predicted, shown_cells, sources, table_of
+from analysis.cells import by_cell, cell_label, predicted, shown_cells, sourced_summary, table_of
 from analysis.figures.references import is_vacuous
 from analysis.loops import stable_states
 from analysis.results import Results
@@ -49,13 +49,13 @@ def learners_table(results: Results) -> Table:
     rows: dict[int, list[Fields]] = defaultdict(list)
     theory, best = results.theory, predicted(results, "best_exponent").dropna(subset="method")
     theory = theory[theory.index.isin(list(shown_cells(results))) & theory["quantity"].isin(list(OF_A_LEARNER))]
-    simulated = results.summary.assign(source=sources(results, results.summary)).set_index("rule", append=True)
+    simulated = sourced_summary(results).set_index("rule", append=True)
     for (cell, rule), own in theory.groupby(["cell", "rule"], sort=False):
         values = {row["quantity"]: row for row in own.to_dict("records")}
         error, *others = (_of_a_learner(values[quantity]) for quantity in OF_A_LEARNER)
         others = [Entry("–") if entry == error and error.remark else entry for entry in others]  # a reason is told once
         ceiling = _of_a_learner(best.loc[cell]) if cell in best.index else ""
-        final = entries.final_error(simulated.loc[cell, rule], simulated.at[(cell, rule), "source"])
+        final = entries.final_error(simulated.loc[cell, rule])
         rows[cell].append([rule_name(rule), final, error, *others, ceiling])
     note = (
         "Errors are final ones. Predictions are approximate, and use no simulation. Errors to tip are the fewest wrong "

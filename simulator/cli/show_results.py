@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from analysis import attacks, entries
-from analysis.cells import FEWER_VOTES, THEORY, cell_label, exact_errors, sources
+from analysis.cells import FEWER_VOTES, THEORY, cell_label, exact_errors, sourced_summary
 from analysis.columns import REPLICATIONS
 from analysis.findings import findings
 from analysis.fusion import findings as fused
@@ -76,7 +76,7 @@ def _show_findings(sentences: list[str]) -> None:
 
 
 def _summary_table(results: Results) -> Table:
-    rows, summary = [], results.summary.assign(source=sources(results, results.summary))
+    rows, summary = [], sourced_summary(results)
     for cell in results.cells.index:
         own = summary.loc[[cell]]
         baseline, *others = own.to_dict("records")

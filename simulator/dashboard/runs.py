@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from analysis.cells import rules_explained
+from analysis.cells import rules_explained, sourced_summary
 from analysis.findings import findings
 from simulator.errors import InputError
 from simulator.model.pool import VoterPool
@@ -96,7 +96,8 @@ def runs_of(name: str, document: Document, checkpoint: Checkpoint) -> Iterator[R
         words = findings(results, Path(file))
         if any(file in sentence for sentence in words):
             words.append("“Save as a scenario” downloads that file.")
-        return Run(cell, recording, words, rules_explained(results), results.summary, results.trajectory, is_final)
+        tables = sourced_summary(results), results.trajectory
+        return Run(cell, recording, words, rules_explained(results), *tables, is_final)
 
     sampling = Sampling(scenario, store)
     if sampling.waiting:

@@ -164,14 +164,21 @@ def _table(run: Run, alone: Recording | None, replication: int | None) -> Table:
     counts_votes = run.summary["votes_per_task"].ne(run.cell.voters).any()
     rows: list[list[Entry | str]] = [
         [
-            Entry(_rate(row, "final_error"), "" if row["method"] == REPLICATIONS else row["method"]),
+            Entry(_rate(row, "final_error"), entries.origin(row["source"], row["method"])),
+            _rate(row, "replicated_error") if row["source"] != REPLICATIONS else "",
             "cannot" if np.isnan(row["lock_in"]) else _rate(row, "lock_in"),
             number(row["votes_per_task"], 2) if counts_votes else "",
             _ending(run.cell, alone, place) if alone else "",
         ]
         for place, row in enumerate(run.summary.to_dict("records"))
     ]
-    headers = ["Final error", "Lock-in", "Votes a task", f"Final errors in replication {replication}"]
+    headers = [
+        "Final error",
+        "Replications saw",
+        "Lock-in",
+        "Votes a task",
+        f"Final errors in replication {replication}",
+    ]
     return Table(headers, rows).without_empty_columns()
 
 

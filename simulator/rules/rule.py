@@ -333,6 +333,11 @@ class RuleChoice(NamedTuple):
         return traits
 
     @property
+    def is_yardstick(self) -> bool:
+        """Whether it, or a rule within it, is told how the voters really vote."""
+        return any(part.kind.weighs_by == "truth" and is_built_in(part.kind) for part in self.parts)
+
+    @property
     def gold(self) -> float:
         """The share of tasks whose truth it is told and can use."""
         return self.controls.gold if self.controls and self.learns else 0.0

@@ -1,6 +1,7 @@
 """Draws the report of a run, of attacks or of a fused table into its folder."""
 
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,7 +11,9 @@ from simulator.errors import InputError, RunError
 from simulator.registry import BUILT_IN
 from simulator.rules import RULE_KINDS
 from simulator.runner import forking
+from simulator.scenario.scenario import stored_scenario
 from simulator.store.folder import ResultsFolder
+from simulator.study.describing import rules_and_attackers
 from simulator.study.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -31,7 +34,10 @@ def draw_report(folder: ResultsFolder, results: Any) -> None:
 
 
 def _explain_built_in_rules(run: dict[str, Any]) -> None:
-    """Older results store no explanations. Their rules get the general one of their kind."""
+    """Older results store no explanations. Without a scenario that loads, a rule gets the general one of its kind."""
+    if run["command"] == "run" and run["format"] < 3:
+        with suppress(InputError):  # a plug-in is not at hand
+            run.update(rules_and_attackers(stored_scenario(run)))
     for traits in run.get("rule_traits", {}).values():
         if RULE_KINDS.sources.get(traits.get("kind")) == BUILT_IN:
             traits.setdefault("explanation", RULE_KINDS.kinds[traits["kind"]].plain_words)

@@ -1,7 +1,6 @@
 """A whole run: complete the folder's store, write the tables, draw the report."""
 
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from pathlib import Path
@@ -19,11 +18,12 @@ from simulator.store.counts import ENGINE_VERSION
 from simulator.store.files import checksum
 from simulator.store.folder import ResultsFolder, reporting_disk_faults, versions
 from simulator.store.work import FolderStore
+from simulator.study.describing import rules_and_attackers
 from simulator.study.drawing import REPORT, draw_report
 from simulator.study.estimating import complete, read_cells
 from simulator.study.progress import progress_bar
 from simulator.study.tables import csv_tables
-from simulator.voters import VOTER_KINDS, VoterGroup
+from simulator.voters import VOTER_KINDS
 
 LIBRARIES = ("mesa", "numba", "numpy", "scipy", "pandas", "matplotlib", "seaborn")
 
@@ -60,7 +60,7 @@ def describe(scenario: Scenario) -> dict[str, Any]:
         "source": scenario.source(),
         "matrix_files": scenario.matrix_files(),
         "plugins": plugin_sources(),
-        **_rules_and_attackers(scenario),
+        **rules_and_attackers(scenario),
         "versions": versions(*LIBRARIES) | {"engine": ENGINE_VERSION},
     }
 
@@ -76,28 +76,6 @@ def basis(run: dict[str, Any]) -> str:
     source = {key: value for key, value in run["source"].items() if key not in ("description", "replications")}
     inputs = [source, run["matrix_files"], run["plugins"], run["versions"]["engine"]]
     return checksum(json.dumps(inputs).encode())[:32]
-
-
-def _rules_and_attackers(scenario: Scenario) -> dict[str, Any]:
-    """What holds of each rule in all its cells, and the groups that attack in some. One pass builds the cells."""
-    traits: dict[str, dict[str, Any]] = {}
-    wordings: dict[str, set[tuple[str, ...]]] = defaultdict(set)
-    gold: dict[str, set[float]] = defaultdict(set)
-    attackers: dict[str, VoterGroup] = {}
-    for _, cell in scenario:
-        for name, rule in cell.rules.items():
-            traits[name] = dict(sorted(rule.traits.items() & traits.get(name, rule.traits).items()))
-            wordings[name].add(tuple(rule.in_words))
-            gold[name].add(rule.gold)
-        attackers |= {name: group for name, group in cell.population.present.items() if group.is_attacker}
-    for name, own in traits.items():
-        own.update(explanation=_said_in_all(wordings[name]), least_gold=min(gold[name]), most_gold=max(gold[name]))
-    return {"rule_traits": traits, "attackers": list(attackers)}
-
-
-def _said_in_all(wordings: set[tuple[str, ...]]) -> str:
-    common = [sentence for sentence in min(wordings) if all(sentence in other for other in wordings)]
-    return " ".join([*common, "Its settings vary with the sweep."] if len(wordings) > 1 else common)
 
 
 def _table_names(size: Survey) -> list[str]:

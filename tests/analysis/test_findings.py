@@ -3,7 +3,7 @@ import re
 import pandas as pd
 import pytest
 
-from analysis.cells import RuleTraits
+from analysis.cells import RuleTraits, rules_explained
 from analysis.columns import COLUMNS
 from analysis.findings import findings, findings_of
 from analysis.headline import headline
@@ -12,7 +12,7 @@ from tests.analysis.figures.drawn import group, rows_of, run, sleepers, theory
 from tests.builders import ROOT
 
 PERFECT = {"good": group(3, 1), "liars": group(0, 1, "malicious")}
-TRAITS = dict.fromkeys("ab", RuleTraits())
+TRAITS = dict.fromkeys(("plurality", "a", "b"), RuleTraits())
 
 
 def details(results):
@@ -73,8 +73,8 @@ def test_cells_whose_values_differ_only_past_the_cut_are_told_apart(tmp_path_fac
     start = [[0.123, 0.456, 0.421], [0.2, 0.3, 0.5]]
     sweep = {"voters.liars.attack": [[*start, [1, 0, 0]], [*start, [0, 1, 0]]]}
     first, second = details(run(tmp_path_factory, sweep=sweep))
-    assert first.startswith("With liars.attack = [[0.123, 0.456, 0.421],… #1,")
-    assert second.startswith("With liars.attack = [[0.123, 0.456, 0.421],… #2,")
+    assert first.startswith("With liars.attack = …1, 0…,")
+    assert second.startswith("With liars.attack = …0, 1…,")
 
 
 def test_a_quorums_error_is_split_and_not_called_lock_in(turned):
@@ -236,3 +236,40 @@ def test_the_largest_gain_is_told_in_relative_terms_too(tmp_path_factory):
     assert own["difference"].idxmin() != own["amplification"].idxmin()
     assert absolute.startswith(f"With good.count = {own['difference'].idxmin()},") and "In absolute terms" in absolute
     assert relative.startswith(f"With good.count = {own['amplification'].idxmin()},") and "In relative" in relative
+
+
+def test_two_exact_sums_for_one_error_give_no_winner(tmp_path_factory):
+    """Among five voters and two classes, a lead of 3 is a majority."""
+    rules = {"short": {"kind": "plurality", "stop": {"lead": 3}}}
+    sweep = {"voters.all.gamma": [0.7, 0.75, 0.8, 0.85, 0.9]}
+    changes = {"classes": 2, "rounds": 2, "rules": rules, "sweep": sweep, "rare_errors": "auto"}
+    summary = run(tmp_path_factory, voters={"all": group(5, 0.7)}, **changes).summary
+    assert set(summary["method"]) == {"exact"} and not summary[["difference_low", "difference_high"]].any(axis=None)
+
+
+def test_a_rule_whose_gold_is_swept_is_judged_without_gold_where_it_has_none(tmp_path_factory):
+    rules = {"truth-discovery": {}, "strict": {"kind": "plurality", "quorum": 0.9}}
+    results = run(tmp_path_factory, replications=400, rules=rules, sweep={"rules.truth-discovery.gold": [0, 0.5]})
+    assert rows_of(results.summary, "truth-discovery", 0)["difference_high"].item() < 0
+    assert "Without gold, the best rule is truth discovery: it beats plurality" in findings(results)[0]
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"rules": {"seer": {"kind": "guarded", "gold": 1, "candidates": ["bayes"]}, "catd": {}}},
+        {"rules": {"seer": {"kind": "iwmv"}, "catd": {}}, "sweep": {"rules.seer.kind": ["iwmv", "bayes"]}},
+    ],
+)
+def test_a_rule_that_is_anywhere_told_the_true_voters_is_never_advised(tmp_path_factory, changes):
+    results = run(tmp_path_factory, **changes)
+    assert "seer" not in findings(results)[0]
+    assert any(term.startswith("seer") and "no real choice" in text for term, text in rules_explained(results).items())
+
+
+def test_format_2_gets_what_its_replications_saw_from_their_spread(tmp_path_factory):
+    today = run(tmp_path_factory, classes=2, rounds=5, voters={"all": group(5, 0.7)}, rare_errors="auto")
+    old = Results(today.folder)
+    old.run["format"] = 2  # so the newer columns are not read
+    assert old.summary["method"].iloc[0] == "exact" and old.summary["replicated_error_high"].isna().any()
+    assert old.summary["replicated_error"].tolist() == pytest.approx(today.summary["replicated_error"].tolist())

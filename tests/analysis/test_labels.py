@@ -50,3 +50,15 @@ def test_a_label_has_words_that_only_its_own_name_has_together(seed):
     for name, label in short_labels(names).items():
         kept = set(re.findall(r"\w+", label))
         assert [other for other in names if kept <= set(re.findall(r"\w+", other))] == [name]
+
+
+@pytest.mark.parametrize(
+    ("names", "labels"),
+    [
+        (["transition from sit to stand", "transition from stand to sit"], ["…sit…stand", "…stand…sit"]),
+        ([f"temperature change of {n} degrees" for n in ("-10", "+10", "10")], ["…-10…", "…+10…", "…10…"]),
+        (["stairs (descending)", "walking"], ["stairs (descending)", "walking"]),
+    ],
+)
+def test_order_signs_and_brackets_are_kept(names, labels):
+    assert list(short_labels(names).values()) == labels

@@ -211,7 +211,7 @@ def test_an_error_taken_from_the_theory_stands_beside_what_the_replications_saw(
     (markers,) = (line for line in lines(figure.axes[0], "plurality") if line.get_marker() == "o")
     assert np.array_equal(markers.get_ydata(), results.classes["replicated_error"])
     assert min(markers.get_ydata()) <= seen <= max(markers.get_ydata())
-    assert "Taken from the theory, not simulated: plurality." in words(figure)
+    assert "Taken from the theory: plurality." in words(figure)
 
 
 def test_a_long_class_name_has_one_label_in_the_finding_the_figures_and_the_key(tmp_path_factory):

@@ -63,7 +63,7 @@ def test_the_numbers_and_the_finding_are_those_of_a_run_of_the_same_settings(run
     expected = findings(results, Path(file_name("test", document)))
 
     assert view["findings"][: len(expected)] == expected
-    assert_frame_equal(own.summary, results.summary)
+    assert_frame_equal(own.summary.drop(columns="source"), results.summary)
     assert view["rounds"] == [0, 1, 3, 6, 9, 10]
     drawn = np.concatenate([errors_drawn(view, rule["line"]) for rule in view["rules"]])
     assert drawn == pytest.approx(results.trajectory["error"].to_numpy(), abs=1e-4)
@@ -80,12 +80,12 @@ def test_rare_errors_get_wide_intervals_first_and_then_the_numbers_of_a_run(run)
     early, final = runs_of("test", start_of(source), carry_on)
     results = run(source)
     assert (early.is_final, final.is_final) == (False, True)
-    assert_frame_equal(final.summary, results.summary)
+    assert_frame_equal(final.summary.drop(columns="source"), results.summary)
     assert final.findings == findings(results)
     assert "cannot be told from plurality" in early.findings[0]
     assert (early.summary["final_high"] > 100 * final.summary["final_high"]).all()
     before, after = (view_of(each, None, carry_on)["table"]["rows"][1][0] for each in (early, final))
-    assert before.text.startswith("under 0.1") and after.remark == "rare-event sampling"
+    assert before.text.startswith("under 0.1") and after.remark == "by rare-event sampling"
 
 
 def test_one_replication_has_a_running_error_on_an_axis_that_fits():

@@ -28,6 +28,7 @@ from simulator.study.progress import progress_bar
 from simulator.study.running import basis, describe
 from simulator.study.summary import CellResult
 from simulator.study.tables import swept_fields
+from simulator.voters.strategic import SEEN
 
 TABLE = "attacks.csv"
 LONGEST_STEM = 40  # of a rule's name, in a file's name
@@ -48,7 +49,7 @@ def attack_scenario(
     targets = [[Target(cell, group, rule) for rule in cell.rules] for _, cell in cells]
     every = [target for own in targets for target in own]
     with reporting_disk_faults(out), supply:
-        winners = _winners(every, store, supply)
+        winners = _winners(every, threats, store, supply)
         scores = _scores([cell for target in every for cell in _scored(target, threats, winners)], store, supply)
     with folder.locked():
         with folder.publishing(run) as staging:
@@ -64,15 +65,21 @@ def attack_scenario(
         return found
 
 
-def _winners(targets: list[Target], store: Store, supply: WorkerSupply) -> dict[str, dict[str, Attack]]:
+def _winners(
+    targets: list[Target], threats: Sequence[str], store: Store, supply: WorkerSupply
+) -> dict[str, dict[str, Attack]]:
     """For each target's key. A sweep over one rule's keys leaves the other rules' targets the same."""
     works = {target.key: store.winners(target.key) for target in targets}
+    searched: Sequence[str] = THREATS  # the search with votes seen builds on that with votes sealed
+    if SEEN not in threats:
+        searched = threats
+        works |= {key: store.winners(f"{key}-sealed") for key, work in works.items() if work.missing()}
     waiting = list({target.key: target for target in targets if works[target.key].missing()}.values())
-    votes = sum(target.votes for target in waiting)
+    votes = sum(target.votes for target in waiting) * len(searched) // len(THREATS)
     runner = supply.runner_for(votes)
 
     def search(target: Target) -> None:
-        found = Search(target, runner, advance).strongest(THREATS)
+        found = Search(target, runner, advance).strongest(searched)
         works[target.key].save(range(1), store.pack(Winners(np.array([json.dumps(found)]))))
 
     with progress_bar("Searching", votes) as advance:

@@ -114,6 +114,8 @@ def test_workers_change_nothing_and_a_second_call_searches_no_more(tmp_path, mon
     for workers in (1, 2):
         simulator.attack(SMALL, "liars", out=tmp_path / str(workers), workers=workers, report=False)
     assert tables(tmp_path / "1") == tables(tmp_path / "2")
+    sealed = simulator.attack(SMALL, "liars", sees="weights", out=tmp_path / "3", workers=1, report=False)
+    pd.testing.assert_frame_equal(sealed, Attacks(tmp_path / "2").summary.query("sees == 'weights'"))
     monkeypatch.delattr(search.Search, "strongest")
     seen = simulator.attack(SMALL, "liars", sees="votes", out=tmp_path / "1", report=False)
     pd.testing.assert_frame_equal(seen, Attacks(tmp_path / "2").summary.query("sees == 'votes'"))

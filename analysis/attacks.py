@@ -14,7 +14,7 @@ from analysis.results import Results
 from analysis.statistics import Row
 from analysis.stored import read_run
 from analysis.table import Entry, Fields, Table
-from analysis.wording import digits_apart, listed, number, percent, rule_name, under
+from analysis.wording import digits_apart, listed, number, percent, rule_name, some, under
 
 THREATS = {"votes": "votes seen", "weights": "votes sealed"}  # by what the attackers see; the stronger comes first
 MOST_RIVALS, MOST_CELLS = 3, 24  # that are named, and that a table shows
@@ -83,17 +83,13 @@ def _best(attacks: Attacks, sees: str) -> Iterator[str]:
     yield f"With {THREATS[sees]}, the best worst case is that of {best['choice']}: {_worst_case(best)}. {needs}"
     level = [row for row in others if row["error_low"] <= best["error_high"]]
     if lower := [row["choice"] for row in level if row["error"] < best["error"]]:
-        yield f"It is preferred for its proved ceiling: the attacks found harm {_some(lower)} less, but not clearly."
+        named = some(lower[:MOST_RIVALS], len(lower))
+        yield f"It is preferred for its proved ceiling: the attacks found harm {named} less, but not clearly."
     if behind := [row["choice"] for row in level if row["error"] >= best["error"]]:
-        yield f"Not clearly behind: {_some(behind)}."
+        yield f"Not clearly behind: {some(behind[:MOST_RIVALS], len(behind))}."
     if best["checks_per_task"]:
         unchecked = _ranked(choices[choices["checks_per_task"] == 0]).iloc[0]
         yield f"Without gold it is that of {unchecked['choice']}: {_worst_case(unchecked)}."
-
-
-def _some(choices: list[str]) -> str:
-    more = [f"{len(choices) - MOST_RIVALS:,} more"] if len(choices) > MOST_RIVALS else []
-    return listed([*choices[:MOST_RIVALS], *more])
 
 
 def _worst_case(row: Row) -> str:

@@ -70,6 +70,11 @@ def listed(items: Sequence[str]) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def some(names: Sequence[str], count: int) -> str:
+    """For example "a, b and 3 more", of `count` in all."""
+    return listed([*names, f"{count - len(names):,} more"] if count > len(names) else names)
+
+
 def capitalised(text: str) -> str:
     """Unlike `str.capitalize`, it leaves the other letters alone."""
     return text[0].upper() + text[1:]

@@ -3,7 +3,7 @@
 from analysis import entries
 from analysis.columns import INTERVAL, ORDINAL
 from analysis.fusion import numeric_findings
-from analysis.fusion.remarks import HOW_TO_REVIEW, NAMED, agreement, copies, sentences, some, use_of_gold
+from analysis.fusion.remarks import HOW_TO_REVIEW, NAMED, agreement, copies, sentences, use_of_gold
 from analysis.fusion.scores import NEGLIGIBLE_DIFFERENCE
 from analysis.fusion.tables import RECOMMENDED, Fusion
 from analysis.fusion.verdicts import CONTRARY, GUESSING, SURE_OF_A_CAMP, UNCLEAR, WEAK, worst_first
@@ -11,7 +11,7 @@ from analysis.migration import old_texts
 from analysis.results import BASELINE
 from analysis.statistics import BETTER, NOT_CLEAR, WORSE, verdict
 from analysis.table import Table
-from analysis.wording import counted, digits_apart, listed, number, percent, rule_name
+from analysis.wording import counted, digits_apart, listed, number, percent, rule_name, some
 
 FAULTS = {CONTRARY: "Worse than chance", GUESSING: "Little or no better than guessing", WEAK: "Well below the others"}
 OUTCOMES = {

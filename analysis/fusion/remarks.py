@@ -1,13 +1,13 @@
 """What is said of a fused table on every scale."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import pandas as pd
 
 from analysis.columns import INTERVAL, NOMINAL
 from analysis.fusion.tables import Fusion
 from analysis.migration import old_texts
-from analysis.wording import counted, listed, number
+from analysis.wording import counted, number, some
 
 NAMED = 4  # voters with one fault; a list without scores names twice as many
 HOW_TO_REVIEW = "fill in the truth column of review.csv from the top, and give that file as --gold"
@@ -15,11 +15,6 @@ HOW_TO_REVIEW = "fill in the truth column of review.csv from the top, and give t
 
 def sentences(fusion: Fusion, *steps: Callable[[Fusion], str]) -> list[str]:
     return list(filter(None, (step(fusion) for step in steps)))
-
-
-def some(names: Sequence[str], count: int) -> str:
-    """For example "a, b and 3 more", of `count` in all."""
-    return listed([*names, f"{count - len(names):,} more"] if count > len(names) else names)
 
 
 def some_voters(fusion: Fusion, chosen: pd.Series) -> str:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 from urllib.parse import parse_qs
 
-from analysis.wording import listed, swept_value
+from analysis.wording import some, swept_value
 from simulator.dashboard.panel import Choice, ControlPanel
 from simulator.rules import BASELINE
 
@@ -46,6 +46,5 @@ def _number(text: str) -> float:
 
 def _ignored(unused: dict[str, list[str]]) -> str:
     quoted = [f"“{swept_value(key)}={swept_value(text)}”" for key, texts in unused.items() for text in texts]
-    if len(quoted) > MOST_QUOTED:
-        quoted[MOST_QUOTED:] = [f"{len(quoted) - MOST_QUOTED:,} more"]
-    return f"No control offers {listed(quoted)}, so that part of the address was ignored." if quoted else ""
+    named = some(quoted[:MOST_QUOTED], len(quoted))
+    return f"No control offers {named}, so that part of the address was ignored." if quoted else ""
